@@ -2,4 +2,9 @@
 //! `replay` get the same answers from the same input.
 
 pub mod chat;
+pub mod companions;
 pub mod event;
+pub mod outbox;
+pub mod reply;
+pub mod signal;
+pub mod text;

@@ -1,0 +1,59 @@
+//! Cutting, cleaning and escaping text.
+
+/// Control and direction characters can repaint a terminal or hide words from a reader.
+fn is_unsafe(c: char) -> bool {
+    let direction =
+        matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let invisible = matches!(c, '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+    direction || invisible || (c.is_control() && c != '\n' && c != '\t')
+}
+
+/// The text without characters that are unsafe to show. Line feeds and tabs stay.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| !is_unsafe(c)).collect()
+}
+
+/// Printable text with each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    let words: Vec<String> = text.split_whitespace().map(printable).filter(|word| !word.is_empty()).collect();
+    words.join(" ")
+}
+
+/// At most `limit` characters, the last being `…` if any were lost.
+pub fn cut(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain((limit > 0).then_some('…')).collect()
+}
+
+/// The longest start of `text` within `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+pub fn escape_markup(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+pub fn escape_attribute(text: &str) -> String {
+    escape_markup(&one_line(text)).replace('"', "&quot;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cut_counts_characters_and_marks_a_loss() {
+        assert_eq!(cut("héllo", 5), "héllo");
+        assert_eq!(cut("héllo", 4), "hél…");
+        assert_eq!(cut("héllo", 0), "");
+    }
+
+    #[test]
+    fn escape_codes_and_direction_marks_go() {
+        assert_eq!(one_line("a\u{1b}[31m\r\n b\u{202e}c \u{7}"), "a[31m bc");
+        assert_eq!(escape_attribute("<a href=\"x\">\n&"), "&lt;a href=&quot;x&quot;&gt; &amp;");
+    }
+}

@@ -1,0 +1,6 @@
+//! Codex.
+
+pub mod hook;
+pub mod install;
+pub mod repair;
+pub mod transcript;

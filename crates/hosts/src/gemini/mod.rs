@@ -1,0 +1,5 @@
+//! Gemini CLI.
+
+pub mod hook;
+pub mod install;
+pub mod transcript;

@@ -1,0 +1,20 @@
+//! Adapters for the coding agents that Kibitzer sits beside. Each host has one folder, with its hook, its transcript
+//! reader and its installer; the modules beside them hold what the hosts share.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+mod pi;
+
+pub mod capabilities;
+pub mod dirs;
+pub mod hook;
+pub mod host;
+pub mod install;
+pub mod repair;
+pub mod tools;
+pub mod transcript;
+
+pub use dirs::HostDirs;
+pub use host::Host;

@@ -1,0 +1,5 @@
+//! OpenCode.
+
+pub mod hook;
+pub mod install;
+pub mod transcript;

@@ -1,0 +1,1 @@
+//! The note index, local embeddings and the candidate planner.
