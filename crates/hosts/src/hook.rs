@@ -40,3 +40,24 @@ pub fn parse(_host: Host, _payload: &[u8]) -> Result<Option<Report>, PayloadErro
 pub fn render(_host: Host, _report: &Report, _reply: &Reply) -> Option<String> {
     None
 }
+
+/// The events that a host with command hooks must send. The others load an extension, which subscribes by itself.
+pub fn subscriptions(host: Host) -> &'static [&'static str] {
+    match host {
+        Host::Claude => &[
+            "SessionStart",
+            "UserPromptSubmit",
+            "PreToolUse",
+            "PostToolBatch",
+            "SubagentStart",
+            "Stop",
+            "StopFailure",
+            "SessionEnd",
+        ],
+        Host::Codex => {
+            &["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "Stop", "SessionEnd"]
+        }
+        Host::Gemini => &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"],
+        Host::Pi | Host::Omp | Host::OpenCode => &[],
+    }
+}
