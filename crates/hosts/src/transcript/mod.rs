@@ -1,17 +1,46 @@
 //! Reads a saved session of any host as the signals that its hooks would have sent.
+//!
+//! Every input first becomes a file of UTF-8 JSON Lines (`source`). One pass from the end finds the stretches that
+//! the user rewound (`branch`), and one from the start reads the rest, so memory holds a line and not the file.
 
+pub(crate) mod branch;
+pub(crate) mod content;
+mod document;
+pub(crate) mod format;
+pub(crate) mod lines;
+mod neutral;
+mod source;
+
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use kibitzer_core::signal::Signal;
 
+use self::format::Format;
+use self::lines::{Line, Lines};
 use crate::{Host, HostDirs};
+
+/// Damaged lines past this many are counted, not listed.
+const MAX_WARNINGS: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
 pub struct TranscriptError {
     pub path: PathBuf,
     pub cause: String,
+}
+
+impl TranscriptError {
+    pub(crate) fn new(path: &Path, error: &io::Error) -> Self {
+        let cause = match error.kind() {
+            io::ErrorKind::NotFound => "no such file; check the path".into(),
+            io::ErrorKind::PermissionDenied => "permission denied; check its owner and mode".into(),
+            _ => error.to_string(),
+        };
+        Self { path: path.into(), cause }
+    }
 }
 
 /// A transcript whose format is known.
@@ -22,16 +51,55 @@ pub struct Transcript {
     /// Where the agent worked, if the file says.
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
+    path: PathBuf,
+    format: &'static Format,
+    lines: File,
 }
 
 impl Transcript {
     pub fn open(path: &Path) -> Result<Self, TranscriptError> {
-        Err(TranscriptError { path: path.into(), cause: "not a transcript".into() })
+        Self::open_session(path, None)
+    }
+
+    /// `session` chooses among the sessions of a database.
+    fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
+        let failed = |error| TranscriptError::new(path, &error);
+        let lines = source::open(path, session).map_err(failed)?;
+        let (format, header) = format::detect(&lines).map_err(failed)?;
+        Ok(Self { host: format.host, cwd: header.cwd, session: header.session, path: path.into(), format, lines })
     }
 
     /// Streams the live branch, and returns warnings about lines that it had to skip.
-    pub fn read(&self, _visit: &mut dyn FnMut(Signal)) -> Result<Vec<String>, TranscriptError> {
-        Ok(Vec::new())
+    pub fn read(&self, visit: &mut dyn FnMut(Signal)) -> Result<Vec<String>, TranscriptError> {
+        let mut reader = (self.format.reader)();
+        let (mut warnings, mut damaged) = (Vec::new(), 0);
+        self.live_lines(|line| {
+            if let Err(error) = reader.read(&line.text, visit)
+                && !line.is_cut_off()
+            {
+                damaged += 1;
+                if damaged <= MAX_WARNINGS {
+                    warnings.push(format!("line {} was skipped: {}", line.number, lines::fault(&error)));
+                }
+            }
+        })?;
+        reader.finish(visit);
+        if damaged > MAX_WARNINGS {
+            warnings.push(format!("{} more damaged lines were skipped", damaged - MAX_WARNINGS));
+        }
+        Ok(warnings)
+    }
+
+    pub(crate) fn live_lines(&self, mut visit: impl FnMut(&Line)) -> Result<(), TranscriptError> {
+        let failed = |error| TranscriptError::new(&self.path, &error);
+        let mut abandoned = (self.format.abandoned)(&self.lines).map_err(failed)?;
+        let mut lines = Lines::new(&self.lines).map_err(failed)?;
+        while let Some(line) = lines.next().map_err(failed)? {
+            if !abandoned.covers(line.span.start) {
+                visit(&line);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -47,7 +115,7 @@ pub struct Saved {
 
 impl Saved {
     pub fn open(&self) -> Result<Transcript, TranscriptError> {
-        Transcript::open(&self.path)
+        Transcript::open_session(&self.path, Some(&self.session))
     }
 }
 

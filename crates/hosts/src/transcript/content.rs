@@ -1,0 +1,121 @@
+//! Message content, which every host stores as a string or as a list of blocks, and the signals made from it.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use kibitzer_core::companions;
+use kibitzer_core::event::Event;
+use kibitzer_core::signal::Signal;
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::tools;
+
+#[derive(Debug, Default)]
+pub struct Content(pub Vec<Block>);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub text: Option<String>,
+    #[serde(alias = "tool_use_id")]
+    pub id: Option<String>,
+    pub name: Option<String>,
+    #[serde(alias = "arguments")]
+    pub input: Value,
+    pub content: Content,
+    pub is_error: Option<bool>,
+}
+
+impl Content {
+    /// Takes the text out of the blocks, one to a line.
+    pub fn take_text(&mut self) -> String {
+        join(self.0.iter_mut().filter_map(|block| block.text.take()))
+    }
+
+    pub fn has(&self, kind: &str) -> bool {
+        self.0.iter().any(|block| block.kind == kind)
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("text or a list of blocks")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
+        Ok(Content(vec![Block { kind: "text".into(), text: Some(text.into()), ..Block::default() }]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Content, A::Error> {
+        std::iter::from_fn(|| blocks.next_element().transpose()).collect::<Result<_, _>>().map(Content)
+    }
+
+    /// The results of a provider's own tools have shapes of their own.
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Content, A::Error> {
+        IgnoredAny.visit_map(fields).map(|_| Content::default())
+    }
+
+    fn visit_unit<E>(self) -> Result<Content, E> {
+        Ok(Content::default())
+    }
+}
+
+pub fn join(pieces: impl Iterator<Item = String>) -> String {
+    pieces.reduce(|text, piece| text + "\n" + &piece).unwrap_or_default()
+}
+
+pub fn is_blank(text: &str) -> bool {
+    text.trim_start().is_empty()
+}
+
+pub type Emit<'a> = &'a mut dyn FnMut(Signal);
+
+pub fn prompt(text: String, emit: Emit) {
+    if !is_blank(&text) {
+        emit(Signal::Event(Event::Prompt { text }));
+    }
+}
+
+pub fn assistant(text: String, emit: Emit) {
+    if !is_blank(&text) {
+        emit(Signal::Event(Event::Assistant { text: text.trim().into() }));
+    }
+}
+
+/// Hosts write zeros where the provider measured nothing.
+pub fn usage(counts: &[Option<u64>], window: Option<u64>, emit: Emit) {
+    let tokens = counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
+    if tokens > 0 {
+        emit(Signal::Companion(companions::Signal::Usage { tokens, window }));
+    }
+}
+
+/// Calls that await their results, for hosts whose results don't name the tool.
+#[derive(Default)]
+pub struct OpenCalls(HashMap<String, String>);
+
+impl OpenCalls {
+    pub fn call(&mut self, id: String, tool: String, args: &Value, emit: Emit) {
+        emit(Signal::Event(tools::call(&id, &tool, args)));
+        self.0.insert(id, tool);
+    }
+
+    pub fn result(&mut self, id: String, text: String, is_error: bool, emit: Emit) {
+        let tool = self.0.remove(&id).unwrap_or_default();
+        emit(Signal::Event(Event::ToolResult { id, tool, text, is_error }));
+    }
+}

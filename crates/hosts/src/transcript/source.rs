@@ -1,0 +1,57 @@
+//! Turns what the user names into a file of UTF-8 JSON Lines that can be read from both ends. An ordinary transcript
+//! is used in place; anything else is copied to a private temporary file that has no name.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::document;
+use super::format::not_a_transcript;
+
+const HEAD_BYTES: u64 = 64 << 10;
+
+pub fn open(path: &Path, _session: Option<&str>) -> io::Result<File> {
+    if path.is_dir() {
+        return Err(not_a_transcript("it is a folder"));
+    }
+    let mut file = File::open(path)?;
+    let mut head = Vec::new();
+    (&file).take(HEAD_BYTES).read_to_end(&mut head)?;
+    let wide = utf16(&head);
+    check_is_text(&wide.map_or_else(|| String::from_utf8_lossy(&head), |encoding| encoding.decode(&head).0))?;
+    if wide.is_some() || !file.metadata()?.is_file() {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let mut text = decoder.encoding(wide).utf8_passthru(true).strip_bom(true).build(head.chain(&file));
+        file = temporary(|copy| io::copy(&mut text, copy).map(drop))?;
+    }
+    if document::is_document(&file)? { temporary(|lines| document::unfold(&file, lines)) } else { Ok(file) }
+}
+
+fn utf16(head: &[u8]) -> Option<&'static Encoding> {
+    match head {
+        [0xFF, 0xFE, ..] | [b'{', 0, ..] => Some(UTF_16LE),
+        [0xFE, 0xFF, ..] | [0, b'{', ..] => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
+/// Spares reading all of a large binary file, or an endless stream, to learn that it is no transcript.
+fn check_is_text(head: &str) -> io::Result<()> {
+    let head = head.trim_start_matches('\u{feff}').trim_start();
+    match head.chars().next() {
+        None | Some('{') => Ok(()),
+        _ if head.contains('\0') => Err(not_a_transcript("it is binary or compressed")),
+        _ if !head.contains("\n{") => Err(not_a_transcript("it is not JSON Lines")),
+        _ => Ok(()),
+    }
+}
+
+fn temporary(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<File> {
+    let no_room = |error| io::Error::other(format!("could not make a temporary copy ({error}); check TMPDIR"));
+    let mut writer = BufWriter::new(tempfile::tempfile().map_err(no_room)?);
+    fill(&mut writer)?;
+    writer.into_inner().map_err(|error| no_room(error.into_error()))
+}
