@@ -1,0 +1,40 @@
+//! Claude Code in print mode.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::Report;
+use super::process::{Output, Workplace};
+use crate::json::{blocks, string};
+use crate::reply::Stop;
+use crate::{ModelError, anthropic};
+
+pub(super) fn command(place: &Workplace, instructions: &Path) -> Command {
+    let mut command = place.command();
+    // `--bare` would also turn off hooks and context files, but it ignores a subscription login.
+    command.args(["--print", "--output-format", "json", "--safe-mode", "--tools", "", "--strict-mcp-config"]);
+    command.args(["--disable-slash-commands", "--no-session-persistence", "--system-prompt-file"]).arg(instructions);
+    // Even without tools, Claude Code attaches any file that the prompt names after an `@`.
+    command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+    // Callers back off. One retry is left for renewing an expired login.
+    command.env("CLAUDE_CODE_MAX_RETRIES", "1");
+    command
+}
+
+pub(super) fn report(output: &Output) -> Result<Report, ModelError> {
+    // With `verbose` in the user's settings, the result is the last of a list of messages.
+    let result_in = |event: Value| match event {
+        Value::Array(_) => blocks(&event, "result").last().cloned(),
+        _ => (event["type"] == "result").then_some(event),
+    };
+    let result = output.events().rev().find_map(result_in).ok_or_else(|| output.crash())?;
+    let (text, usage, stop) = (string(&result["result"]), anthropic::usage(&result["usage"]), anthropic::stop(&result));
+    if result["is_error"] == true && stop == Stop::Done {
+        let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
+        let detail = if text.is_empty() { result["errors"].to_string() } else { text };
+        return Err(output.failure(status, &detail).with_usage(usage));
+    }
+    Ok(Report { text, usage, stop })
+}

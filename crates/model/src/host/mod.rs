@@ -1,0 +1,177 @@
+//! Borrows the login of an agent that the user already has, by running it headless with nothing but its model.
+
+mod claude;
+mod codex;
+mod pi;
+mod process;
+mod protocol;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use kibitzer_core::chat::Usage;
+use serde_json::Value;
+
+use self::process::{Output, Workplace};
+use crate::error::quote;
+use crate::reply::{Stop, estimate_input};
+use crate::{Fault, Model, ModelError, Reply, Request};
+
+/// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start another.
+pub const INNER_VARIABLE: &str = "KIBITZER_INNER";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Login {
+    Claude,
+    Codex,
+    Pi,
+}
+
+impl Login {
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Pi];
+
+    /// The name of the program, which is also its name in the config.
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Pi => "pi",
+        }
+    }
+}
+
+impl FromStr for Login {
+    type Err = ModelError;
+
+    fn from_str(name: &str) -> Result<Self, ModelError> {
+        let unknown = || ModelError::new(Fault::Config, format!("host is {name:?}, not claude, codex or pi"));
+        Self::ALL.into_iter().find(|login| login.program() == name).ok_or_else(unknown)
+    }
+}
+
+pub(crate) struct Borrowed {
+    pub login: Login,
+    pub model: Option<String>,
+    pub scratch: PathBuf,
+}
+
+/// What an agent said of its one turn.
+struct Report {
+    text: String,
+    usage: Usage,
+    stop: Stop,
+}
+
+impl Model for Borrowed {
+    fn complete(&self, request: &Request) -> Result<Reply, ModelError> {
+        let place = Workplace::new(self.login.program(), &self.scratch, request.timeout)?;
+        let instructions = place.write("instructions.md", &protocol::instructions(request))?;
+        let (mut command, read): (_, fn(&Output) -> _) = match self.login {
+            Login::Claude => (claude::command(&place, &instructions), claude::report),
+            Login::Codex => (codex::command(&place, &instructions)?, codex::report),
+            Login::Pi => (pi::command(&place, &instructions), pi::report),
+        };
+        command.args(self.model.iter().flat_map(|model| ["--model", model]));
+        let output = place
+            .run(&mut command, &protocol::conversation(request.messages))
+            .map_err(|error| if error.is_timeout() { error.with_usage(estimate_input(request)) } else { error })?;
+        let Report { text, usage, stop } = read(&output)?;
+        let mut reply = Reply { text, calls: Vec::new(), usage }.accept(stop, request)?;
+        if !request.tools.is_empty() {
+            reply.calls = protocol::take_calls(&mut reply.text).map_err(|error| error.with_usage(reply.usage))?;
+            reply.name_calls(request.messages);
+        }
+        Ok(reply)
+    }
+}
+
+impl Output {
+    /// The JSON lines of stdout. Wrapper scripts may print other lines.
+    fn events(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+    }
+
+    /// A failure that the agent put into words.
+    fn failure(&self, status: Option<u16>, detail: &str) -> ModelError {
+        let lower = detail.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let fault = match Fault::classify(status.or_else(|| status_in(&lower)), detail) {
+            Fault::Server if says(&["not logged in", "/login", "log in", "sign in", "api key"]) => Fault::Denied,
+            Fault::Server if says(&["unknown option", "unexpected argument", "unknown configuration"]) => {
+                Fault::Program
+            }
+            Fault::Server if says(&["unrecognized subcommand"]) => Fault::Program,
+            Fault::Server if says(&["usage limit", "rate limit"]) => Fault::RateLimit,
+            Fault::Server if says(&["content_filter"]) => Fault::Refusal,
+            Fault::Server if says(&["model"]) && says(&["not found"]) => Fault::Config,
+            fault => fault,
+        };
+        ModelError::new(fault, format!("{} failed: {}", self.program, quote(detail)))
+    }
+
+    /// The failure of an agent that ended without a report.
+    fn crash(&self) -> ModelError {
+        let said = [&self.stderr, &self.stdout].into_iter().map(|text| text.trim()).find(|text| !text.is_empty());
+        let said = said.unwrap_or("it printed nothing");
+        // Warnings come first, and would crowd the error out of a short quote.
+        let from_error = said.to_ascii_lowercase().find("error:").map_or(said, |at| &said[at..]);
+        self.failure(None, &format!("{from_error} ({})", self.status))
+    }
+}
+
+/// An HTTP error status that opens the text, or follows "status" or "error".
+fn status_in(text: &str) -> Option<u16> {
+    let words = || text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut pairs = std::iter::once("status").chain(words()).zip(words());
+    pairs.find_map(|(before, word)| {
+        word.parse().ok().filter(|status| (400..600).contains(status) && matches!(before, "status" | "error"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn output(stdout: &str, stderr: &str) -> Output {
+        Output { program: "agent", status: Default::default(), stdout: stdout.into(), stderr: stderr.into() }
+    }
+
+    #[test]
+    fn each_agents_failures_are_told_apart() {
+        let claude = |fields: &str| {
+            (claude::report as fn(&Output) -> Result<Report, ModelError>, format!(r#"{{"type":"result",{fields}}}"#))
+        };
+        let codex =
+            |text: &str| (codex::report as _, format!(r#"{{"type":"turn.failed","error":{{"message":"{text}"}}}}"#));
+        let pi = |fields: &str| {
+            (pi::report as _, format!(r#"{{"type":"message_end","message":{{"role":"assistant",{fields}}}}}"#))
+        };
+        let cases = [
+            (claude(r#""is_error":true,"api_error_status":429,"result":"Slow down""#), Fault::RateLimit),
+            (claude(r#""is_error":true,"result":"Not logged in · Please run /login""#), Fault::Denied),
+            (claude(r#""is_error":true,"api_error_status":400,"result":"Prompt is too long""#), Fault::ContextOverflow),
+            (claude(r#""is_error":true,"stop_reason":"refusal","result":"API Error""#), Fault::Refusal),
+            (codex("unexpected status 401 Unauthorized"), Fault::Denied),
+            (codex("ran out of room in the model's context window"), Fault::ContextOverflow),
+            (codex("the stream ended after 404 bytes"), Fault::Server),
+            (pi(r#""stopReason":"error","errorMessage":"404 no such thing""#), Fault::Config),
+            (pi(r#""stopReason":"error","rawStopReason":"refusal""#), Fault::Refusal),
+            (pi(r#""stopReason":"length""#), Fault::CutOff),
+        ];
+        let request = Request { system: "", messages: &[], tools: &[], max_tokens: 1, timeout: Default::default() };
+        for ((read, stdout), fault) in cases {
+            let outcome = read(&output(&stdout, "")).and_then(|report| Reply::default().accept(report.stop, &request));
+            assert_eq!(outcome.unwrap_err().fault(), fault, "{stdout}");
+        }
+    }
+
+    #[test]
+    fn an_agent_without_a_report_has_failed() {
+        let stderr = format!("{}\nerror: unknown option '--new'", "warning ".repeat(100));
+        for read in [claude::report, codex::report, pi::report] {
+            assert_eq!(read(&output("", "")).err().unwrap().fault(), Fault::Server);
+            let error = read(&output("", &stderr)).err().unwrap();
+            assert!(error.is_permanent() && error.to_string().contains("'--new'"), "{error}");
+        }
+    }
+}

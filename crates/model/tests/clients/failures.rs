@@ -1,0 +1,118 @@
+//! Each way that a call fails.
+
+use std::time::Duration;
+
+use kibitzer_core::chat::Usage;
+use kibitzer_model::{Fault, ModelError, Provider, Request};
+use serde_json::json;
+
+use crate::server::{response, serve};
+use crate::{KEY, QUESTION, anthropic, openai};
+
+/// The error of each client, after checking that it made one request and keeps the key to itself.
+fn errors(answer: &str) -> [ModelError; 2] {
+    [anthropic, openai].map(|client| {
+        let server = serve(vec![answer.to_owned(); 2]).unwrap();
+        let error = client(&server.url).complete(&QUESTION).unwrap_err();
+        assert_eq!(server.seen.try_iter().count(), 1, "{error}");
+        assert!(!format!("{error} {error:?}").contains(KEY), "{error}");
+        error
+    })
+}
+
+#[test]
+fn an_error_response_names_its_cause() {
+    let cases = [
+        (401, "invalid key", Fault::Denied, true),
+        (403, "not allowed", Fault::Denied, true),
+        (402, "pay up", Fault::Billing, true),
+        (404, "no such model", Fault::Config, true),
+        (429, "insufficient_quota", Fault::Billing, true),
+        (400, "Your credit balance is too low", Fault::Billing, true),
+        (429, "too many tokens for this context window per minute", Fault::RateLimit, false),
+        (400, "prompt is too long: 9 tokens > 8 maximum", Fault::ContextOverflow, false),
+        (400, "context_length_exceeded", Fault::ContextOverflow, false),
+        (413, "too large", Fault::ContextOverflow, false),
+        (400, "bad field", Fault::Rejected, false),
+        (408, "took too long", Fault::Server, false),
+        (529, "Overloaded", Fault::Server, false),
+        (200, "upstream failed", Fault::Server, false),
+    ];
+    for (status, message, fault, permanent) in cases {
+        for error in errors(&response(status, "", json!({"error": {"message": format!("{message}\n{KEY}")}}))) {
+            assert_eq!((error.fault(), error.is_permanent()), (fault, permanent), "{error}");
+            assert_eq!(error.is_context_overflow(), fault == Fault::ContextOverflow);
+            assert!(error.to_string().contains(&format!("answered {status}: {message} [key]. ")), "{error}");
+        }
+    }
+}
+
+#[test]
+fn the_servers_wait_is_passed_on() {
+    for error in errors(&response(429, "Retry-After: 7\r\n", "")) {
+        assert_eq!((error.retry_after(), error.usage()), (Some(Duration::from_secs(7)), Usage::default()));
+    }
+}
+
+#[test]
+fn no_redirect_is_followed() {
+    let target = serve(vec![response(200, "", "{}")]).unwrap();
+    for status in [301, 302, 307, 308] {
+        for error in errors(&response(status, &format!("location: {}\r\n", target.url), "")) {
+            assert!(error.is_permanent() && error.to_string().contains("redirect"), "{error}");
+        }
+    }
+    assert!(target.seen.try_recv().is_err());
+}
+
+#[test]
+fn nonsense_is_never_a_quiet_turn() {
+    let huge = json!({"content": [], "choices": [{"message": {}}], "padding": "x".repeat(5 << 20)}).to_string();
+    for body in ["", "<html>\u{1b}[2J", "{}", "[]", "null", r#"{"choices": [], "content": 1}"#, KEY, &huge] {
+        for error in errors(&response(200, "", body)) {
+            let shown = error.to_string();
+            assert!(error.fault() == Fault::Malformed && shown.len() < 500 && !shown.contains('\u{1b}'), "{shown}");
+        }
+    }
+    for broken in ["", "not http\r\n\r\n", "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{"] {
+        assert_eq!(errors(broken).map(|error| error.fault()), [Fault::Unreachable; 2], "{broken}");
+    }
+}
+
+#[test]
+fn an_answer_that_stops_early_fails_and_is_still_paid_for() {
+    for (stop, finish, fault) in
+        [("max_tokens", "length", Fault::CutOff), ("refusal", "content_filter", Fault::Refusal)]
+    {
+        let answer = json!({
+            "content": [{"type": "tool_use", "id": "c", "name": "read", "input": {}}],
+            "stop_reason": stop,
+            "choices": [{"finish_reason": finish, "message": {"content": "{\"hi"}}],
+            "usage": {"input_tokens": 9, "output_tokens": 64, "prompt_tokens": 9, "completion_tokens": 64},
+        });
+        for error in errors(&response(200, "", answer)) {
+            assert_eq!((error.fault(), error.usage().billed()), (fault, 73));
+        }
+    }
+}
+
+#[test]
+fn a_server_that_hangs_times_out() {
+    for start in ["…", "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{…"] {
+        let server = serve(vec![start.to_owned()]).unwrap();
+        let error = openai(&server.url).complete(&Request { timeout: Duration::from_secs(1), ..QUESTION }).unwrap_err();
+        assert!(error.is_timeout() && !error.is_permanent() && error.usage().input > 0, "{error}");
+    }
+}
+
+#[test]
+fn unusable_settings_fail_before_any_request() {
+    let server = serve(vec![response(200, "", "{}")]).unwrap();
+    for (base_url, key, words) in [("no url", KEY, "base_url is not"), (&server.url, "two\nlines", "API key holds")] {
+        let provider =
+            Provider::OpenAi { model: "m".into(), base_url: Some(base_url.into()), api_key: Some(key.into()) };
+        let error = provider.connect().complete(&QUESTION).unwrap_err();
+        assert!(error.is_permanent() && error.to_string().contains(words), "{error}");
+    }
+    assert!(server.seen.try_recv().is_err());
+}
