@@ -26,7 +26,10 @@ fn recognize(record: &Value) -> Option<Header> {
         "file-history-snapshot" | "queue-operation" => true,
         _ => record["uuid"].is_string() && record.get("parentUuid").is_some(),
     };
-    is_known.then(|| Header::new(&record["cwd"], &record["sessionId"]))
+    is_known.then(|| Header {
+        is_subagent: record["isSidechain"] == true,
+        ..Header::new(&record["cwd"], &record["sessionId"])
+    })
 }
 
 /// Parallel tool results, progress and attachments fork the tree too. Only a fork with a prompt in it was rewound.

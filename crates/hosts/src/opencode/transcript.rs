@@ -1,1 +1,152 @@
+//! OpenCode's sessions, one message with its parts to a line. The message's own fields are beside `parts` or, as in
+//! `opencode export`, under `info`. A first line with `info` alone describes the session.
 
+use kibitzer_core::event::Event;
+use kibitzer_core::signal::Signal;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::transcript::branch::Abandoned;
+use crate::transcript::content::{self, Emit};
+use crate::transcript::format::{Format, Header, Reader};
+use crate::{Host, tools};
+
+pub const FORMAT: Format =
+    Format { host: Some(Host::OpenCode), recognize, abandoned: Abandoned::none, reader: || Box::<Messages>::default() };
+
+fn recognize(record: &Value) -> Option<Header> {
+    let info = record.get("info").unwrap_or(record);
+    if record["parts"].is_array() && info["role"].is_string() && info["id"].is_string() {
+        return Some(Header::new(&info["path"]["cwd"], &info["sessionID"]));
+    }
+    record["info"]["directory"].is_string().then(|| Header::new(&info["directory"], &info["id"]))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    info: Option<Box<Message>>,
+    parts: Vec<Part>,
+    id: String,
+    role: String,
+    /// `true` on the reply that is a compaction's summary, and an object on other records.
+    summary: Value,
+    finish: Option<String>,
+    tokens: Option<Tokens>,
+    revert: Option<Revert>,
+}
+
+#[derive(Deserialize)]
+struct Revert {
+    #[serde(rename = "messageID")]
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    total: Option<u64>,
+    input: Option<u64>,
+    output: Option<u64>,
+    cache: Cache,
+}
+
+#[derive(Default, Deserialize)]
+struct Cache {
+    read: Option<u64>,
+    write: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Part {
+    #[serde(rename = "type")]
+    kind: String,
+    text: String,
+    synthetic: bool,
+    ignored: bool,
+    overflow: bool,
+    tool: String,
+    #[serde(rename = "callID")]
+    call_id: String,
+    state: ToolState,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolState {
+    input: Value,
+    output: Option<String>,
+    error: Option<String>,
+    metadata: Option<Metadata>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    #[serde(default)]
+    exit: Value,
+}
+
+#[derive(Default)]
+struct Messages {
+    /// `/undo` only marks a message. It and all later ones stay stored until the next prompt.
+    undone_from: Option<String>,
+    is_undone: bool,
+    /// After an overflow, OpenCode compacts and then stores the prompt a second time.
+    expects_copy: bool,
+}
+
+impl Reader for Messages {
+    fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
+        let mut record: Message = serde_json::from_str(line)?;
+        let mut parts = std::mem::take(&mut record.parts);
+        let message = record.info.take().map_or(record, |info| *info);
+        self.is_undone |= self.undone_from.as_ref() == Some(&message.id);
+        let is_said = |part: &&mut Part| part.kind == "text" && !part.synthetic && !part.ignored;
+        let text = content::join(parts.iter_mut().filter(is_said).map(|part| std::mem::take(&mut part.text)));
+        match message.role.as_str() {
+            _ if self.is_undone => {}
+            "user" => {
+                let is_overflow = parts.iter().any(|part| part.kind == "compaction" && part.overflow);
+                if !std::mem::replace(&mut self.expects_copy, is_overflow) {
+                    content::prompt(text, emit);
+                }
+            }
+            "assistant" if message.summary == true && content::is_blank(&text) => self.expects_copy = false,
+            "assistant" if message.summary == true => emit(Signal::Compacted),
+            "assistant" => reply(&message, text, parts, emit),
+            "" if message.revert.is_some() => self.undone_from = message.revert.map(|revert| revert.message),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn reply(message: &Message, text: String, mut parts: Vec<Part>, emit: Emit) {
+    parts.retain(|part| part.kind == "tool");
+    if content::is_blank(&text) && parts.is_empty() {
+        return;
+    }
+    let is_answer = parts.is_empty() && message.finish.as_deref() == Some("stop");
+    content::assistant(text, emit);
+    for part in &parts {
+        emit(Signal::Event(tools::call(&part.call_id, &part.tool, &part.state.input)));
+    }
+    for Part { call_id: id, tool, state, .. } in parts {
+        let exit_code = state.metadata.and_then(|metadata| metadata.exit.as_i64());
+        let is_error = state.error.is_some() || exit_code.is_some_and(|code| code != 0);
+        if let Some(text) = state.output.or(state.error) {
+            emit(Signal::Event(Event::ToolResult { id, tool, text, is_error }));
+        }
+    }
+    match &message.tokens {
+        Some(Tokens { total: total @ Some(_), .. }) => content::usage(&[*total], None, emit),
+        Some(Tokens { input, output, cache, .. }) => {
+            content::usage(&[*input, *output, cache.read, cache.write], None, emit);
+        }
+        None => {}
+    }
+    if is_answer {
+        emit(Signal::Answered);
+    }
+}

@@ -12,9 +12,17 @@ use super::branch::Abandoned;
 use super::content::Emit;
 use super::lines::{self, Lines};
 use super::neutral;
-use crate::{Host, claude, pi};
+use crate::{Host, claude, codex, gemini, opencode, pi};
 
-const FORMATS: &[&Format] = &[&neutral::FORMAT, &pi::transcript::PI, &pi::transcript::OMP, &claude::transcript::FORMAT];
+const FORMATS: &[&Format] = &[
+    &neutral::FORMAT,
+    &pi::transcript::PI,
+    &pi::transcript::OMP,
+    &claude::transcript::FORMAT,
+    &codex::transcript::FORMAT,
+    &opencode::transcript::FORMAT,
+    &gemini::transcript::FORMAT,
+];
 
 /// How far into a file its first known record may be.
 const MAX_UNKNOWN_LINES: usize = 1000;
@@ -34,11 +42,12 @@ pub struct Format {
 pub struct Header {
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
+    pub is_subagent: bool,
 }
 
 impl Header {
     pub fn new(cwd: &Value, session: &Value) -> Self {
-        Self { cwd: cwd.as_str().map(PathBuf::from), session: session.as_str().map(String::from) }
+        Self { cwd: cwd.as_str().map(PathBuf::from), session: session.as_str().map(String::from), is_subagent: false }
     }
 }
 
@@ -77,7 +86,11 @@ fn complete(mut header: Header, format: &Format, lines: &mut Lines) -> io::Resul
         }
         let Some(line) = lines.next()? else { break };
         if let Some(later) = serde_json::from_str(&line.text).ok().and_then(|record| (format.recognize)(&record)) {
-            header = Header { cwd: later.cwd, session: header.session.or(later.session) };
+            header = Header {
+                cwd: later.cwd,
+                session: header.session.or(later.session),
+                is_subagent: header.is_subagent || later.is_subagent,
+            };
         }
     }
     Ok(header)

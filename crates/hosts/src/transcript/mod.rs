@@ -6,6 +6,7 @@
 pub(crate) mod branch;
 pub(crate) mod content;
 mod document;
+mod find;
 pub(crate) mod format;
 pub(crate) mod lines;
 mod neutral;
@@ -14,13 +15,13 @@ mod source;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use kibitzer_core::signal::Signal;
 
-use self::format::Format;
+pub use self::find::{Saved, find};
+use self::format::{Format, Header};
 use self::lines::{Line, Lines};
-use crate::{Host, HostDirs};
+use crate::{Host, gemini};
 
 /// Damaged lines past this many are counted, not listed.
 const MAX_WARNINGS: usize = 10;
@@ -51,6 +52,7 @@ pub struct Transcript {
     /// Where the agent worked, if the file says.
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
+    is_subagent: bool,
     path: PathBuf,
     format: &'static Format,
     lines: File,
@@ -66,7 +68,11 @@ impl Transcript {
         let failed = |error| TranscriptError::new(path, &error);
         let lines = source::open(path, session).map_err(failed)?;
         let (format, header) = format::detect(&lines).map_err(failed)?;
-        Ok(Self { host: format.host, cwd: header.cwd, session: header.session, path: path.into(), format, lines })
+        let Header { mut cwd, session, is_subagent } = header;
+        if format.host == Some(Host::Gemini) {
+            cwd = path.ancestors().nth(2).and_then(gemini::transcript::project_root);
+        }
+        Ok(Self { host: format.host, cwd, session, is_subagent, path: path.into(), format, lines })
     }
 
     /// Streams the live branch, and returns warnings about lines that it had to skip.
@@ -101,25 +107,4 @@ impl Transcript {
         }
         Ok(())
     }
-}
-
-/// A past session that a host has saved.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Saved {
-    pub host: Host,
-    /// The id that the host gives to hooks.
-    pub session: String,
-    pub path: PathBuf,
-    pub modified: SystemTime,
-}
-
-impl Saved {
-    pub fn open(&self) -> Result<Transcript, TranscriptError> {
-        Transcript::open_session(&self.path, Some(&self.session))
-    }
-}
-
-/// Every host's sessions that ran in or under one of `roots`, newest first.
-pub fn find(_dirs: &HostDirs, _roots: &[PathBuf]) -> Vec<Saved> {
-    Vec::new()
 }

@@ -10,16 +10,20 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::document;
 use super::format::not_a_transcript;
+use crate::opencode::database;
 
 const HEAD_BYTES: u64 = 64 << 10;
 
-pub fn open(path: &Path, _session: Option<&str>) -> io::Result<File> {
+pub fn open(path: &Path, session: Option<&str>) -> io::Result<File> {
     if path.is_dir() {
         return Err(not_a_transcript("it is a folder"));
     }
     let mut file = File::open(path)?;
     let mut head = Vec::new();
     (&file).take(HEAD_BYTES).read_to_end(&mut head)?;
+    if head.starts_with(database::MAGIC) {
+        return temporary(|lines| database::export(path, session, lines));
+    }
     let wide = utf16(&head);
     check_is_text(&wide.map_or_else(|| String::from_utf8_lossy(&head), |encoding| encoding.decode(&head).0))?;
     if wide.is_some() || !file.metadata()?.is_file() {
