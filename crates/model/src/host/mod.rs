@@ -20,6 +20,15 @@ use crate::{Fault, Model, ModelError, Reply, Request};
 /// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start another.
 pub const INNER_VARIABLE: &str = "KIBITZER_INNER";
 
+/// How the agents word the failures that come without an HTTP status.
+const WORDINGS: &[(Fault, &[&str])] = &[
+    (Fault::Program, &["unknown option", "unexpected argument", "unknown configuration", "unrecognized subcommand"]),
+    (Fault::RateLimit, &["usage limit", "rate limit"]),
+    (Fault::Denied, &["/login", "log in", "sign in", "api key", "missing environment variable"]),
+    (Fault::Config, &["--list-models"]),
+    (Fault::Refusal, &["content_filter"]),
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Login {
     Claude,
@@ -94,16 +103,9 @@ impl Output {
     /// A failure that the agent put into words.
     fn failure(&self, status: Option<u16>, detail: &str) -> ModelError {
         let lower = detail.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let by_wording = || WORDINGS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
         let fault = match Fault::classify(status.or_else(|| status_in(&lower)), detail) {
-            Fault::Server if says(&["not logged in", "/login", "log in", "sign in", "api key"]) => Fault::Denied,
-            Fault::Server if says(&["unknown option", "unexpected argument", "unknown configuration"]) => {
-                Fault::Program
-            }
-            Fault::Server if says(&["unrecognized subcommand"]) => Fault::Program,
-            Fault::Server if says(&["usage limit", "rate limit"]) => Fault::RateLimit,
-            Fault::Server if says(&["content_filter"]) => Fault::Refusal,
-            Fault::Server if says(&["model"]) && says(&["not found"]) => Fault::Config,
+            Fault::Server => by_wording().map_or(Fault::Server, |(fault, _)| *fault),
             fault => fault,
         };
         ModelError::new(fault, format!("{} failed: {}", self.program, quote(detail)))
@@ -152,6 +154,7 @@ mod tests {
             (claude(r#""is_error":true,"api_error_status":400,"result":"Prompt is too long""#), Fault::ContextOverflow),
             (claude(r#""is_error":true,"stop_reason":"refusal","result":"API Error""#), Fault::Refusal),
             (codex("unexpected status 401 Unauthorized"), Fault::Denied),
+            (codex("Missing environment variable: `A_KEY`"), Fault::Denied),
             (codex("ran out of room in the model's context window"), Fault::ContextOverflow),
             (codex("the stream ended after 404 bytes"), Fault::Server),
             (pi(r#""stopReason":"error","errorMessage":"404 no such thing""#), Fault::Config),
