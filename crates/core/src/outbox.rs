@@ -55,6 +55,11 @@ impl Outbox {
         self.asides.push(aside);
     }
 
+    /// Whether an aside of this kind is waiting.
+    pub fn holds(&self, kind: &str) -> bool {
+        self.asides.iter().any(|aside| aside.kind == kind)
+    }
+
     /// Takes back the queued asides of one kind.
     pub fn cancel(&mut self, kind: &str) {
         self.asides.retain(|aside| aside.kind != kind);

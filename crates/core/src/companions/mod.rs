@@ -1,7 +1,18 @@
 //! Small state machines that keep a long session healthy, and speak through the outbox.
 
+mod ending;
+pub mod fallback;
+pub mod heads_up;
+pub mod rejected;
+
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::ending::{Ending, Stop};
+use self::fallback::Fallback;
+use self::heads_up::HeadsUp;
+use self::rejected::{Pin, Stranded};
 use crate::outbox::Outbox;
 use crate::signal::{self, Carrier};
 
@@ -10,30 +21,78 @@ use crate::signal::{self, Carrier};
 pub enum Signal {
     /// The size of the context as the provider measured it, and the window if the host knows it.
     Usage { tokens: u64, window: Option<u64> },
+    /// The size of the context in a session that has just been resumed.
+    Baseline { tokens: u64 },
+    /// A model's reply is over, or never came.
+    Ending(Ending),
+    /// The host has changed model by itself.
+    Fallback { from: String, to: String },
+    /// The model in use.
+    Model(String),
+    /// A session has been loaded whose last request failed, in a host that lets Kibitzer rewind it.
+    Stranded(Stranded),
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Policy {}
+pub struct Policy {
+    pub heads_up: heads_up::Policy,
+    pub fallback: fallback::Policy,
+    /// Where rejected text is saved. Without it no session is rewound.
+    pub rejected_folder: Option<PathBuf>,
+}
 
 /// Something that `status` and `timeline` should know of.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "companion", rename_all = "snake_case")]
 pub enum Record {
-    Usage { tokens: u64, window: Option<u64> },
-    HeadsUp { threshold: u8 },
+    Usage {
+        tokens: u64,
+        window: Option<u64>,
+    },
+    HeadsUp {
+        threshold: u8,
+    },
+    /// The provider turned a request down.
+    Rejected {
+        error: String,
+    },
+    /// The session has been rewound. The runtime must write `text` to `file`.
+    SetAside {
+        file: PathBuf,
+        #[serde(skip)]
+        text: String,
+    },
+    Fallback {
+        from: String,
+        to: String,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Companions {}
+pub struct Companions {
+    heads_up: HeadsUp,
+    pin: Pin,
+    fallback: Fallback,
+}
 
 impl Companions {
-    pub fn step(&mut self, _: &Policy, _: &signal::Signal, _: Carrier, _: &mut Outbox) -> Vec<Record> {
-        Vec::new()
+    /// Takes every signal of a session. `carrier` is that of the report which the signal came in.
+    pub fn step(
+        &mut self,
+        policy: &Policy,
+        signal: &signal::Signal,
+        carrier: Carrier,
+        outbox: &mut Outbox,
+    ) -> Vec<Record> {
+        let mut records = self.heads_up.step(&policy.heads_up, signal, carrier, outbox);
+        records.extend(self.pin.step(policy.rejected_folder.as_deref(), signal, carrier, outbox));
+        records.extend(self.fallback.step(&policy.fallback, signal, outbox));
+        records
     }
 
     /// The provider's last error, until a turn succeeds.
     pub fn pinned_error(&self) -> Option<&str> {
-        None
+        self.pin.error()
     }
 }
