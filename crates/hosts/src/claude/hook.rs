@@ -1,1 +1,151 @@
+//! Claude Code's hooks. The reply's text, its usage and any change of model come from the end of the transcript.
 
+use std::path::{Path, PathBuf};
+
+use kibitzer_core::companions::{Ending, Signal as Companion};
+use kibitzer_core::signal::{Carrier, Signal};
+use serde_json::Value;
+
+use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
+use crate::hook::{Report, tail};
+use crate::tools::{self, text_of};
+
+const USAGE: &[&str] = &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+/// The batch has no flag for a failure, but its text starts like this.
+const FAILURES: &[&str] = &["Exit code ", "<tool_use_error>", "PreToolUse:"];
+
+pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
+    if let Some(agent) = &report.subagent {
+        report.transcript = report.transcript.as_deref().map(|parent| subagent_transcript(parent, agent));
+    }
+    let window = payload["context_window"]["context_window_size"].as_u64();
+    Some(match text(&payload["hook_event_name"]) {
+        "SessionStart" if payload["source"] == "compact" => {
+            report.signals.push(Signal::Compacted);
+            WITH_RESULT
+        }
+        "SessionStart" => {
+            report.add_start(payload["source"] == "resume", payload["context_tokens"].as_u64());
+            Carrier::Screen
+        }
+        "SubagentStart" if report.subagent.is_some() => {
+            report.add_start(false, None);
+            WITH_PROMPT
+        }
+        "UserPromptSubmit" if text(&payload["prompt"]).trim_start().starts_with("<task-notification>") => WITH_RESULT,
+        "UserPromptSubmit" => {
+            report.add_prompt(text(&payload["prompt"]));
+            WITH_PROMPT
+        }
+        "PreToolUse" => {
+            Latest::of(report).tell(report, window);
+            add_call(report, payload);
+            Carrier::Nothing
+        }
+        "PostToolBatch" => {
+            Latest::of(report).tell(report, window);
+            let calls = list(&payload["tool_calls"]);
+            // A call with invalid arguments has had no hook of its own.
+            calls.iter().for_each(|call| add_call(report, call));
+            for call in calls {
+                let output = text_of(&call["tool_response"]);
+                let failed = FAILURES.iter().any(|start| output.starts_with(start));
+                report.add_result(text(&call["tool_use_id"]), text(&call["tool_name"]), output, failed);
+            }
+            WITH_RESULT
+        }
+        "PostModelSwitch" => {
+            report.add_companion(Companion::Model(some_text(&payload["to_model"])?));
+            Carrier::Nothing
+        }
+        "Stop" => {
+            Latest { texts: vec![text(&payload["last_assistant_message"]).into()], ..Latest::of(report) }
+                .tell(report, window);
+            report.signals.push(Signal::Answered);
+            report.screen_if_watched()
+        }
+        "StopFailure" => {
+            let error = ["last_assistant_message", "error_details", "error"].map(|key| some_text(&payload[key]));
+            report.add_companion(Companion::Ending(Ending::failed(error.into_iter().flatten().next()?)));
+            Carrier::Nothing
+        }
+        "SessionEnd" => {
+            // In print mode no other hook follows a failed request.
+            if let Some(error) = Latest::of(report).error {
+                report.add_companion(Companion::Ending(Ending::failed(error)));
+            }
+            report.signals.push(Signal::Ended);
+            Carrier::Nothing
+        }
+        _ => return None,
+    })
+}
+
+fn subagent_transcript(parent: &Path, agent: &str) -> PathBuf {
+    parent.with_extension("").join("subagents").join(format!("agent-{agent}.jsonl"))
+}
+
+fn add_call(report: &mut Report, call: &Value) {
+    report.add(tools::call(text(&call["tool_use_id"]), text(&call["tool_name"]), &call["tool_input"]));
+}
+
+/// The model's latest reply to the current prompt.
+#[derive(Default)]
+struct Latest {
+    /// Last first.
+    texts: Vec<String>,
+    tokens: Option<u64>,
+    model: Option<String>,
+    error: Option<String>,
+    /// The record of a fallback that led to this reply.
+    fallback: Option<Value>,
+    interactive: bool,
+}
+
+impl Latest {
+    fn of(report: &Report) -> Self {
+        let (mut latest, mut id) = (Self::default(), None);
+        let marks = &[r#""type":"assistant""#, r#""type":"user""#, "compact_boundary", "_fallback"];
+        for record in tail::records(report.transcript.as_deref(), marks) {
+            let message = &record["message"];
+            latest.interactive |= record["entrypoint"] == "cli";
+            match (text(&record["type"]), text(&record["subtype"])) {
+                ("assistant", _) if message["model"] == "<synthetic>" => {
+                    if id.is_none() && record["isApiErrorMessage"] == true {
+                        latest.error = Some(text_of(&message["content"]));
+                    }
+                    break;
+                }
+                ("assistant", _) if *id.get_or_insert_with(|| message["id"].clone()) == message["id"] => {
+                    latest.texts.push(text_of(&message["content"]));
+                    latest.tokens = latest.tokens.or(tokens(&message["usage"], USAGE));
+                    latest.model = some_text(&message["model"]);
+                }
+                ("system", "model_fallback" | "model_refusal_fallback") => {
+                    latest.fallback = Some(record);
+                    break;
+                }
+                ("assistant", _) | ("system", "compact_boundary") => break,
+                ("user", _) if record["isMeta"] != true && message["content"][0]["type"] != "tool_result" => break,
+                _ => {}
+            }
+        }
+        latest
+    }
+
+    fn tell(self, report: &mut Report, window: Option<u64>) {
+        report.interactive = self.interactive;
+        if let Some(record) = self.fallback {
+            let refused = record["subtype"] == "model_refusal_fallback" || record["trigger"] == "refusal";
+            let details = refused.then(|| "refusal".into());
+            report.add_companion(Companion::Ending(Ending { details, ..Ending::failed(text(&record["content"])) }));
+            let [from, to] = ["originalModel", "fallbackModel"].map(|key| text(&record[key]).to_owned());
+            report.add_companion(Companion::Fallback { from, to });
+        } else if let Some(model) = self.model {
+            report.add_companion(Companion::Model(model));
+        }
+        let texts: Vec<String> = self.texts.into_iter().rev().filter(|text| !text.is_empty()).collect();
+        report.add_assistant(&texts.join("\n"));
+        report.add_usage(self.tokens, window);
+    }
+}

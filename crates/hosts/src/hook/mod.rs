@@ -1,11 +1,15 @@
 //! From a host's payload to signals, and from a reply to the host's format.
 
+pub(crate) mod answer;
+pub(crate) mod payload;
+pub(crate) mod tail;
+
 use std::path::PathBuf;
 
 use kibitzer_core::reply::Reply;
 use kibitzer_core::signal::{Carrier, Signal};
 
-use crate::Host;
+use crate::{Host, capabilities, claude, codex, gemini, opencode, pi};
 
 /// What one payload says.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,32 +36,40 @@ pub struct PayloadError {
 }
 
 /// Reads one payload. An event that Kibitzer has no use for gives `None`.
-pub fn parse(_host: Host, _payload: &[u8]) -> Result<Option<Report>, PayloadError> {
-    Ok(None)
+pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Report>, PayloadError> {
+    let fault = |cause| PayloadError { host, cause };
+    let payload = payload::decode(payload).map_err(fault)?;
+    let mut report = payload::envelope(&payload).map_err(fault)?;
+    let carrier = match host {
+        Host::Pi | Host::Omp => pi::hook::read(host, &payload, &mut report),
+        Host::Claude => claude::hook::read(&payload, &mut report),
+        Host::Codex => codex::hook::read(&payload, &mut report),
+        Host::OpenCode => opencode::hook::read(&payload, &mut report),
+        Host::Gemini => gemini::hook::read(&payload, &mut report),
+    };
+    match carrier {
+        Some(_) if report.session.is_empty() => Err(fault("it has no `session_id`".into())),
+        carrier => Ok(carrier.map(|carrier| Report { carrier, ..report })),
+    }
 }
 
-/// What to print for the host, if anything.
-pub fn render(_host: Host, _report: &Report, _reply: &Reply) -> Option<String> {
-    None
+/// What to print for the host, if anything. Even an empty reply may have to take down a pinned error.
+pub fn render(host: Host, report: &Report, reply: &Reply) -> Option<String> {
+    let mut answer = match host {
+        Host::Pi | Host::Omp => pi::hook::answer(report, reply),
+        Host::Claude | Host::Codex => answer::claude_style(report, reply),
+        Host::OpenCode => opencode::hook::answer(reply),
+        Host::Gemini => gemini::hook::answer(report, reply),
+    };
+    let fields = answer.as_object_mut()?;
+    fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+    (!fields.is_empty()).then(|| answer.to_string())
 }
 
 /// The events that a host with command hooks must send. The others load an extension, which subscribes by itself.
 pub fn subscriptions(host: Host) -> &'static [&'static str] {
-    match host {
-        Host::Claude => &[
-            "SessionStart",
-            "UserPromptSubmit",
-            "PreToolUse",
-            "PostToolBatch",
-            "SubagentStart",
-            "Stop",
-            "StopFailure",
-            "SessionEnd",
-        ],
-        Host::Codex => {
-            &["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "Stop", "SessionEnd"]
-        }
-        Host::Gemini => &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"],
-        Host::Pi | Host::Omp | Host::OpenCode => &[],
-    }
+    capabilities::of(host).events
 }
+
+#[cfg(test)]
+mod tests;

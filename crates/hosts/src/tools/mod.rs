@@ -1,32 +1,83 @@
 //! Maps the hosts' tools onto actions. Names and argument keys barely differ, so one table serves all.
 
+mod patch;
+mod shell;
+
 use kibitzer_core::event::{Action, Change, Event};
 use serde_json::Value;
 
-const PATH: &[&str] = &["path", "file_path", "filePath", "notebook_path", "absolute_path"];
-const OLD: &[&str] = &["old", "oldText", "old_string", "oldString"];
-const NEW: &[&str] = &["new", "newText", "new_string", "newString", "content", "new_source"];
+const PATH: &[&str] = &["path", "file_path", "filePath", "notebook_path", "absolute_path", "dir_path"];
+const OLD: &[&str] = &["old", "oldText", "old_text", "old_string", "oldString"];
+const NEW: &[&str] = &["new", "newText", "new_text", "new_string", "newString", "content", "new_source"];
+const PATCH: &[&str] = &["input", "patch", "patchText", "command"];
+/// omp calls its less common tools by writing their arguments to a path with this scheme.
+const DEVICE: &str = "xd://";
 
-/// The event for a call of `tool`.
+/// The event for a call of `tool`. `args` is an object, or the bare text of a patch.
 pub fn call(id: &str, tool: &str, args: &Value) -> Event {
     let summary = args["summary"].as_str().map(str::to_owned);
-    Event::ToolCall { id: id.into(), tool: tool.into(), action: action(tool, args), summary }
+    let (tool, action) = match args["path"].as_str().and_then(|path| path.strip_prefix(DEVICE)) {
+        Some(device) if tool == "write" => (device, Action::Other { args: field(args, NEW) }),
+        _ => (tool, action(tool, args)),
+    };
+    Event::ToolCall { id: id.into(), tool: tool.into(), action, summary }
 }
 
-fn action(tool: &str, args: &Value) -> Action {
-    match tool.to_ascii_lowercase().as_str() {
-        "bash" | "shell" | "run_shell_command" => Action::Shell { command: field(args, &["command"]) },
-        "read" | "read_file" => Action::Read { path: field(args, PATH) },
-        "grep" | "grep_search" => Action::Grep { pattern: field(args, &["pattern"]), path: field(args, PATH) },
-        "edit" | "multiedit" | "notebookedit" | "write" | "write_file" | "replace" => {
-            let edits = args["edits"].as_array().map_or(std::slice::from_ref(args), Vec::as_slice);
-            let change = |edit| Change { path: field(args, PATH), old: field(edit, OLD), new: field(edit, NEW) };
-            Action::Edit { changes: edits.iter().map(change).collect() }
+/// The text of a message or a result, which is a string or a list of blocks.
+pub fn text_of(content: &Value) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => {
+            let texts = blocks.iter().filter_map(|block| block.as_str().or(block["text"].as_str()));
+            texts.collect::<Vec<_>>().join("\n")
         }
-        _ => Action::Other { args: args.to_string() },
+        _ => String::new(),
     }
 }
 
-fn field(args: &Value, keys: &[&str]) -> String {
-    keys.iter().find_map(|key| args[key].as_str()).unwrap_or_default().to_owned()
+fn action(tool: &str, args: &Value) -> Action {
+    let action = match tool.to_ascii_lowercase().as_str() {
+        "bash" | "powershell" | "shell" | "shell_command" | "local_shell" | "exec_command" | "run_shell_command" => {
+            shell::action(args.get("command").unwrap_or(&args["cmd"]))
+        }
+        "read" | "read_file" => Some(Action::Read { path: field(args, PATH) }),
+        "read_many_files" => Some(Action::Read { path: text_of(args.get("include").unwrap_or(&args["paths"])) }),
+        "grep" | "grep_search" | "grep_files" | "search_file_content" => {
+            Some(Action::Grep { pattern: field(args, &["pattern"]), path: field(args, PATH) })
+        }
+        "edit" | "multiedit" | "notebookedit" | "write" | "write_file" | "replace" | "apply_patch" | "patch" => {
+            Some(changes(args)).filter(|changes| !changes.is_empty()).map(|changes| Action::Edit { changes })
+        }
+        _ => None,
+    };
+    action.unwrap_or_else(|| Action::Other { args: args.as_str().map_or_else(|| args.to_string(), str::to_owned) })
 }
+
+fn changes(args: &Value) -> Vec<Change> {
+    if let Some(text) = args.as_str().or_else(|| first_text(args, PATCH)) {
+        return patch::changes(text);
+    }
+    // Some models send the list of edits as JSON in a string, which pi accepts.
+    let decoded: Option<Value> = args["edits"].as_str().and_then(|text| serde_json::from_str(text).ok());
+    let edits = decoded.as_ref().unwrap_or(&args["edits"]).as_array().filter(|edits| !edits.is_empty());
+    let change = |edit: &Value| {
+        let path = first_text(edit, PATH).map_or_else(|| field(args, PATH), str::to_owned);
+        match edit["diff"].as_str() {
+            Some(whole) if edit["op"] == "create" => Change { path, old: String::new(), new: whole.into() },
+            Some(diff) => patch::from_hunks(path, diff.lines()),
+            None => Change { path, old: field(edit, OLD), new: field(edit, NEW) },
+        }
+    };
+    edits.map_or(std::slice::from_ref(args), Vec::as_slice).iter().map(change).collect()
+}
+
+fn first_text<'a>(args: &'a Value, keys: &[&str]) -> Option<&'a str> {
+    keys.iter().find_map(|key| args[key].as_str())
+}
+
+fn field(args: &Value, keys: &[&str]) -> String {
+    first_text(args, keys).unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,113 @@
+//! What all payloads share. The shims use the same field names as the hosts with command hooks.
+
+use std::path::PathBuf;
+
+use kibitzer_core::companions;
+use kibitzer_core::event::Event;
+use kibitzer_core::signal::{Carrier, Signal, Via};
+use serde_json::Value;
+
+use super::Report;
+
+pub const WITH_PROMPT: Carrier = Carrier::Model(Via::Prompt);
+pub const WITH_RESULT: Carrier = Carrier::Model(Via::Steer);
+
+pub fn decode(bytes: &[u8]) -> Result<Value, String> {
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(bytes))))
+        .map_err(|error| error.to_string())
+}
+
+/// JavaScript hosts cut long output in the middle of a character, and then escape the half that is left.
+fn without_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(at) = rest.find('\\') {
+        let escape = &rest[at..];
+        let (length, whole) = match unit(escape) {
+            Some(0xd800..0xdc00) if matches!(unit(&escape[6..]), Some(0xdc00..0xe000)) => (12, true),
+            Some(0xd800..0xe000) => (6, false),
+            _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, true),
+        };
+        mended.push_str(&rest[..at]);
+        mended.push_str(if whole { &escape[..length] } else { "\u{fffd}" });
+        rest = &escape[length..];
+    }
+    mended + rest
+}
+
+/// A report that says nothing yet.
+pub fn envelope(payload: &Value) -> Result<Report, String> {
+    Ok(Report {
+        event: some_text(&payload["hook_event_name"]).ok_or("it has no `hook_event_name`")?,
+        session: text(&payload["session_id"]).into(),
+        subagent: some_text(&payload["agent_id"]),
+        cwd: text(&payload["cwd"]).into(),
+        transcript: some_text(&payload["transcript_path"]).map(PathBuf::from),
+        signals: Vec::new(),
+        carrier: Carrier::Nothing,
+        interactive: false,
+    })
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn some_text(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The sum of the counts under `keys`, unless it is zero, as it is where the provider measured nothing.
+pub fn tokens(usage: &Value, keys: &[&str]) -> Option<u64> {
+    Some(keys.iter().filter_map(|key| usage[key].as_u64()).fold(0, u64::saturating_add)).filter(|&sum| sum > 0)
+}
+
+impl Report {
+    pub(crate) fn add(&mut self, event: Event) {
+        self.signals.push(Signal::Event(event));
+    }
+
+    pub(crate) fn add_companion(&mut self, signal: companions::Signal) {
+        self.signals.push(Signal::Companion(signal));
+    }
+
+    pub(crate) fn add_prompt(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.add(Event::Prompt { text: text.into() });
+        }
+    }
+
+    pub(crate) fn add_assistant(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.add(Event::Assistant { text: text.trim().into() });
+        }
+    }
+
+    pub(crate) fn add_result(&mut self, id: &str, tool: &str, text: String, is_error: bool) {
+        self.add(Event::ToolResult { id: id.into(), tool: tool.into(), text, is_error });
+    }
+
+    /// A subagent's context is not the session's, and it has no user to tell.
+    pub(crate) fn add_usage(&mut self, tokens: Option<u64>, window: Option<u64>) {
+        if let (Some(tokens), None) = (tokens, &self.subagent) {
+            self.add_companion(companions::Signal::Usage { tokens, window });
+        }
+    }
+
+    pub(crate) fn add_start(&mut self, resumed: bool, tokens: Option<u64>) {
+        self.signals.push(Signal::Started { resumed });
+        if let Some(tokens) = tokens.filter(|_| resumed) {
+            self.add_companion(companions::Signal::Baseline { tokens });
+        }
+    }
+
+    /// Print mode shows no lines, so they had better wait.
+    pub(crate) fn screen_if_watched(&self) -> Carrier {
+        if self.interactive { Carrier::Screen } else { Carrier::Nothing }
+    }
+}

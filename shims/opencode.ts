@@ -1,0 +1,116 @@
+// Kibitzer for OpenCode. It passes events to the binary and does what the answer says; every decision is made there.
+import { spawnSync } from "node:child_process";
+import type { Answer, Hooks, Part, PluginInput } from "./opencode-types.ts";
+
+const BINARY = "kibitzer";
+
+const HOOK_MS = 4_000;
+/** After a hang the binary is left alone for this long, so that the agent doesn't wait at every step. */
+const REST_MS = 60_000;
+
+export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hooks> => {
+  const interactive = process.stdout.isTTY === true && !process.argv.includes("run");
+  const created = new Set<string>();
+  const announced = new Set<string>();
+  const windows = new Map<string, number>();
+  const summaries = new Set<string>();
+  const completed = new Set<string>();
+  const compacting = new Set<string>();
+  let restingUntil = 0;
+
+  /** Synchronous, because OpenCode waits for no event handler: not before the next step, and not before it exits. */
+  function report(name: string, session: string, fields: object = {}): Answer {
+    if (Date.now() < restingUntil) return {};
+    const resumed = announced.has(session) ? undefined : !created.has(session);
+    announced.add(session);
+    try {
+      const payload = { ...fields, hook_event_name: name, session_id: session, cwd: directory, interactive, resumed };
+      const { stdout, signal } = spawnSync(BINARY, ["hook", "opencode"], {
+        input: JSON.stringify(payload),
+        cwd: directory,
+        encoding: "utf8",
+        stdio: ["pipe", "pipe", "ignore"],
+        timeout: HOOK_MS,
+        killSignal: "SIGKILL",
+        windowsHide: true,
+      });
+      if (signal === "SIGKILL") restingUntil = Date.now() + REST_MS;
+      const answer = { ...JSON.parse(stdout || "{}") } as Answer;
+      if (answer.toast) {
+        client.tui.showToast({ body: { ...answer.toast, variant: "info", duration: 12_000 } }).catch(() => {});
+      }
+      return answer;
+    } catch {
+      return {};
+    }
+  }
+
+  function partUpdated({ type, sessionID, messageID, text, time, synthetic, tool, callID, state }: Part) {
+    if (type === "text" && time?.end && !synthetic && !summaries.has(messageID)) report("text", sessionID, { text });
+    if (state?.status === "error" && !completed.has(messageID)) {
+      report("tool.error", sessionID, { tool, callID, args: state.input, error: state.error });
+    }
+  }
+
+  return {
+    async event({ event: { type, properties } }) {
+      const { info, part, error, sessionID } = properties ?? {};
+      if (type === "session.created" && info) created.add(info.id);
+      if (type === "message.part.updated" && part) partUpdated(part);
+      if (type === "session.error" && sessionID) report(type, sessionID, { error });
+      if (type === "session.compacted" && sessionID) report(type, sessionID);
+      if (type !== "message.updated" || info?.role !== "assistant") return;
+      if (info.summary) summaries.add(info.id);
+      else if (info.time?.completed && !completed.has(info.id)) {
+        completed.add(info.id);
+        const window = windows.get(`${info.providerID}/${info.modelID}`);
+        report("message.completed", info.sessionID, { message: info, window });
+      }
+    },
+
+    async "chat.params"({ model }) {
+      if (model?.limit) windows.set(`${model.providerID}/${model.id}`, model.limit.context);
+    },
+
+    async "chat.message"(_, { message: { id: messageID, sessionID }, parts }) {
+      const last = parts.at(-1);
+      if (!last) return;
+      const texts = parts.filter(({ type }) => type === "text");
+      const { hidden } = report("chat.message", sessionID, { parts: texts });
+      // Parts are ordered by id.
+      if (hidden) parts.push({ id: `${last.id}k`, messageID, sessionID, type: "text", text: hidden, synthetic: true });
+    },
+
+    async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
+      const { refusal } = report("tool.execute.before", sessionID, { tool, callID, args });
+      if (refusal) throw new Error(refusal);
+    },
+
+    async "tool.execute.after"({ tool, sessionID, callID }, result) {
+      // An MCP tool's result is still a list of blocks here.
+      const output = result?.output ?? result?.content?.filter(({ type }) => type === "text");
+      if (!result || output === undefined) return;
+      const { hidden } = report("tool.execute.after", sessionID, { tool, callID, output, exit: result.metadata?.exit });
+      if (hidden && typeof output === "string") result.output = `${output}\n\n${hidden}`;
+      else if (hidden) result.content?.push({ type: "text", text: hidden });
+    },
+
+    async "experimental.session.compacting"({ sessionID }) {
+      compacting.add(sessionID);
+    },
+
+    // A tool that failed has no hook after it, and usage is known only after the last one. What they left waiting is
+    // added to the last result here, before the model has seen that result, and stored so that it stays there.
+    async "experimental.chat.messages.transform"(_, { messages }) {
+      const session = messages[0]?.info.sessionID;
+      const part = messages.at(-1)?.parts.findLast(({ type }) => type === "tool");
+      if (!session || compacting.delete(session) || !part?.state || !client._client?.patch) return;
+      const field = ({ completed: "output", error: "error" } as const)[part.state.status as "completed" | "error"];
+      const { hidden } = field ? report("request", session) : {};
+      if (!hidden) return;
+      part.state[field] = `${part.state[field]}\n\n${hidden}`;
+      const url = `/session/${session}/message/${part.messageID}/part/${part.id}`;
+      await client._client.patch({ url, body: part }).catch(() => {});
+    },
+  };
+};
