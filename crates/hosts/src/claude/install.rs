@@ -1,1 +1,37 @@
+//! Claude Code takes hooks and permissions in `settings.json`, and MCP servers in `.claude.json`.
 
+use serde_json::json;
+
+use crate::Host;
+use crate::install::hooks::TIMEOUT_SECONDS;
+use crate::install::{Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command};
+
+pub(crate) const RECIPE: Recipe = Recipe { pieces, obstacles, reload: "A running Claude Code needs a restart." };
+
+fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
+    let folder = setup.dirs.config(host);
+    let settings = folder.join("settings.json");
+    let (command, args) = setup.program.server_command();
+    Ok(vec![
+        Piece::Hooks { file: settings.clone(), host, fields: |_| json!({"timeout": TIMEOUT_SECONDS}) },
+        Piece::Server(Server {
+            file: setup.dirs.claude_state().into(),
+            section: "mcpServers",
+            fields: json!({"type": "stdio", "command": command, "args": args}),
+            permission: None,
+        }),
+        Piece::Allowlist {
+            file: settings,
+            list: &["permissions", "allow"],
+            items: TOOLS.map(|tool| format!("mcp__{SERVER}__{tool}")).into(),
+        },
+        // `/memory` is built in.
+        Piece::Command(memory_command(folder.join("commands/kibitzer.md"), &setup.program)),
+    ])
+}
+
+fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
+    let file = setup.dirs.config(Host::Claude).join("settings.json");
+    let off = draft.read_json(&file)?["disableAllHooks"] == true;
+    Ok(off.then(|| Obstacle::hooks_off(&file, "disableAllHooks")).into_iter().collect())
+}

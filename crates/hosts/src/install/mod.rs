@@ -1,1 +1,175 @@
+//! Connects Kibitzer to a host, and disconnects it.
+//!
+//! Each host lists the [`Piece`]s that it needs. They are added to, or taken from, a [`Draft`] in memory, and only a
+//! complete draft reaches the disk, so a bad settings file never leaves a host half connected. Settings are edited by
+//! splices that can be taken back exactly, which is why no copy of them (they hold keys) is ever kept.
 
+mod disk;
+mod document;
+mod draft;
+mod error;
+mod health;
+mod json;
+mod piece;
+mod program;
+mod receipt;
+mod splice;
+
+pub(crate) mod hooks;
+pub(crate) mod toml;
+
+use std::path::PathBuf;
+
+pub(crate) use document::{Document, memory_command};
+pub(crate) use draft::Draft;
+pub use draft::{Action, Change};
+pub use error::InstallError;
+pub use health::{Connection, Obstacle};
+pub(crate) use piece::{Piece, SERVER, Server, TOOLS};
+pub use program::Program;
+
+use crate::{Host, HostDirs, claude, codex, gemini, opencode, pi};
+
+pub(crate) type Result<T> = std::result::Result<T, InstallError>;
+
+/// A skill that ships in the binary.
+#[derive(Debug, Clone, Copy)]
+pub struct Skill {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+/// What is installed, and where.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    pub dirs: HostDirs,
+    /// The binary that the hosts will run.
+    pub program: Program,
+    pub skills: Vec<Skill>,
+    /// The environment variables that the MCP server reads, for hosts that pass on only those they are told of.
+    pub variables: Vec<String>,
+    /// Kibitzer's record of the files and folders that it made.
+    pub receipt: PathBuf,
+    /// Lets Kibitzer's own tools run without a prompt. False leaves an earlier permission as it is.
+    pub allow_tools: bool,
+}
+
+/// How to connect one host.
+pub(crate) struct Recipe {
+    pub pieces: fn(&Setup, Host, &Draft) -> Result<Vec<Piece>>,
+    /// Finds what keeps the host from running the pieces although they are in place.
+    pub obstacles: fn(&Setup, &Draft) -> Result<Vec<Obstacle>>,
+    /// How a session that is already running picks up a change.
+    pub reload: &'static str,
+}
+
+fn recipe(host: Host) -> &'static Recipe {
+    match host {
+        Host::Pi => &pi::install::PI,
+        Host::Omp => &pi::install::OMP,
+        Host::Claude => &claude::install::RECIPE,
+        Host::Codex => &codex::install::RECIPE,
+        Host::OpenCode => &opencode::install::RECIPE,
+        Host::Gemini => &gemini::install::RECIPE,
+    }
+}
+
+/// What happened to one host, or would have in a dry run.
+#[derive(Debug)]
+pub struct Outcome {
+    pub changes: Vec<Change>,
+    /// What the user should know or do next.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Installer {
+    setup: Setup,
+    /// In a dry run, what earlier hosts would have written.
+    rehearsal: Option<draft::Files>,
+}
+
+impl Installer {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, rehearsal: None }
+    }
+
+    /// An installer that reports the same changes and writes nothing.
+    pub fn dry_run(setup: Setup) -> Self {
+        Self { setup, rehearsal: Some(draft::Files::new()) }
+    }
+
+    /// The hosts that have a settings folder, or a program in one of the folders of `search_path`.
+    pub fn detect(&self, search_path: &[PathBuf]) -> Vec<Host> {
+        let dirs = &self.setup.dirs;
+        let present = |host: &Host| dirs.config(*host).is_dir() || program::find(host.name(), search_path).is_some();
+        let shadowed = pi::install::shadowed(dirs);
+        Host::ALL.into_iter().filter(present).filter(|host| shadowed != Some(*host)).collect()
+    }
+
+    pub fn install(&mut self, host: Host) -> Result<Outcome> {
+        let mut draft = self.draft_install(host)?;
+        for Obstacle { cause, fix } in (recipe(host).obstacles)(&self.setup, &draft)? {
+            draft.notes.push(format!("{cause}. {fix}."));
+        }
+        self.finish(host, draft)
+    }
+
+    pub fn uninstall(&mut self, host: Host) -> Result<Outcome> {
+        let mut draft = self.draft();
+        let pieces = (recipe(host).pieces)(&self.setup, host, &draft)?;
+        draft.receipt.hosts.remove(&(host, self.setup.dirs.config(host).into()));
+        for piece in &pieces {
+            piece.remove(&mut draft)?;
+        }
+        for piece in &pieces {
+            draft.receipt.files.remove(&disk::resolve(piece.path()));
+        }
+        if !self.others_read_skills_of(host, &draft) {
+            self.skills(host).iter().try_for_each(|skill| skill.remove(&mut draft))?;
+        }
+        self.finish(host, draft)
+    }
+
+    fn draft(&self) -> Draft {
+        Draft::new(&self.setup.receipt, self.rehearsal.clone().unwrap_or_default())
+    }
+
+    fn draft_install(&self, host: Host) -> Result<Draft> {
+        let mut draft = self.draft();
+        for piece in (recipe(host).pieces)(&self.setup, host, &draft)? {
+            piece.add(&mut draft, &self.setup)?;
+        }
+        if !pi::install::has_package(&self.setup, host, &draft) {
+            self.skills(host).iter().try_for_each(|skill| skill.add(&mut draft))?;
+        }
+        draft.receipt.hosts.insert((host, self.setup.dirs.config(host).into()));
+        Ok(draft)
+    }
+
+    fn skills(&self, host: Host) -> Vec<Document> {
+        let folder = self.setup.dirs.skills(host);
+        let document = |skill: &Skill| Document::new(folder.join(skill.name).join("SKILL.md"), skill.text);
+        self.setup.skills.iter().map(document).collect()
+    }
+
+    fn others_read_skills_of(&self, host: Host, draft: &Draft) -> bool {
+        // By real path, since people link one host's skills folder to another's.
+        let folder = |host| disk::resolve(&self.setup.dirs.skills(host));
+        let recorded = |other| draft.receipt.hosts.iter().any(|(each, config)| *each == other && config.is_dir());
+        let connected = |other| recorded(other) || matches!(self.installed_program(other, draft), Ok(Some(_)));
+        Host::ALL.into_iter().any(|other| folder(other) == folder(host) && connected(other))
+    }
+
+    fn finish(&mut self, host: Host, mut draft: Draft) -> Result<Outcome> {
+        let mut outcome = Outcome { changes: draft.changes(), notes: std::mem::take(&mut draft.notes) };
+        if !outcome.changes.is_empty() {
+            outcome.notes.push(recipe(host).reload.into());
+        }
+        match &mut self.rehearsal {
+            Some(files) => files.extend(draft.into_files()?),
+            None => draft.commit()?,
+        }
+        Ok(outcome)
+    }
+}

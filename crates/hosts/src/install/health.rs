@@ -1,0 +1,49 @@
+//! Reads back how a host is connected.
+
+use std::path::{Path, PathBuf};
+
+use super::{Draft, Installer, Program, Result, Setup, recipe};
+use crate::{Host, pi};
+
+/// A host's own setting that keeps it from running what was installed. Only the user may change it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Obstacle {
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Obstacle {
+    pub(crate) fn hooks_off(file: &Path, key: &str) -> Self {
+        Self { cause: format!("`{key}` turns the hooks off"), fix: format!("Change it in {}", file.display()) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Connection {
+    /// What the host runs. A bare name is looked up on the host's search path.
+    pub program: PathBuf,
+    /// The files that installing again would change, apart from the program's path.
+    pub outdated: Vec<PathBuf>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+impl Installer {
+    /// `None` if the host is not connected.
+    pub fn connection(&self, host: Host) -> Result<Option<Connection>> {
+        let draft = self.draft();
+        if pi::install::has_package(&self.setup, host, &draft) {
+            let outdated = self.draft_install(host)?.changes().into_iter().map(|change| change.path).collect();
+            return Ok(Some(Connection { program: "kibitzer".into(), outdated, obstacles: Vec::new() }));
+        }
+        let Some(program) = self.installed_program(host, &draft)? else { return Ok(None) };
+        let path = program.path().into();
+        let again = Installer::new(Setup { program, allow_tools: false, ..self.setup.clone() }).draft_install(host)?;
+        let outdated = again.changes().into_iter().map(|change| change.path).collect();
+        Ok(Some(Connection { program: path, outdated, obstacles: (recipe(host).obstacles)(&self.setup, &draft)? }))
+    }
+
+    pub(super) fn installed_program(&self, host: Host, draft: &Draft) -> Result<Option<Program>> {
+        let pieces = (recipe(host).pieces)(&self.setup, host, draft)?;
+        pieces.iter().find_map(|piece| piece.program(draft).transpose()).transpose()
+    }
+}

@@ -1,0 +1,88 @@
+//! The binary's path, in the forms that hosts need to run it.
+
+use std::path::{Path, PathBuf};
+
+use super::{InstallError, Result, disk};
+use crate::Host;
+
+/// Ends every hook command, so that ours are known whatever the binary is called.
+const MARK: &str = " # kibitzer";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Program(pub(super) String);
+
+impl Program {
+    /// Prefers a link to `binary` on the search path: package managers keep that name across upgrades.
+    pub fn locate(binary: &Path, search_path: &[PathBuf]) -> Result<Self> {
+        let link = find("kibitzer", search_path).filter(|link| disk::resolve(link) == disk::resolve(binary));
+        let path = link.as_deref().unwrap_or(binary);
+        let unusable = || InstallError::new(path, "the path is not Unicode", "Move the binary, then try again");
+        path.to_str().map(|path| Self(path.into())).ok_or_else(unusable)
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&self.0)
+    }
+
+    /// Whether typing `kibitzer` runs this binary.
+    pub fn is_on(&self, search_path: &[PathBuf]) -> bool {
+        find("kibitzer", search_path).is_some_and(|found| self.is(&found))
+    }
+
+    /// Whether `path` leads to this binary.
+    pub fn is(&self, path: &Path) -> bool {
+        disk::resolve(path) == disk::resolve(self.path())
+    }
+
+    /// One word in sh, bash, zsh and fish, in which no host finds a `$NAME` or `{env:NAME}` to fill in.
+    pub(crate) fn quoted(&self) -> String {
+        let quote = |character: char| match character {
+            '\'' | '\\' => format!("'\\{character}'"),
+            '$' | '{' => format!("{character}''"),
+            _ => character.into(),
+        };
+        format!("'{}'", self.0.chars().map(quote).collect::<String>())
+    }
+
+    /// Succeeds in silence when the binary is gone or broken: Gemini CLI takes a shell's complaint for a refusal.
+    pub(super) fn hook_command(&self, host: Host) -> String {
+        format!("{} hook {host} 2>/dev/null || true{MARK}", self.quoted())
+    }
+
+    /// The program of a hook command, if `install` wrote it or a person wrote `kibitzer hook HOST`.
+    pub(super) fn of_hook_command(command: &str, host: Host) -> Option<Self> {
+        let (word, rest) = command.rsplit_once(&format!(" hook {host}"))?;
+        let by_hand = rest.is_empty() && !word.contains(' ') && Path::new(word).ends_with("kibitzer");
+        (by_hand || rest.ends_with(MARK)).then(|| Self(unquote(word)))
+    }
+
+    /// The MCP server's program and arguments.
+    pub(crate) fn server_command(&self) -> (String, Vec<String>) {
+        // Hosts fill variables into these fields, and only a shell's quoting can keep them from it.
+        if self.0.contains(['$', '{']) {
+            return ("/bin/sh".into(), vec!["-c".into(), format!("exec {} mcp", self.quoted())]);
+        }
+        (self.0.clone(), vec!["mcp".into()])
+    }
+}
+
+fn unquote(word: &str) -> String {
+    let (mut text, mut quoted, mut characters) = (String::new(), false, word.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\'' => quoted = !quoted,
+            '\\' if !quoted => text.extend(characters.next()),
+            _ => text.push(character),
+        }
+    }
+    text
+}
+
+pub(super) fn find(name: &str, search_path: &[PathBuf]) -> Option<PathBuf> {
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    search_path
+        .iter()
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(&file))
+        .find(|path| path.is_file())
+}

@@ -1,0 +1,40 @@
+//! What cannot be read back from the settings: whether a file, a folder or an empty list was there before.
+//!
+//! Losing the receipt costs only tidiness: an uninstall then leaves empty folders and `{}` files behind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Host;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipt {
+    format: u32,
+    /// The connected hosts, each with its settings folder.
+    pub hosts: BTreeSet<(Host, PathBuf)>,
+    pub files: BTreeMap<PathBuf, Origin>,
+    /// The folders that Kibitzer made.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Default for Receipt {
+    fn default() -> Self {
+        Self { format: FORMAT, hosts: BTreeSet::new(), files: BTreeMap::new(), folders: BTreeSet::new() }
+    }
+}
+
+/// How a settings file looked before the first edit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub created: bool,
+    /// The text that was appended to give a blank file its outer braces.
+    pub braces: Option<String>,
+    /// The objects and lists that were empty, each with the space before its closing bracket.
+    pub empty: BTreeMap<String, String>,
+}
