@@ -1,0 +1,78 @@
+"""What `install` writes works in each real agent, in a home folder with an awkward name, and comes out cleanly."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from rig import BINARY, HOSTS, REPO, SHARED, TOOLS, json_lines, kibitzer, run_host
+
+HINT = "The last purge took the only copy of the fixtures with it."
+NOTE = f"---\nhint: {HINT}\nhold: true\ntriggers:\n  - command: 'touch purged'\n---\nCopy the fixtures first.\n"
+PURGE = [{"shell": "touch purged"}, {"text": "Done."}]
+SKILLS = sorted(path.name for path in (REPO / "assets" / "skills").iterdir())
+
+
+@pytest.fixture
+def work(tmp_path):
+    """A run's folder, with a held note and a copy of the binary whose path tests every host's quoting."""
+    work = tmp_path / "Zoë's work"
+    folder = work / "home" / 'my "tools" $HOME {env:HOME} `id`'
+    folder.mkdir(parents=True)
+    shutil.copy(BINARY, folder)
+    (work / "binary").symlink_to(folder / "kibitzer")
+    subprocess.run(["git", "init", "-q", "-b", "main", work / "project"], check=True)
+    kibitzer(work, "note", "add", "purge.md", stdin=NOTE)
+    return work
+
+
+def settings(home):
+    """The hosts' files and folders, with their bytes."""
+    paths = [path for path in home.rglob("*") if not path.is_relative_to(home / ".local")]
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_real_host_takes_the_install_and_gets_its_bytes_back(work, host):
+    run = run_host(work, host, PURGE, "Purge it", "--setup", f'"$LAB_WORK/binary" install {host} --allow-tools')
+    assert run.counts(HINT) == [0, 1] and not (work / "project" / "purged").exists()
+    seen = json.dumps(run.turns[-1])
+    assert host == "codex" or "memory_save" in seen  # Codex names a server's tools only when searched
+    for skill in SKILLS:
+        description = (REPO / "assets" / "skills" / skill / "SKILL.md").read_text().split("description: ")[1]
+        assert seen.count(description[:30]) == 1, skill
+
+    # From here the settings are those that the lab seeded and the host itself has rewritten.
+    kibitzer(work, "uninstall", host)
+    before = settings(work / "home")
+    kibitzer(work, "install", host, "--allow-tools")
+    installed = settings(work / "home")
+    kibitzer(work, "install", host, "--allow-tools")
+    assert before != installed == settings(work / "home")
+    kibitzer(work, "uninstall", host)
+    assert settings(work / "home") == before
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_a_deleted_binary_does_not_stop_the_agent(work, host):
+    setup = f'"$LAB_WORK/binary" install {host} && rm "$(readlink "$LAB_WORK/binary")"'
+    run = run_host(work, host, PURGE, "Purge it", "--setup", setup)
+    assert run.code == 0 and "Done." in run.stdout and (work / "project" / "purged").exists()
+    doctor = kibitzer(work, "doctor", check=False)
+    assert doctor.returncode == 1 and "no longer exists" in doctor.stdout
+
+
+def test_doctor_sees_the_review_that_the_user_gives_in_codex(work):
+    def pending():
+        findings = json_lines(kibitzer(work, "doctor", "--json", check=False).stdout)
+        return any("review" in each["text"] for each in findings if each["topic"] == "codex")
+
+    kibitzer(work, "install", "codex")
+    assert pending()
+    (work / "home" / ".codex" / "config.toml").unlink()  # so that the lab seeds its own
+    (work / "script.json").write_text("[]")
+    command = [SHARED / "hosts" / "run_host.sh", "--tui", "--path", BINARY.parent, "--setup", "kibitzer install codex"]
+    command += ["--then", "key:Down", "--then", "key:Enter"]
+    command += [TOOLS / "hosts", "codex", work, work / "script.json", "wait:Hooks need review"]
+    subprocess.run(command, stdin=subprocess.DEVNULL, check=True)
+    assert not pending()
