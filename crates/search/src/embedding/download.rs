@@ -1,0 +1,150 @@
+//! Fetching the model. A file gets its real name only once its checksum is right.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::{MODEL_FILE, VOCABULARY_FILE};
+use crate::{Error, Result, lock};
+
+pub const HUB: &str = "https://huggingface.co";
+const REVISION: &str = "Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
+/// Requests in a row that may end no further on than an earlier one.
+const MAX_SETBACKS: usize = 2;
+const WAIT_FOR_ANSWER: Duration = Duration::from_secs(30);
+/// A stalled transfer ends here. So does a slow one, which the next request continues.
+const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
+
+struct Asset<'a> {
+    remote_folder: &'a str,
+    name: &'a str,
+    bytes: u64,
+    sha256: &'a str,
+}
+
+const ASSETS: [Asset; 2] = [
+    Asset {
+        remote_folder: "",
+        name: VOCABULARY_FILE,
+        bytes: 231_508,
+        sha256: "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+    },
+    Asset {
+        remote_folder: "onnx/",
+        name: MODEL_FILE,
+        bytes: 22_972_370,
+        sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    },
+];
+
+/// Whether `folder` has each file at its full size. This reads no content; `download` checks that too.
+pub fn is_downloaded(folder: impl AsRef<Path>) -> bool {
+    ASSETS.iter().all(|asset| {
+        let places = ["", asset.remote_folder].map(|inner| folder.as_ref().join(inner).join(asset.name));
+        places.iter().any(|path| size(path) == asset.bytes)
+    })
+}
+
+/// Fetches whatever is missing or damaged in `folder` from the hub at `base_url`, continuing a partial download.
+/// `progress(done, total)` counts bytes. A second process waits for the first.
+pub fn download(folder: impl AsRef<Path>, base_url: &str, progress: impl FnMut(u64, u64)) -> Result<()> {
+    download_assets(&ASSETS, folder.as_ref(), base_url, progress)
+}
+
+fn download_assets(assets: &[Asset], folder: &Path, base_url: &str, mut progress: impl FnMut(u64, u64)) -> Result<()> {
+    let _lock = lock::acquire(folder, "download.lock")?;
+    let total = assets.iter().map(|asset| asset.bytes).sum();
+    let mut done = 0;
+    for asset in assets {
+        if !asset.matches(&folder.join(asset.name)) {
+            let url = format!("{}/{REVISION}/{}{}", base_url.trim_end_matches('/'), asset.remote_folder, asset.name);
+            asset.fetch(&url, folder, &mut |bytes| progress(done + bytes, total))?;
+        }
+        done += asset.bytes;
+    }
+    Ok(())
+}
+
+impl Asset<'_> {
+    fn matches(&self, path: &Path) -> bool {
+        let mut hash = Sha256::new();
+        let read = File::open(path).and_then(|mut file| io::copy(&mut file, &mut hash));
+        read.is_ok() && format!("{:x}", hash.finalize()) == self.sha256
+    }
+
+    fn fetch(&self, url: &str, folder: &Path, progress: &mut dyn FnMut(u64)) -> Result<()> {
+        let (path, partial) = (folder.join(self.name), folder.join(format!("{}.part", self.name)));
+        if path.exists() {
+            // It is damaged, and must not pass for downloaded if this attempt fails.
+            fs::rename(&path, &partial).map_err(Error::file(&path))?;
+        }
+        let (mut furthest, mut setbacks) = (size(&partial), 0);
+        loop {
+            let outcome = if size(&partial) < self.bytes { self.extend(url, &partial, progress) } else { Ok(()) };
+            if self.matches(&partial) {
+                return fs::rename(&partial, &path).map_err(Error::file(&path));
+            }
+            let reached = size(&partial);
+            setbacks = if reached > furthest { 0 } else { setbacks + 1 };
+            furthest = furthest.max(reached);
+            let cause = match outcome {
+                Err(Error::Download { cause, .. }) => cause,
+                Err(other) => return Err(other),
+                Ok(()) if reached < self.bytes => "the transfer ended early".to_owned(),
+                Ok(()) => {
+                    fs::remove_file(&partial).map_err(Error::file(&partial))?;
+                    "its checksum is wrong".to_owned()
+                }
+            };
+            if setbacks > MAX_SETBACKS {
+                return Err(Error::Download { url: url.to_owned(), cause });
+            }
+        }
+    }
+
+    /// One request for the bytes that `partial` lacks.
+    fn extend(&self, url: &str, partial: &Path, progress: &mut dyn FnMut(u64)) -> Result<()> {
+        let failed = |cause: String| Error::Download { url: url.to_owned(), cause };
+        let request = agent().get(url).header("Range", format!("bytes={}-", size(partial)));
+        let response = request.call().map_err(|error| failed(error.to_string()))?;
+        // A server that ignores the range sends the file from its start.
+        let mut have = if response.status() == 206 { size(partial) } else { 0 };
+        let file = if have > 0 { File::options().append(true).open(partial) } else { File::create(partial) };
+        let mut file = file.map_err(Error::file(partial))?;
+        let mut body = response.into_body().into_reader().take(self.bytes - have);
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            progress(have);
+            let count = body.read(&mut buffer).map_err(|error| failed(error.to_string()))?;
+            if count == 0 {
+                return file.sync_all().map_err(Error::file(partial));
+            }
+            file.write_all(&buffer[..count]).map_err(Error::file(partial))?;
+            have += count as u64;
+        }
+    }
+}
+
+fn agent() -> Agent {
+    Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .timeout_resolve(Some(WAIT_FOR_ANSWER))
+        .timeout_connect(Some(WAIT_FOR_ANSWER))
+        .timeout_recv_response(Some(WAIT_FOR_ANSWER))
+        .timeout_recv_body(Some(WAIT_FOR_BODY))
+        .build()
+        .into()
+}
+
+fn size(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
+}
+
+#[cfg(test)]
+#[path = "download_tests.rs"]
+mod tests;

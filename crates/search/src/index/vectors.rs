@@ -1,0 +1,131 @@
+//! Storing embeddings, a byte to a dimension, and comparing a query with all of them.
+
+use rusqlite::{Connection, Result, params};
+
+use super::Index;
+use super::totals::Totals;
+use crate::Embedder;
+
+/// Components of this model's unit vectors stay within about ±0.3, which this maps onto a signed byte.
+const SCALE: f32 = 400.0;
+const SECTION_TOKENS: usize = 160;
+/// Sections embedded between commits and progress reports.
+const BATCH: usize = 32;
+/// The cosine of unrelated texts, and how many imagined sections hold that value. They steady a small store.
+const PRIOR_COSINE: f32 = 0.1;
+const PRIOR_SECTIONS: f32 = 20.0;
+/// A store that is all on one subject must still match that subject.
+const MAX_USUAL_COSINE: f32 = 0.4;
+
+impl Index {
+    /// Embeds the sections that have no embedding yet. `progress(done, total)` returns whether to go on; what is
+    /// done by then is kept.
+    pub fn embed_missing(
+        &self,
+        embedder: &Embedder,
+        mut progress: impl FnMut(usize, usize) -> bool,
+    ) -> crate::Result<()> {
+        let (mut done, mut last) = (0, 0);
+        loop {
+            let totals = self.read(Totals::load)?;
+            let missing = usize::try_from(totals.sections - totals.vectors).unwrap_or(0);
+            if done + missing == 0 || !progress(done, done + missing) {
+                return Ok(());
+            }
+            let (ids, texts): (Vec<i64>, Vec<String>) = self.read(|db| unembedded(db, last))?.into_iter().unzip();
+            let Some(&newest) = ids.last() else { return Ok(()) };
+            let vectors = embedder.embed_all(&texts, SECTION_TOKENS)?;
+            self.write(|db| store(db, &ids, &vectors))?;
+            (done, last) = (done + ids.len(), newest);
+        }
+    }
+}
+
+fn unembedded(db: &Connection, after: i64) -> Result<Vec<(i64, String)>> {
+    db.prepare_cached(
+        "SELECT id, title || char(10) || text FROM sections
+         WHERE id > ? AND id NOT IN (SELECT section FROM vectors) ORDER BY id LIMIT ?",
+    )?
+    .query_map(params![after, BATCH], |row| Ok((row.get(0)?, row.get(1)?)))?
+    .collect()
+}
+
+fn store(db: &Connection, ids: &[i64], vectors: &[Vec<f32>]) -> Result<()> {
+    let mut totals = Totals::load(db)?;
+    // Another process may have embedded or removed the section meanwhile.
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO vectors SELECT id, ? FROM sections WHERE id = ?")?;
+    for (id, vector) in ids.iter().zip(vectors) {
+        let bytes: Vec<u8> = vector.iter().map(|value| ((value * SCALE).round() as i8).cast_unsigned()).collect();
+        if insert.execute(params![bytes, id])? > 0 {
+            totals.count_vector(&bytes, 1);
+        }
+    }
+    totals.store(db)
+}
+
+/// For each embedded section, in order of id: its cosine with `query`, less its usual cosine with the other sections.
+/// Without that, a generic passage, which resembles everything, would beat the specific one.
+///
+/// Vectors are streamed rather than held, so memory does not grow with the store.
+pub fn similarities(db: &Connection, totals: &Totals, query: &[f32]) -> Result<Vec<(i64, f32)>> {
+    let count = totals.vectors.max(1) as f32;
+    let query: Vec<i16> = query.iter().map(|value| (value * FIXED_POINT) as i16).collect();
+    let mean: Vec<i16> =
+        totals.vector_sum.iter().map(|&sum| (sum as f32 / count / SCALE * FIXED_POINT) as i16).collect();
+    db.prepare_cached("SELECT section, vector FROM vectors ORDER BY section")?
+        .query_map([], |row| {
+            let vector = row.get_ref(1)?.as_blob()?;
+            let with_others = dot(&mean, vector) * count - 1.0;
+            let usual = (with_others + PRIOR_COSINE * PRIOR_SECTIONS) / (count - 1.0 + PRIOR_SECTIONS);
+            Ok((row.get(0)?, dot(&query, vector) - usual.min(MAX_USUAL_COSINE)))
+        })?
+        .collect()
+}
+
+/// Integer sums may be reordered, so the compiler can vectorise them.
+const FIXED_POINT: f32 = 16384.0;
+
+fn dot(fixed: &[i16], stored: &[u8]) -> f32 {
+    let sum: i32 = fixed.iter().zip(stored).map(|(&a, &b)| i32::from(a) * i32::from(b.cast_signed())).sum();
+    sum as f32 / (FIXED_POINT * SCALE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Document;
+    use crate::embedding::DIMENSIONS;
+
+    /// A unit vector spread over the `n`th block of 16 dimensions.
+    fn direction(n: usize) -> Vec<f32> {
+        (0..DIMENSIONS).map(|at| if at / 16 == n { 0.25 } else { 0.0 }).collect()
+    }
+
+    fn note(id: usize, body: &str) -> Document {
+        Document { id: id.to_string(), body: body.into(), ..Document::default() }
+    }
+
+    #[test]
+    fn a_section_that_resembles_the_rest_counts_for_less() {
+        let index = Index::in_memory().unwrap();
+        index.update((0..6).map(|id| note(id, "text")), &[]).unwrap();
+        index.write(|db| store(db, &[1, 2, 3, 4, 5, 6], &[0, 0, 0, 0, 0, 1].map(direction))).unwrap();
+        let between: Vec<f32> = direction(0).iter().zip(direction(1)).map(|(a, b)| (a + b) / 2f32.sqrt()).collect();
+        let scores = index.read(|db| similarities(db, &Totals::load(db)?, &between)).unwrap();
+        assert!((scores[0].1 - (0.707 - 6.0 / 25.0)).abs() < 0.01, "{scores:?}");
+        assert!((scores[5].1 - (0.707 - 2.0 / 25.0)).abs() < 0.01, "{scores:?}");
+    }
+
+    #[test]
+    fn only_changed_sections_are_embedded_again() {
+        let index = Index::in_memory().unwrap();
+        index.update([note(0, "# A\nkept\n# B\nold")], &[]).unwrap();
+        index.write(|db| store(db, &[1, 2], &[0, 1].map(direction))).unwrap();
+        index.update([note(0, "# A\nkept\n# B\nnew")], &[]).unwrap();
+        // A slower process finishes the same work.
+        index.write(|db| store(db, &[1, 2], &[0, 1].map(direction))).unwrap();
+        assert_eq!(index.read(|db| unembedded(db, 0)).unwrap(), [(3, "\n# B\nnew".to_owned())]);
+        let totals = index.read(Totals::load).unwrap();
+        assert_eq!((totals.vectors, totals.vector_sum[0], totals.vector_sum[16]), (1, 100, 0));
+    }
+}
