@@ -67,6 +67,7 @@ pub(super) struct Record {
     pub message: Message,
     pub is_sidechain: bool,
     pub is_api_error_message: bool,
+    pub api_error_status: Option<u64>,
     is_meta: bool,
     is_compact_summary: bool,
     attachment: Attachment,

@@ -9,7 +9,7 @@ pub enum Call {
     Patch(String),
 }
 
-/// The string literals that are the value of a `cmd` key or that hold a patch, in order.
+/// The string literals that are the whole value of a `cmd` key or that hold a patch, in order.
 pub fn calls(script: &str) -> Vec<Call> {
     let mut calls = Vec::new();
     // The code since the last literal, without spaces. A quoted key counts as code.
@@ -25,7 +25,9 @@ pub fn calls(script: &str) -> Vec<Call> {
                 }
                 let before = code.trim_end_matches("String.raw");
                 if before.ends_with("{cmd:") || before.ends_with(",cmd:") {
-                    calls.push(Call::Shell(text));
+                    let is_computed = (next == '`' && text.contains("${"))
+                        || chars.clone().find(|after| !after.is_whitespace()) == Some('+');
+                    calls.extend((!is_computed).then_some(Call::Shell(text)));
                 } else if text.trim_start().starts_with("*** Begin Patch") {
                     calls.push(Call::Patch(text));
                 }

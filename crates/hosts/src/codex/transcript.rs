@@ -88,6 +88,7 @@ pub(super) struct Payload {
     pub item: Item,
     pub error: Value,
     pub message: Option<String>,
+    pub last_agent_message: Option<String>,
     role: String,
     content: Content,
     #[serde(rename = "internal_chat_message_metadata_passthrough")]

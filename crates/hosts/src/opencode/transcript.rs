@@ -103,18 +103,19 @@ impl Reader for Messages {
         let message = record.info.take().map_or(record, |info| *info);
         self.is_undone |= self.undone_from.as_ref() == Some(&message.id);
         let is_said = |part: &&mut Part| part.kind == "text" && !part.synthetic && !part.ignored;
-        let text = content::join(parts.iter_mut().filter(is_said).map(|part| std::mem::take(&mut part.text)));
+        let texts = parts.iter_mut().filter(is_said).map(|part| std::mem::take(&mut part.text));
+        let texts: Vec<_> = texts.filter(|text| !content::is_blank(text)).collect();
         match message.role.as_str() {
             _ if self.is_undone => {}
             "user" => {
                 let is_overflow = parts.iter().any(|part| part.kind == "compaction" && part.overflow);
                 if !std::mem::replace(&mut self.expects_copy, is_overflow) {
-                    content::prompt(text, emit);
+                    content::prompt(texts.join("\n"), emit);
                 }
             }
-            "assistant" if message.summary == true && content::is_blank(&text) => self.expects_copy = false,
+            "assistant" if message.summary == true && texts.is_empty() => self.expects_copy = false,
             "assistant" if message.summary == true => emit(Signal::Compacted),
-            "assistant" => reply(&message, text, parts, emit),
+            "assistant" => reply(&message, texts, parts, emit),
             "" if message.revert.is_some() => self.undone_from = message.revert.map(|revert| revert.message),
             _ => {}
         }
@@ -122,13 +123,13 @@ impl Reader for Messages {
     }
 }
 
-fn reply(message: &Message, text: String, mut parts: Vec<Part>, emit: Emit) {
+fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit) {
     parts.retain(|part| part.kind == "tool");
-    if content::is_blank(&text) && parts.is_empty() {
+    if texts.is_empty() && parts.is_empty() {
         return;
     }
-    let is_answer = parts.is_empty() && message.finish.as_deref() == Some("stop");
-    content::assistant(text, emit);
+    let is_answer = parts.is_empty() && matches!(message.finish.as_deref(), Some("stop" | "length"));
+    texts.into_iter().for_each(|text| content::assistant(text, emit));
     for part in &parts {
         emit(Signal::Event(tools::call(&part.call_id, &part.tool, &part.state.input)));
     }

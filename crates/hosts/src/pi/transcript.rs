@@ -56,6 +56,7 @@ pub(super) fn link(line: &str) -> serde_json::Result<Link> {
 pub(super) struct Entry {
     #[serde(rename = "type")]
     pub kind: String,
+    pub version: Value,
     pub message: Message,
 }
 
@@ -71,7 +72,10 @@ pub(super) struct Message {
     pub role: String,
     pub content: Content,
     pub stop_reason: Option<String>,
-    pub tool_name: Option<String>,
+    pub error_message: Option<String>,
+    pub error_status: Option<u64>,
+    pub command: Option<String>,
+    tool_name: Option<String>,
     tool_call_id: Option<String>,
     is_error: Option<bool>,
     synthetic: Option<bool>,
@@ -92,7 +96,7 @@ struct Entries;
 impl Reader for Entries {
     /// What extensions inject has an entry type or a role of its own, so none of it is read.
     fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
-        let Entry { kind, mut message } = Entry::parse(line)?;
+        let Entry { kind, mut message, .. } = Entry::parse(line)?;
         match (kind.as_str(), message.role.as_str()) {
             ("compaction", _) => emit(Signal::Compacted),
             ("message", "user") if message.synthetic != Some(true) => {

@@ -39,6 +39,11 @@ impl Content {
     pub fn has(&self, kind: &str) -> bool {
         self.0.iter().any(|block| block.kind == kind)
     }
+
+    /// Thinking, a tool call and an unknown block all count as content.
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|block| block.kind == "text" && block.text.as_deref().is_none_or(is_blank))
+    }
 }
 
 impl<'de> Deserialize<'de> for Content {

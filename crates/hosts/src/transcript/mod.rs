@@ -21,6 +21,7 @@ use kibitzer_core::signal::Signal;
 pub use self::find::{Saved, find};
 use self::format::{Format, Header};
 use self::lines::{Line, Lines};
+use self::source::Source;
 use crate::{Host, gemini};
 
 /// Damaged lines past this many are counted, not listed.
@@ -52,6 +53,7 @@ pub struct Transcript {
     /// Where the agent worked, if the file says.
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
+    pub(crate) is_read_in_place: bool,
     is_subagent: bool,
     path: PathBuf,
     format: &'static Format,
@@ -66,13 +68,22 @@ impl Transcript {
     /// `session` chooses among the sessions of a database.
     fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
         let failed = |error| TranscriptError::new(path, &error);
-        let lines = source::open(path, session).map_err(failed)?;
+        let Source { lines, is_copy } = source::open(path, session).map_err(failed)?;
         let (format, header) = format::detect(&lines).map_err(failed)?;
         let Header { mut cwd, session, is_subagent } = header;
         if format.host == Some(Host::Gemini) {
             cwd = path.ancestors().nth(2).and_then(gemini::transcript::project_root);
         }
-        Ok(Self { host: format.host, cwd, session, is_subagent, path: path.into(), format, lines })
+        Ok(Self {
+            host: format.host,
+            cwd,
+            session,
+            is_read_in_place: !is_copy,
+            is_subagent,
+            path: path.into(),
+            format,
+            lines,
+        })
     }
 
     /// Streams the live branch, and returns warnings about lines that it had to skip.
@@ -94,6 +105,14 @@ impl Transcript {
             warnings.push(format!("{} more damaged lines were skipped", damaged - MAX_WARNINGS));
         }
         Ok(warnings)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.lines
     }
 
     pub(crate) fn live_lines(&self, mut visit: impl FnMut(&Line)) -> Result<(), TranscriptError> {

@@ -14,11 +14,16 @@ use crate::opencode::database;
 
 const HEAD_BYTES: u64 = 64 << 10;
 
-pub fn open(path: &Path, session: Option<&str>) -> io::Result<File> {
+pub struct Source {
+    pub lines: File,
+    pub is_copy: bool,
+}
+
+pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
     if path.is_dir() {
         return Err(not_a_transcript("it is a folder"));
     }
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
     let mut head = Vec::new();
     (&file).take(HEAD_BYTES).read_to_end(&mut head)?;
     if head.starts_with(database::MAGIC) {
@@ -26,12 +31,18 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<File> {
     }
     let wide = utf16(&head);
     check_is_text(&wide.map_or_else(|| String::from_utf8_lossy(&head), |encoding| encoding.decode(&head).0))?;
-    if wide.is_some() || !file.metadata()?.is_file() {
+    let source = if wide.is_some() || !file.metadata()?.is_file() {
         let mut decoder = DecodeReaderBytesBuilder::new();
         let mut text = decoder.encoding(wide).utf8_passthru(true).strip_bom(true).build(head.chain(&file));
-        file = temporary(|copy| io::copy(&mut text, copy).map(drop))?;
+        temporary(|copy| io::copy(&mut text, copy).map(drop))?
+    } else {
+        Source { lines: file, is_copy: false }
+    };
+    if document::is_document(&source.lines)? {
+        temporary(|lines| document::unfold(&source.lines, lines))
+    } else {
+        Ok(source)
     }
-    if document::is_document(&file)? { temporary(|lines| document::unfold(&file, lines)) } else { Ok(file) }
 }
 
 fn utf16(head: &[u8]) -> Option<&'static Encoding> {
@@ -53,9 +64,9 @@ fn check_is_text(head: &str) -> io::Result<()> {
     }
 }
 
-fn temporary(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<File> {
+fn temporary(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Source> {
     let no_room = |error| io::Error::other(format!("could not make a temporary copy ({error}); check TMPDIR"));
     let mut writer = BufWriter::new(tempfile::tempfile().map_err(no_room)?);
     fill(&mut writer)?;
-    writer.into_inner().map_err(|error| no_room(error.into_error()))
+    Ok(Source { lines: writer.into_inner().map_err(|error| no_room(error.into_error()))?, is_copy: true })
 }
