@@ -4,7 +4,12 @@
 export interface Answer {
   hidden?: string;
   refusal?: string;
-  toast?: { title: string; message: string };
+  toast?: Toast;
+}
+
+export interface Toast {
+  title: string;
+  message: string;
 }
 
 export interface Part {
@@ -17,7 +22,7 @@ export interface Part {
   time?: { end?: number };
   tool?: string;
   callID?: string;
-  state?: { status: string; input: unknown; output?: string; error?: string };
+  state?: { status: string; output?: string; error?: string };
 }
 
 /** A message or a session. */

@@ -1,12 +1,13 @@
 // Kibitzer for OpenCode. It passes events to the binary and does what the answer says; every decision is made there.
 import { spawnSync } from "node:child_process";
-import type { Answer, Hooks, Part, PluginInput } from "./opencode-types.ts";
+import type { Answer, Hooks, Part, PluginInput, Toast } from "./opencode-types.ts";
 
 const BINARY = "kibitzer";
 
 const HOOK_MS = 4_000;
 /** After a hang the binary is left alone for this long, so that the agent doesn't wait at every step. */
 const REST_MS = 60_000;
+const TOAST_MS = 12_000;
 
 export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hooks> => {
   const interactive = process.stdout.isTTY === true && !process.argv.includes("run");
@@ -17,6 +18,19 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
   const completed = new Set<string>();
   const compacting = new Set<string>();
   let restingUntil = 0;
+  let showing: { message: string; until: number }[] = [];
+
+  /** A new toast replaces the last, so it repeats what has not had its time on screen. */
+  function toast({ title, message }: Toast) {
+    showing = [...showing.filter(({ until }) => until > Date.now()), { message, until: Date.now() + TOAST_MS }];
+    const body = {
+      title,
+      message: showing.map((each) => each.message).join("\n\n"),
+      variant: "info",
+      duration: TOAST_MS,
+    };
+    client.tui.showToast({ body }).catch(() => {});
+  }
 
   /** Synchronous, because OpenCode waits for no event handler: not before the next step, and not before it exits. */
   function report(name: string, session: string, fields: object = {}): Answer {
@@ -36,9 +50,7 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
       });
       if (signal === "SIGKILL") restingUntil = Date.now() + REST_MS;
       const answer = { ...JSON.parse(stdout || "{}") } as Answer;
-      if (answer.toast) {
-        client.tui.showToast({ body: { ...answer.toast, variant: "info", duration: 12_000 } }).catch(() => {});
-      }
+      if (answer.toast?.message) toast(answer.toast);
       return answer;
     } catch {
       return {};
@@ -48,7 +60,7 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
   function partUpdated({ type, sessionID, messageID, text, time, synthetic, tool, callID, state }: Part) {
     if (type === "text" && time?.end && !synthetic && !summaries.has(messageID)) report("text", sessionID, { text });
     if (state?.status === "error" && !completed.has(messageID)) {
-      report("tool.error", sessionID, { tool, callID, args: state.input, error: state.error });
+      report("tool.error", sessionID, { tool, callID, error: state.error });
     }
   }
 

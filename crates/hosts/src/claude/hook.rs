@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_core::companions::{Ending, Signal as Companion};
+use kibitzer_core::companions::{Ending, Signal as Companion, Stop};
 use kibitzer_core::signal::{Carrier, Signal};
 use serde_json::Value;
 
@@ -138,14 +138,15 @@ impl Latest {
         if let Some(record) = self.fallback {
             let refused = record["subtype"] == "model_refusal_fallback" || record["trigger"] == "refusal";
             let details = refused.then(|| "refusal".into());
-            report.add_companion(Companion::Ending(Ending { details, ..Ending::failed(text(&record["content"])) }));
+            // The other model has answered, so there is no error to pin.
+            let ending = Ending { stop: Stop::Error, details, error: None, has_content: true };
+            report.add_companion(Companion::Ending(ending));
             let [from, to] = ["originalModel", "fallbackModel"].map(|key| text(&record[key]).to_owned());
             report.add_companion(Companion::Fallback { from, to });
         } else if let Some(model) = self.model {
             report.add_companion(Companion::Model(model));
         }
-        let texts: Vec<String> = self.texts.into_iter().rev().filter(|text| !text.is_empty()).collect();
-        report.add_assistant(&texts.join("\n"));
+        self.texts.iter().rev().for_each(|text| report.add_assistant(text));
         report.add_usage(self.tokens, window);
     }
 }

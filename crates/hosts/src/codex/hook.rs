@@ -1,6 +1,7 @@
 //! Codex's hooks. The reply's text, usage and errors come from the end of the transcript.
 
 use kibitzer_core::companions::{Ending, Signal as Companion};
+use kibitzer_core::event::{Action, Event};
 use kibitzer_core::signal::{Carrier, Signal};
 use serde_json::Value;
 
@@ -31,7 +32,10 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
         // A failed patch, or a command that is still running, has no hook after it. So this one carries too.
         "PreToolUse" => {
             latest_texts(report).iter().rev().for_each(|text| report.add_assistant(text));
-            report.add(tools::call(id, tool, &payload["tool_input"]));
+            let call = tools::call(id, tool, &payload["tool_input"]);
+            if !is_asked_again(&call, payload) {
+                report.add(call);
+            }
             add_usage(report);
             WITH_RESULT
         }
@@ -57,6 +61,12 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
         }
         _ => return None,
     })
+}
+
+/// Codex takes a patch in a here-document away from the shell, and asks about it again as `apply_patch`.
+fn is_asked_again(call: &Event, payload: &Value) -> bool {
+    matches!(call, Event::ToolCall { tool, action: Action::Edit { .. }, .. } if tool == "Bash")
+        && text(&payload["tool_input"]["command"]).lines().next().is_some_and(|line| line.contains("<<"))
 }
 
 /// The messages of the model's latest reply, last first.

@@ -80,8 +80,8 @@ fn claude_takes_the_latest_reply_from_the_transcript() {
 
 #[test]
 fn claude_tells_of_fallbacks_and_failures_only_in_its_transcript() {
-    for (subtype, first) in [("model_refusal_fallback", "refused"), ("model_fallback", "busy")] {
-        let record = json!({"type": "system", "subtype": subtype, "content": "busy", "originalModel": "a", "fallbackModel": "m"});
+    for (subtype, first) in [("model_refusal_fallback", "refused"), ("model_fallback", "Error")] {
+        let record = json!({"type": "system", "subtype": subtype, "originalModel": "a", "fallbackModel": "m"});
         let stop = report(
             Host::Claude,
             "Stop",

@@ -36,7 +36,6 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             WITH_RESULT
         }
         "tool.error" => {
-            report.add(tools::call(id, tool, &payload["args"]));
             report.add_result(id, tool, text(&payload["error"]).into(), true);
             Carrier::Nothing
         }

@@ -88,12 +88,13 @@ fn add_model(report: &mut Report, model: &Value) {
 /// Calls are among its signals because an invalid one has had no event of its own.
 fn add_reply(report: &mut Report, message: &Value, window: Option<u64>) -> Stop {
     report.add_assistant(&text_of(&message["content"]));
-    for call in calls(message) {
+    let ending = ending(message);
+    let stop = ending.stop;
+    // The calls of a broken reply never run, and must not use up a hold.
+    for call in calls(message).filter(|_| matches!(stop, Stop::Normal | Stop::ToolUse)) {
         report.add(tools::call(text(&call["id"]), text(&call["name"]), &call["arguments"]));
     }
     report.add_usage(used(message), window);
-    let ending = ending(message);
-    let stop = ending.stop;
     report.add_companion(Companion::Ending(ending));
     stop
 }
@@ -152,8 +153,13 @@ pub fn answer(report: &Report, reply: &Reply) -> Value {
         Signal::Companion(Companion::Stranded(stranded)) if set_aside => Some(&stranded.from),
         _ => None,
     });
+    let mut hidden =
+        if report.carrier == WITH_PROMPT { as_one(reply).into_iter().collect() } else { reply.hidden.clone() };
+    // A hold on an invalid call has nothing left to refuse, but its hint must still arrive.
+    let late_hold = reply.refusal.clone().filter(|_| report.event != "tool_call");
+    hidden.extend(late_hold.map(|text| Text { kind: RECALL.into(), text }));
     json!({
-        "hidden": if report.carrier == WITH_PROMPT { as_one(reply).into_iter().collect() } else { reply.hidden.clone() },
+        "hidden": hidden,
         "recalled": reply.recalled,
         "lines": lines,
         "refusal": reply.refusal,
