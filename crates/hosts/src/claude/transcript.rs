@@ -83,11 +83,12 @@ pub(super) struct Message {
     usage: Option<Usage>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Usage {
-    input_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
+    input_tokens: Value,
+    cache_read_input_tokens: Value,
+    cache_creation_input_tokens: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -161,7 +162,7 @@ impl Records {
             && (message.id.is_none() || message.id != self.measured_message)
         {
             self.measured_message = message.id;
-            let counts = [usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens];
+            let counts = [&usage.input_tokens, &usage.cache_read_input_tokens, &usage.cache_creation_input_tokens];
             content::usage(&counts, None, emit);
         }
         if message.stop_reason.as_deref() == Some("end_turn") {

@@ -100,11 +100,12 @@ impl Calls {
                 let command = item.command.into_iter().next_back().unwrap_or_default();
                 if let Some(at) = self.running.iter().position(|running| *running == command) {
                     self.running.swap_remove(at);
-                    return;
+                    self.open.reopen(id.clone(), SHELL);
+                } else {
+                    let call = Call::Shell(command);
+                    self.claim(|spelled| *spelled == call);
+                    self.known(id.clone(), call, emit);
                 }
-                let call = Call::Shell(command);
-                self.claim(|spelled| *spelled == call);
-                self.known(id.clone(), call, emit);
             }
             "FileChange" => {
                 let spelled = self.claim(|call| matches!(call, Call::Patch(_)));

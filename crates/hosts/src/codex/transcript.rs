@@ -115,10 +115,11 @@ struct TokenInfo {
     model_context_window: Option<u64>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default)]
 struct Tokens {
-    input_tokens: Option<u64>,
-    total_tokens: Option<u64>,
+    input_tokens: Value,
+    total_tokens: Value,
 }
 
 impl Payload {
@@ -161,8 +162,8 @@ impl Reader for Rollout {
             ("event_msg", "item_completed") => self.calls.item(payload.item, emit),
             ("event_msg", "token_count") if payload.info != self.usage => {
                 // Codex's own estimates have a total and no input.
-                if let Some(info) = payload.info.filter(|info| info.last_token_usage.input_tokens != Some(0)) {
-                    content::usage(&[info.last_token_usage.total_tokens], info.model_context_window, emit);
+                if let Some(info) = payload.info.filter(|info| info.last_token_usage.input_tokens != 0) {
+                    content::usage(&[&info.last_token_usage.total_tokens], info.model_context_window, emit);
                     self.usage = Some(info);
                 }
             }

@@ -80,7 +80,8 @@ struct Record {
 
 #[derive(Deserialize)]
 struct Tokens {
-    total: Option<u64>,
+    #[serde(default)]
+    total: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -167,7 +168,7 @@ impl Chat {
         if let Some(tokens) = message.tokens
             && !std::mem::replace(&mut seen.has_usage, true)
         {
-            content::usage(&[tokens.total], None, emit);
+            content::usage(&[&tokens.total], None, emit);
         }
         for call in message.tool_calls.iter().filter(|call| seen.calls.insert(call.id.clone())) {
             emit(Signal::Event(tools::call(&call.id, &call.name, &call.args)));

@@ -32,7 +32,7 @@ struct Message {
     /// `true` on the reply that is a compaction's summary, and an object on other records.
     summary: Value,
     finish: Option<String>,
-    tokens: Option<Tokens>,
+    tokens: Value,
     revert: Option<Revert>,
 }
 
@@ -40,21 +40,6 @@ struct Message {
 struct Revert {
     #[serde(rename = "messageID")]
     message: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tokens {
-    total: Option<u64>,
-    input: Option<u64>,
-    output: Option<u64>,
-    cache: Cache,
-}
-
-#[derive(Default, Deserialize)]
-struct Cache {
-    read: Option<u64>,
-    write: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -140,12 +125,12 @@ fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit
             emit(Signal::Event(Event::ToolResult { id, tool, text, is_error }));
         }
     }
-    match &message.tokens {
-        Some(Tokens { total: total @ Some(_), .. }) => content::usage(&[*total], None, emit),
-        Some(Tokens { input, output, cache, .. }) => {
-            content::usage(&[*input, *output, cache.read, cache.write], None, emit);
+    let (tokens, cache) = (&message.tokens, &message.tokens["cache"]);
+    match &tokens["total"] {
+        Value::Null => {
+            content::usage(&[&tokens["input"], &tokens["output"], &cache["read"], &cache["write"]], None, emit)
         }
-        None => {}
+        total => content::usage(&[total], None, emit),
     }
     if is_answer {
         emit(Signal::Answered);

@@ -82,13 +82,13 @@ pub(super) struct Message {
     usage: Option<Usage>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Usage {
-    input: Option<u64>,
-    output: Option<u64>,
-    cache_read: Option<u64>,
-    cache_write: Option<u64>,
+    input: Value,
+    output: Value,
+    cache_read: Value,
+    cache_write: Value,
 }
 
 struct Entries;
@@ -124,7 +124,7 @@ fn reply(mut message: Message, emit: Emit) {
     if let Some(usage) = message.usage
         && !matches!(stop_reason.as_str(), "error" | "aborted")
     {
-        content::usage(&[usage.input, usage.output, usage.cache_read, usage.cache_write], None, emit);
+        content::usage(&[&usage.input, &usage.output, &usage.cache_read, &usage.cache_write], None, emit);
     }
     if matches!(stop_reason.as_str(), "stop" | "length") {
         emit(Signal::Answered);

@@ -101,10 +101,10 @@ pub fn assistant(text: String, emit: Emit) {
     }
 }
 
-/// Hosts write zeros where the provider measured nothing.
-pub fn usage(counts: &[Option<u64>], window: Option<u64>, emit: Emit) {
-    let tokens = counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
-    if tokens > 0 {
+/// Hosts write zeros where the provider measured nothing. An odd figure costs the reading, and not the message.
+pub fn usage(counts: &[&Value], window: Option<u64>, emit: Emit) {
+    let add = |sum: u64, count: &&Value| if count.is_null() { Some(sum) } else { sum.checked_add(count.as_u64()?) };
+    if let Some(tokens @ 1..) = counts.iter().try_fold(0, add) {
         emit(Signal::Companion(companions::Signal::Usage { tokens, window }));
     }
 }
@@ -117,6 +117,11 @@ impl OpenCalls {
     pub fn call(&mut self, id: String, tool: String, args: &Value, emit: Emit) {
         emit(Signal::Event(tools::call(&id, &tool, args)));
         self.0.insert(id, tool);
+    }
+
+    /// For a call that was reported earlier, and has more output.
+    pub fn reopen(&mut self, id: String, tool: &str) {
+        self.0.insert(id, tool.into());
     }
 
     pub fn result(&mut self, id: String, text: String, is_error: bool, emit: Emit) {

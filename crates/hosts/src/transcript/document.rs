@@ -1,4 +1,5 @@
 //! Sessions saved as one JSON object with a list of `messages`: `opencode export`, and older Gemini CLI chats.
+//! A bare list of records, such as `jq --slurp` makes, is read too.
 
 use std::fmt;
 use std::fs::File;
@@ -20,7 +21,7 @@ pub fn is_document(file: &File) -> io::Result<bool> {
     }
     let mut lines = Lines::new(file)?;
     let Some(first) = lines.next()? else { return Ok(false) };
-    if first.text == "{" {
+    if first.text == "{" || first.text.starts_with('[') {
         return Ok(true);
     }
     let has_messages = serde_json::from_str(&first.text).is_ok_and(|Document { messages }| !messages.is_empty());
@@ -31,7 +32,7 @@ pub fn is_document(file: &File) -> io::Result<bool> {
 pub fn unfold(mut file: &File, lines: &mut dyn Write) -> io::Result<()> {
     file.rewind()?;
     let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
-    match serde_json::Deserializer::from_reader(text).deserialize_map(Unfold(lines)) {
+    match serde_json::Deserializer::from_reader(text).deserialize_any(Unfold(lines)) {
         // A cut-off document gives the messages that are whole.
         Err(error) if !error.is_eof() => Err(not_a_transcript(&error.to_string())),
         _ => Ok(()),

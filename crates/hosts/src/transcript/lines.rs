@@ -24,7 +24,7 @@ pub struct Line<'a> {
 impl Line<'_> {
     /// Whether the writer stopped in the middle of this line, or is still at it.
     pub fn is_cut_off(&self) -> bool {
-        !self.has_line_end && serde_json::from_str::<IgnoredAny>(&self.text).is_err()
+        !self.has_line_end && serde_json::from_str::<IgnoredAny>(&self.text).is_err_and(|error| error.is_eof())
     }
 }
 
@@ -101,9 +101,11 @@ pub fn fault(error: &serde_json::Error) -> String {
     let message = error.to_string();
     if message.starts_with("recursion limit") {
         "it nests more than 127 levels deep".into()
+    } else if let Some(field) = message.strip_prefix("missing field ").and_then(|rest| rest.split(' ').next()) {
+        format!("it has no {field}")
     } else if error.is_data() {
         // The parser's message would quote the value, which may be huge or secret.
-        format!("a field is missing or has the wrong type, near column {}", error.column())
+        format!("a field has the wrong type, near column {}", error.column())
     } else {
         format!("it is not valid JSON, near column {}", error.column())
     }

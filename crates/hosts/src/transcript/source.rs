@@ -57,7 +57,7 @@ fn utf16(head: &[u8]) -> Option<&'static Encoding> {
 fn check_is_text(head: &str) -> io::Result<()> {
     let head = head.trim_start_matches('\u{feff}').trim_start();
     match head.chars().next() {
-        None | Some('{') => Ok(()),
+        None | Some('{' | '[') => Ok(()),
         _ if head.contains('\0') => Err(not_a_transcript("it is binary or compressed")),
         _ if !head.contains("\n{") => Err(not_a_transcript("it is not JSON Lines")),
         _ => Ok(()),

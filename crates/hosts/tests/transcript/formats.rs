@@ -85,6 +85,19 @@ fn codex_scripts_give_the_calls_inside_them() {
 }
 
 #[test]
+fn a_codex_command_that_outlives_its_script_is_called_once_and_gives_its_output() {
+    let item = json!({"type": "CommandExecution", "id": "exec-1", "command": ["make"], "aggregated_output": "late"});
+    let call = json!({"type": "custom_tool_call", "name": "exec", "call_id": "c", "input": "exec({cmd: 'make'})"});
+    let output = json!({"type": "custom_tool_call_output", "call_id": "c", "output": "running"});
+    let records = [
+        json!({"type": "response_item", "payload": call}),
+        json!({"type": "response_item", "payload": output}),
+        json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}),
+    ];
+    assert_eq!(read(lines(records)).unwrap().story, ["tool_call: make", "tool_result: running", "tool_result: late"]);
+}
+
+#[test]
 fn an_opencode_export_is_read_whole_cut_off_or_undone() {
     let wrap = |mut info: Value| json!({"parts": info.as_object_mut().unwrap().remove("parts"), "info": info});
     let messages: Vec<_> = records(OPENCODE).into_iter().map(wrap).collect();

@@ -12,6 +12,7 @@ fn encodings_and_line_ends_change_nothing() {
             fixture.replace('\n', "\r\n").into_bytes(),
             format!("\n{}", fixture.replace('\n', " \n\n")).into_bytes(),
             fixture.trim_end().into(),
+            format!("{:#}", json!(records(fixture))).into_bytes(),
             fixture.replace('é', "\\u00e9").into_bytes(),
             format!("{fixture}{{\"type\":\"cut of").into_bytes(),
             format!("{fixture}\0\0\0\0").into_bytes(),
@@ -41,8 +42,31 @@ fn a_damaged_line_is_named_and_the_branch_survives() {
 }
 
 #[test]
+fn slips_of_the_hand_are_forgiven_or_named() {
+    let typed = r#"{"kind":"Prompt ","text":"Hi"}
+        {"kind":"assistant","txt":"Hello."}
+        {"kind":"prompt","text":"Bye",}"#;
+    let Reading { story, warnings, .. } = read(typed).unwrap();
+    assert_eq!(story, ["prompt: Hi"]);
+    assert_eq!(warnings[0], "line 2 was skipped: it has no `text`");
+    assert!(warnings[1].starts_with("line 3 was skipped: it is not valid JSON"));
+}
+
+#[test]
+fn an_odd_token_count_costs_only_the_reading() {
+    for (host, fixture) in &FIXTURES[1..] {
+        for odd in [r#":"n/a"}"#, ":-1}", ":0.5}"] {
+            let reading = read(fixture.replace(":85}", odd).replace(":100}", odd)).unwrap();
+            assert_eq!(reading, Reading { story: STORY.map(String::from).into(), ..Reading::default() }, "{host:?}");
+        }
+    }
+}
+
+#[test]
 fn deep_nesting_costs_one_line() {
-    let call = |depth| format!(r#"{NEUTRAL}{{"kind":"tool_call","args":{}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+    let call = |depth| {
+        format!(r#"{NEUTRAL}{{"kind":"tool_call","tool":"x","args":{}{}}}"#, "[".repeat(depth), "]".repeat(depth))
+    };
     assert_eq!(read(call(126)).unwrap().story.len(), 6);
     assert_eq!(read(call(100_000)).unwrap().warnings, ["line 7 was skipped: it nests more than 127 levels deep"]);
 }
