@@ -87,6 +87,7 @@ pub(super) struct Message {
 #[serde(default)]
 struct Usage {
     input_tokens: Value,
+    output_tokens: Value,
     cache_read_input_tokens: Value,
     cache_creation_input_tokens: Value,
 }
@@ -162,7 +163,12 @@ impl Records {
             && (message.id.is_none() || message.id != self.measured_message)
         {
             self.measured_message = message.id;
-            let counts = [&usage.input_tokens, &usage.cache_read_input_tokens, &usage.cache_creation_input_tokens];
+            let counts = [
+                &usage.input_tokens,
+                &usage.output_tokens,
+                &usage.cache_read_input_tokens,
+                &usage.cache_creation_input_tokens,
+            ];
             content::usage(&counts, None, emit);
         }
         if message.stop_reason.as_deref() == Some("end_turn") {

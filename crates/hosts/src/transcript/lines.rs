@@ -124,7 +124,7 @@ fn trim(line: &[u8]) -> &[u8] {
 
 /// JavaScript hosts cut text in the middle of a surrogate pair and write the half as an escape. Such an escape, like
 /// a byte that is not UTF-8, becomes U+FFFD and does not cost the line.
-fn decode(line: &[u8]) -> Cow<'_, str> {
+pub fn decode(line: &[u8]) -> Cow<'_, str> {
     let mut text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
     let mut from = 0;
     while let Some(found) = memmem::find(&text.as_bytes()[from..], b"\\u") {
