@@ -2,6 +2,7 @@
 //! Any number of processes may read and write it.
 
 mod lexical;
+mod neighbours;
 mod rank;
 mod schema;
 mod totals;

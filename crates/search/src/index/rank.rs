@@ -6,6 +6,7 @@ use kibitzer_core::text::head;
 use rusqlite::Connection;
 
 use super::lexical::Lexical;
+use super::neighbours::Neighbours;
 use super::totals::Totals;
 use super::vectors::similarities;
 use super::{Hit, Index};
@@ -19,7 +20,7 @@ const QUERY_TOKENS: usize = 64;
 const SHORTLIST: usize = 64;
 const SECTIONS_PER_NOTE: usize = 3;
 /// What one unique word is worth in cosine: beside an embedding, and for a section that has none.
-const WORD_WEIGHT: f32 = 0.05;
+const WORD_WEIGHT: f32 = 0.07;
 const WORD_WEIGHT_ALONE: f32 = 0.14;
 /// What `search` gives at least for having all the words of the query, so that a keyword beats a vague likeness.
 const ALL_WORDS_WEIGHT: f32 = 0.5;
@@ -59,13 +60,19 @@ impl Index {
             let totals = Totals::load(db)?;
             let lexical = Lexical::new(db, &totals, &query.terms)?;
             let similar = query.vector.as_ref().map_or(Ok(Vec::new()), |vector| similarities(db, &totals, vector))?;
-            let mut sections = BTreeSet::new();
-            for list in lexical.shortlists(db)?.into_iter().chain([similar.clone()]) {
-                sections.extend(leaders(db, list, limit.max(SHORTLIST), excluded)?);
+            let nominate = |list| leaders(db, list, limit.max(SHORTLIST), excluded);
+            let nearest = nominate(similar.clone())?;
+            let neighbours = Neighbours::new(db, &nearest)?;
+            let mut sections = BTreeSet::from_iter(nearest);
+            for list in lexical.shortlists(db)? {
+                sections.extend(nominate(list)?);
             }
             let mut scored = Vec::new();
             for section in sections {
-                let similarity = similar.binary_search_by_key(&section, |(id, _)| *id).ok().map(|at| similar[at].1);
+                let similarity = match similar.binary_search_by_key(&section, |(id, _)| *id) {
+                    Ok(at) => Some(similar[at].1 + neighbours.adjustment(db, section)?),
+                    Err(_) => None,
+                };
                 scored.extend(score(db, section, similarity, &lexical, query.deliberate)?);
             }
             scored.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.note.cmp(&b.note)));

@@ -8,6 +8,8 @@ use crate::Embedder;
 
 /// Components of this model's unit vectors stay within about ±0.3, which this maps onto a signed byte.
 const SCALE: f32 = 400.0;
+/// The other side of a product is in fixed point: integer sums may be reordered, so the compiler vectorises them.
+const FIXED_POINT: f32 = 16384.0;
 const SECTION_TOKENS: usize = 160;
 /// Sections embedded between commits and progress reports.
 const BATCH: usize = 32;
@@ -82,10 +84,12 @@ pub fn similarities(db: &Connection, totals: &Totals, query: &[f32]) -> Result<V
         .collect()
 }
 
-/// Integer sums may be reordered, so the compiler can vectorise them.
-const FIXED_POINT: f32 = 16384.0;
+/// A stored vector in fixed point.
+pub fn widen(stored: &[u8]) -> Vec<i16> {
+    stored.iter().map(|byte| (f32::from(byte.cast_signed()) * (FIXED_POINT / SCALE)) as i16).collect()
+}
 
-fn dot(fixed: &[i16], stored: &[u8]) -> f32 {
+pub fn dot(fixed: &[i16], stored: &[u8]) -> f32 {
     let sum: i32 = fixed.iter().zip(stored).map(|(&a, &b)| i32::from(a) * i32::from(b.cast_signed())).sum();
     sum as f32 / (FIXED_POINT * SCALE)
 }
@@ -95,6 +99,7 @@ mod tests {
     use super::*;
     use crate::Document;
     use crate::embedding::DIMENSIONS;
+    use crate::index::neighbours::Neighbours;
 
     /// A unit vector spread over the `n`th block of 16 dimensions.
     fn direction(n: usize) -> Vec<f32> {
@@ -114,6 +119,16 @@ mod tests {
         let scores = index.read(|db| similarities(db, &Totals::load(db)?, &between)).unwrap();
         assert!((scores[0].1 - (0.707 - 6.0 / 25.0)).abs() < 0.01, "{scores:?}");
         assert!((scores[5].1 - (0.707 - 2.0 / 25.0)).abs() < 0.01, "{scores:?}");
+    }
+
+    #[test]
+    fn a_lone_section_gains_a_little_and_a_note_does_not_crowd_itself() {
+        let index = Index::in_memory().unwrap();
+        index.update((0..6).map(|id| note(id, "text")).chain([note(6, "# A\na\n# B\nb")]), &[]).unwrap();
+        let ids = [1, 2, 3, 4, 5, 6, 7, 8];
+        index.write(|db| store(db, &ids, &[0, 0, 0, 0, 0, 0, 1, 1].map(direction))).unwrap();
+        let adjustment = |id| index.read(|db| Neighbours::new(db, &ids)?.adjustment(db, id)).unwrap();
+        assert_eq!([1, 7, 99].map(adjustment), [-0.1, 0.1, 0.0]);
     }
 
     #[test]

@@ -26,7 +26,7 @@ const CROWD_CEILING: f32 = 0.3;
 /// The evidence that earns a place, that wakes at a decisive step, and that wakes at any step.
 const TO_GATHER: f32 = 0.03;
 const TO_WAKE_IF_DECISIVE: f32 = 0.12;
-const TO_WAKE: f32 = 0.25;
+const TO_WAKE: f32 = 0.2;
 /// By how much new evidence must beat the evidence on which a note was offered.
 const TO_OFFER_AGAIN: f32 = 0.1;
 /// The share of its evidence that a gathered note keeps from one step to the next.
