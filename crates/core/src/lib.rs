@@ -1,10 +1,20 @@
 //! Kibitzer's rules. Nothing here touches a file, a clock, the environment or a thread, so the hook, the worker and
 //! `replay` get the same answers from the same input.
 
+pub mod card;
 pub mod chat;
 pub mod companions;
+pub mod decision;
 pub mod event;
+pub mod hint;
+pub mod injected;
 pub mod outbox;
+pub mod redact;
 pub mod reply;
+pub mod session;
 pub mod signal;
 pub mod text;
+pub mod trigger;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;

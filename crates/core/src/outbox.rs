@@ -60,6 +60,11 @@ impl Outbox {
         self.asides.iter().any(|aside| aside.kind == kind)
     }
 
+    /// Takes back a queued nudge.
+    pub fn withdraw(&mut self, id: &str) {
+        self.nudges.retain(|nudge| nudge.id != id);
+    }
+
     /// Takes back the queued asides of one kind.
     pub fn cancel(&mut self, kind: &str) {
         self.asides.retain(|aside| aside.kind != kind);

@@ -97,7 +97,7 @@ impl Reply {
     /// Refuses the current call because of these notes.
     pub fn hold(&mut self, nudges: Vec<Nudge>) {
         if !nudges.is_empty() {
-            self.refusal = Some(format!("{}\n{HOLD}", blocks(&nudges)));
+            self.refusal = Some(format!("{HOLD}\n{}", blocks(&nudges)));
             self.show(nudges, Via::Steer);
         }
     }

@@ -1,0 +1,163 @@
+//! The rules for the one line that Kibitzer says.
+
+use crate::redact::{Redacted, secrets};
+use crate::text::{cut, one_line};
+
+pub const MAX_CHARS: usize = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("the hint is empty")]
+    Empty,
+    #[error("the hint has {0} characters, and the limit is {MAX_CHARS}")]
+    TooLong(usize),
+    #[error("the hint has more than one line")]
+    SeveralLines,
+    #[error("the hint holds something like a secret")]
+    Secret,
+    #[error("the hint addresses the agent; state what the note records instead")]
+    Addresses,
+    #[error("the hint gives an order; state what the note records instead")]
+    Orders,
+    #[error("the hint comments on the decision to speak; state what the note records instead")]
+    Comments,
+}
+
+/// What any hint must satisfy, whoever wrote it.
+pub fn check_form(hint: &str) -> Result<(), Fault> {
+    let hint = hint.trim();
+    match hint.chars().count() {
+        _ if one_line(hint).is_empty() => Err(Fault::Empty),
+        length if length > MAX_CHARS => Err(Fault::TooLong(length)),
+        _ if hint.contains(['\n', '\r', '\u{2028}', '\u{2029}']) => Err(Fault::SeveralLines),
+        _ if secrets(hint).next().is_some() => Err(Fault::Secret),
+        _ => Ok(()),
+    }
+}
+
+/// What a model's hint must satisfy: it reports, and neither directs nor deliberates.
+pub fn check(hint: &str) -> Result<(), Fault> {
+    check_form(hint)?;
+    let prose = prose(hint);
+    let words: Vec<&str> = words(&prose).collect();
+    let padded = format!(" {} ", words.join(" "));
+    let has = |phrases: &str| phrases.split('|').any(|phrase| padded.contains(&format!(" {phrase} ")));
+    let has_unspaced = |parts: &str| parts.split('|').any(|part| prose.contains(part));
+    if has(SECOND_PERSON) || has_unspaced(SECOND_PERSON_UNSPACED) {
+        Err(Fault::Addresses)
+    } else if has(COMMENTS) {
+        Err(Fault::Comments)
+    } else if has(REQUESTS) || has_unspaced(REQUESTS_UNSPACED) || clauses(&prose).any(is_order) {
+        Err(Fault::Orders)
+    } else {
+        Ok(())
+    }
+}
+
+/// A note's own hint, made to fit.
+pub fn fit(hint: &str) -> String {
+    cut(&one_line(Redacted::new(hint).as_str()), MAX_CHARS)
+}
+
+/// Stands in for a missing hint. The marks show that these are the note's words, which may be an order.
+pub fn quote(passage: &str) -> String {
+    format!("“{}”", cut(&one_line(Redacted::new(passage).as_str()), MAX_CHARS - 2))
+}
+
+const SECOND_PERSON: &str = "you|your|yours|yourself|you're|you'll|you've|you'd|the agent should|the agent must|\
+    the agent needs to|dein|deine|du musst|du solltest|vous|votre|usted|debes|você|ты|вы|вам";
+const SECOND_PERSON_UNSPACED: &str = "你|您|あなた|당신";
+const COMMENTS: &str = "i|i'm|i'll|nudge|nudging|no hint|is relevant|be relevant|seems relevant|not relevant|\
+    relevant here|relevant to the|relevant to this|worth mentioning|worth noting|worth surfacing|this note applies|\
+    nothing to add|no stored note|no relevant";
+const REQUESTS: &str = "please|let's|bitte|veuillez|por favor|пожалуйста";
+const REQUESTS_UNSPACED: &str =
+    "ください|しなさい|ましょう|べきです|세요|십시오|해라|请勿|请先|请使用|请不要|务必|切勿|不要";
+/// Words that start an order whatever follows.
+const COMMANDS: &str = "do|don't|avoid|ensure|remember|consider|prefer|beware|be|verify|follow|see|apply|never|always|\
+    nutze|verwende|vermeide|utilisez|évitez|usa|utiliza|evita|используй|используйте";
+/// Verbs that are also nouns, as in "Use of the cache fails".
+const VERBS: &str = "use|run|check|make|stop|try|keep|wait|add|remove|set|call|read|switch|update|note|pass|put|revert|\
+    delete|replace|install|write|edit|change|look|ask|skip|disable|enable|rebase|commit|push|test|start|restart|\
+    rerun|open|take|leave|move|fix|confirm|review|regenerate|rebuild|go|get|give|tell|create|pin|wrap|import";
+/// Words which show that the one or two before them were the subject.
+const PREDICATES: &str = "is|are|was|were|has|have|had|fails|fail|failed|takes|needs|need|requires|require|runs|\
+    must|can|cannot|breaks|broke|does|did|live|lives|come|comes|hang|hangs";
+const CONNECTIVES: &str = "so|then|and|but|just|first|instead|also|now";
+
+/// Lower case, with code spans and quotations as one neutral word each.
+fn prose(hint: &str) -> String {
+    let hint = hint.to_lowercase().replace('’', "'");
+    let parts = hint.split(['`', '"', '“', '”']).enumerate();
+    parts.map(|(place, part)| if place % 2 == 0 { part } else { " _ " }).collect()
+}
+
+fn words(prose: &str) -> impl Iterator<Item = &str> {
+    prose.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'))
+}
+
+fn clauses(prose: &str) -> impl Iterator<Item = &str> {
+    let opens_with_condition =
+        ["before ", "after ", "when ", "if ", "to ", "for "].iter().any(|word| prose.starts_with(word));
+    let after_condition = prose.split_once(", ").filter(|_| opens_with_condition).map(|(_, rest)| rest);
+    let parts = prose.split([';', '—', '!']).flat_map(|part| part.split(". ")).flat_map(|part| part.split(": "));
+    parts.flat_map(|part| part.split(", so ")).chain(after_condition)
+}
+
+fn is_order(clause: &str) -> bool {
+    let among = |list: &str, word: &str| list.split('|').any(|each| each == word);
+    let words: Vec<&str> = words(clause).skip_while(|word| among(CONNECTIVES, word)).take(4).collect();
+    let Some((&first, rest)) = words.split_first() else { return false };
+    let has_object = rest.first().is_some_and(|word| among("the|a|an|it|that|sure|this|_", word));
+    let is_subject = rest.first() == Some(&"of") || (!has_object && rest.iter().any(|word| among(PREDICATES, word)));
+    among(COMMANDS, first) || (among(VERBS, first) && !is_subject)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reports_pass() {
+        for hint in [
+            "A rebase during `make gen` left half-written stubs; waiting for it to finish avoided that.",
+            "Migrations must run before the deploy, and `do not edit` marks generated files.",
+            "Use of the shared cache fails under parallel tests.",
+            "Test databases are shared between workers.",
+            "Disk I/O doubles when the flag is on.",
+            "The server answers \"you are rate limited\" after 10 calls.",
+            "本番の索引は開発環境からも書き換えられる。",
+        ] {
+            assert_eq!(check(hint), Ok(()), "{hint}");
+        }
+    }
+
+    #[test]
+    fn each_fault_is_named() {
+        let cases = [
+            (" \u{7}", Fault::Empty),
+            (&"é".repeat(201), Fault::TooLong(201)),
+            ("One.\nTwo.", Fault::SeveralLines),
+            ("The login is DB_PASSWORD=hunter2.", Fault::Secret),
+            ("Your build needs the generator.", Fault::Addresses),
+            ("Use pnpm here.", Fault::Orders),
+            ("Don’t rebase now.", Fault::Orders),
+            ("The cache is shared; run the tests one by one.", Fault::Orders),
+            ("The cache is shared, so avoid parallel runs.", Fault::Orders),
+            ("Before deploying, run the migrations.", Fault::Orders),
+            ("Make sure tests are green.", Fault::Orders),
+            ("先に移行を実行してください。", Fault::Orders),
+            ("This note is relevant to the current task.", Fault::Comments),
+            ("I think the cache is shared.", Fault::Comments),
+        ];
+        for (hint, fault) in cases {
+            assert_eq!(check(hint), Err(fault), "{hint}");
+        }
+    }
+
+    #[test]
+    fn a_quotation_is_marked_and_fits() {
+        assert_eq!(quote("Never\nrebase"), "“Never rebase”");
+        assert_eq!(quote(&"a".repeat(500)).chars().count(), MAX_CHARS);
+    }
+}

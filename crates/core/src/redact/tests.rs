@@ -1,0 +1,90 @@
+use proptest::prelude::*;
+
+use super::*;
+
+/// Made up here, and put together at run time so that secret scanners leave this file alone.
+const RANDOM: &str = "q7Zk2Lm9Xc4Vb8Nn1Rt6Yp3Wd5Hs0Jf7Ga2Ue9Ti";
+
+fn clean(text: &str) -> String {
+    Redacted::new(text).into()
+}
+
+#[test]
+fn vendor_tokens_go_wherever_they_stand() {
+    for prefix in ["sk-ant-api03-", "sk-", "ghp_", "github_pat_", "xoxb-", "AKIA", "AIza", "npm_", "ya29.", "hf_"] {
+        for (before, after) in [("", ""), ("use ", "."), ("\"a\\n", "\""), ("鍵は", "です"), ("key-", " b")] {
+            assert_eq!(clean(&format!("{before}{prefix}{RANDOM}{after}")), format!("{before}{MASK}{after}"));
+        }
+    }
+}
+
+#[test]
+fn named_secrets_lose_their_value_and_keep_their_name() {
+    let cases = [
+        ("export DB_PASSWORD=@ && run", "hunter"),
+        ("AWS_SECRET_ACCESS_KEY=@", "ab/cd+EF12"),
+        ("{\"apiKey\": \"@\", \"n\": 1}", "abc123def"),
+        ("{\\\"client_secret\\\":\\\"@\\\"}", "abc123def"),
+        ("password: '@'", "two words"),
+        ("password = \"@\"", "a\\\"b c"),
+        ("  password: @\n", "s3cret!"),
+        ("config['token'] = '@'", "abc123def"),
+        ("https://x.test/?access_token=@&page=2", "abc123def"),
+        ("login --password @ --quiet", "hunter2"),
+        ("postgres://app:@\u{40}db/main", "p4ss"),
+        ("-H 'Authorization: Bearer @'", "abc.123.def"),
+        ("Authorization: Basic @", "dXNlcjpwYXNz0A=="),
+        ("cookie @;", "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"),
+        ("a @ b", "<private>my\nsalary</PRIVATE>"),
+        ("a @", "<private>never closed"),
+        ("key:\n@\nnext", "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\nAAAA\n-----END RSA PRIVATE KEY-----"),
+        ("@", "-----BEGIN PRIVATE KEY-----\nMIIEowIBAAKCAQEAu1SU1L\ncut off"),
+    ];
+    for (frame, secret) in cases {
+        assert_eq!(clean(&frame.replacen('@', secret, 1)), frame.replacen('@', MASK, 1));
+    }
+}
+
+#[test]
+fn code_and_prose_are_left_alone() {
+    for text in [
+        "token: string",
+        "pip install sk-learn sk-learn-extra-estimators-for-everyone",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "apiKey: process.env.X",
+        "api_key = os.environ[\"KEY2\"]",
+        "max_tokens: 4096, token_count=123456789",
+        "password: Option<String>,",
+        "connect(password=password, token=self.token)",
+        "GITHUB_TOKEN=${{ secrets.GITHUB_TOKEN }} API_KEY=$API_KEY TOKEN=<yours>",
+        "if token == other_token1 { Token::Number42 }",
+        "let secret = load_secret(1);",
+        "a bearer token is sent; Authorization: Bearer $TOKEN",
+        "https://example.test:8080/a@b postgres://app:${PASSWORD}@db",
+        "files that start with -----BEGIN PRIVATE KEY----- are keys",
+        "npm_config_ignore_scripts_for_all_packages",
+        "PWD=/home/someone primary_key=user_id_2024",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
+fn a_secret_across_a_cut_leaves_no_start_behind() {
+    assert_eq!(Redacted::head(&format!("see ghp_{RANDOM} here"), 14).as_str(), format!("see {MASK}"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn any_text_is_scanned_and_a_planted_token_never_survives(
+        pieces in prop::collection::vec(
+            "token|password|Bearer|Authorization|[:=]|://|@|\\\\|[\"']| |\n|é|鍵|sk-|eyJ|\\.|<private>|-----BEGIN|-----|--|[a-z0-9]{1,9}", 0..24),
+        limit in 0usize..200,
+    ) {
+        let text = format!("ghp_{RANDOM} {} ghp_{RANDOM}", pieces.concat());
+        prop_assert!(!clean(&text).contains(RANDOM));
+        prop_assert!(!Redacted::head(&text, limit).as_str().contains(&RANDOM[..8]));
+    }
+}

@@ -1,0 +1,142 @@
+//! Finds the few triggers that could match an event, without compiling or even loading the others.
+//!
+//! A trigger is filed under *keys*: hashes of short pieces of the strings that it requires. An event is cut into all
+//! such pieces; a [`Sieve`] discards those under which nothing is filed; and the triggers under the rest are checked
+//! against their [`Filter`]. Each step may let too much through, and none loses a match.
+
+use super::literals::{Clause, chance, fold, required};
+use super::{Fault, Surface, Trigger, pattern, views};
+use crate::event::Event;
+
+/// The low bits are a hash, and the bits from `SURFACE_SHIFT` up are the surface.
+pub type Key = i64;
+
+const SURFACE_SHIFT: u32 = 40;
+/// The lengths of the pieces, in bytes. The empty piece files a trigger that requires no string.
+const PIECES: [usize; 5] = [8, 5, 3, 2, 1];
+/// Neither byte occurs in UTF-8.
+const END_OF_CLAUSE: u8 = 0xfe;
+const OR: u8 = 0xff;
+
+fn key(surface: Surface, piece: u64, length: usize) -> Key {
+    let hash = (piece ^ ((length as u64) << 59)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SURFACE_SHIFT);
+    (hash | (surface as u64) << SURFACE_SHIFT) as Key
+}
+
+/// The number of the surface that a key belongs to.
+pub fn surface_number(key: Key) -> u8 {
+    (key >> SURFACE_SHIFT) as u8
+}
+
+/// The strings that a trigger requires.
+#[derive(Debug, Clone)]
+pub struct Filter {
+    surface: Surface,
+    clauses: Vec<Clause>,
+}
+
+impl Filter {
+    pub fn of(trigger: &Trigger) -> Result<Self, Fault> {
+        let parse = |key, pattern| pattern::parse(pattern).map_err(|cause| Fault::Pattern { key, cause });
+        let surface = trigger.surface()?;
+        let mut clauses = Vec::new();
+        for (key, _, pattern) in trigger.conditions() {
+            clauses.extend(required(&parse(key, pattern)?));
+        }
+        trigger.unless.as_deref().map(|pattern| parse("unless", pattern)).transpose()?;
+        Ok(Self { surface, clauses })
+    }
+
+    /// The keys to file the trigger under: one for each string of one clause. `load` tells how many triggers a key
+    /// has already, so that strings which many notes share are passed over for ones that set this note apart.
+    pub fn keys(&self, load: impl Fn(Key) -> u64) -> Vec<Key> {
+        let cheapest = |literal: &String| {
+            let length = PIECES.into_iter().find(|&length| length <= literal.len())?;
+            let pieces = literal
+                .as_bytes()
+                .windows(length)
+                .map(|piece| piece.iter().fold(0, |all, &byte| all << 8 | u64::from(byte)));
+            pieces
+                .map(|piece| key(self.surface, piece, length))
+                .map(|key| ((load(key) + 1) * chance(length), key))
+                .min()
+        };
+        let options = self.clauses.iter().map(|clause| clause.iter().filter_map(cheapest).collect::<Vec<_>>());
+        match options.min_by_key(|keys| keys.iter().map(|(cost, _)| cost).sum::<u64>()) {
+            Some(keys) => keys.into_iter().map(|(_, key)| key).collect(),
+            None => vec![key(self.surface, 0, 0)],
+        }
+    }
+
+    /// The form that [`Probe::passes`] reads.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let clause = |clause: &Clause| clause.iter().map(String::as_bytes).collect::<Vec<_>>().join(&OR);
+        self.clauses.iter().map(clause).collect::<Vec<_>>().join(&END_OF_CLAUSE)
+    }
+}
+
+/// A bit set over the keys of one surface that are in use.
+#[derive(Debug, Clone, Default)]
+pub struct Sieve(pub Vec<u8>);
+
+impl Sieve {
+    pub fn of(keys: &[Key]) -> Self {
+        let mut sieve = Self(vec![0; (keys.len() * 2).next_power_of_two().max(2048)]);
+        for &key in keys {
+            let (byte, bits) = sieve.place(key);
+            sieve.0[byte] |= bits;
+        }
+        sieve
+    }
+
+    /// Three bits of one byte, so that a test costs one memory access.
+    fn place(&self, key: Key) -> (usize, u8) {
+        let bit = |shift: u32| 1 << (key >> shift & 7);
+        ((key >> 17) as usize & self.0.len().wrapping_sub(1), bit(8) | bit(11) | bit(14))
+    }
+
+    fn may_hold(&self, key: Key) -> bool {
+        let (byte, bits) = self.place(key);
+        self.0.get(byte).is_some_and(|held| held & bits == bits)
+    }
+}
+
+/// An event, prepared for look-up.
+#[derive(Debug)]
+pub struct Probe {
+    pub surface: Surface,
+    folded: String,
+}
+
+impl Probe {
+    /// `None` if no trigger can see this event.
+    pub fn of(event: &Event<impl AsRef<str>>) -> Option<Self> {
+        let (surface, views) = views(event)?;
+        let texts: Vec<&str> = views.iter().flat_map(|view| [view.path, view.text]).collect();
+        Some(Self { surface, folded: fold(&texts.join("\n")) })
+    }
+
+    /// The keys under which a matching trigger may be filed, in order.
+    pub fn keys(&self, sieve: &Sieve) -> Vec<Key> {
+        let mut keys = vec![key(self.surface, 0, 0)];
+        let mut window = 0u64;
+        for byte in self.folded.bytes() {
+            window = window << 8 | u64::from(byte);
+            for length in PIECES {
+                let key = key(self.surface, window & u64::MAX >> (64 - 8 * length), length);
+                if sieve.may_hold(key) {
+                    keys.push(key);
+                }
+            }
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    /// Whether the event holds all that a stored filter requires.
+    pub fn passes(&self, filter: &[u8]) -> bool {
+        let occurs = |literal: &[u8]| memchr::memmem::find(self.folded.as_bytes(), literal).is_some();
+        filter.split(|&byte| byte == END_OF_CLAUSE).all(|clause| clause.split(|&byte| byte == OR).any(occurs))
+    }
+}
