@@ -50,7 +50,12 @@ def run_host(work, host, replies, prompt, *options, host_args=()):
     trust = ["--trust-hooks"] if host == "codex" else []
     command = [SHARED / "hosts" / "run_host.sh", "--path", BINARY.parent, "--timeout", "300", *trust, *options]
     command += [TOOLS / "hosts", host, work, script, prompt, *host_args]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode != 125, f"the rig failed: {done.stdout}{done.stderr}"
+    (work / "exit_code").unlink(missing_ok=True)
+    for _ in range(3):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        # Now and then the rig's own set-up dies of SIGPIPE, before it has started the agent.
+        if done.returncode != 141 or (work / "exit_code").exists():
+            break
+    assert done.returncode != 125 and (work / "exit_code").exists(), f"the rig failed: {done.stdout}{done.stderr}"
     turns = [line["body"] for line in json_lines((work / "requests.jsonl").read_text()) if line["kind"] == "turn"]
     return Run(done.returncode, (work / "stdout").read_text(), (work / "stderr").read_text(), turns)

@@ -1,1 +1,25 @@
-fn main() {}
+//! The `kibitzer` program. Imports run one way: `cli`, then `runtime`, then the other modules, then the core.
+
+mod app;
+mod arming;
+mod backend;
+mod background;
+mod cli;
+mod config;
+mod dirs;
+mod doctor;
+mod files;
+mod insight;
+mod judge;
+mod mcp;
+mod models;
+mod notes;
+mod project;
+mod runtime;
+mod state;
+mod sync;
+mod tips;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -76,6 +76,10 @@ impl Index {
         }
     }
 
+    pub fn is_empty(&self) -> Result<bool> {
+        self.read(|db| Ok(!db.prepare_cached("SELECT 1 FROM notes")?.exists(())?))
+    }
+
     pub(crate) fn contains(&self, id: &str) -> Result<bool> {
         self.read(|db| db.prepare_cached("SELECT 1 FROM notes WHERE id = ?")?.exists([id]))
     }

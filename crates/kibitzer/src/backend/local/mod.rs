@@ -1,0 +1,1 @@
+//! Learns notes from past sessions.

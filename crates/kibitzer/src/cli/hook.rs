@@ -1,0 +1,76 @@
+//! `kibitzer hook HOST`. Whatever happens, it exits 0 in good time with an empty or a valid reply.
+
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use kibitzer_hosts::Host;
+use kibitzer_hosts::hook::{parse, render};
+
+use super::environment::Environment;
+use crate::dirs::Dirs;
+use crate::files;
+use crate::runtime::live::Hook;
+use crate::state::faults;
+
+const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+/// Only a stuck disk, or a host that never closes stdin, takes this long.
+const DEADLINE: Duration = Duration::from_secs(5);
+/// Set in agents that Kibitzer starts in order to borrow their login. Their events are not the user's.
+const INNER: &str = "KIBITZER_INNER";
+
+/// Held while the reply is printed, so that the deadline cannot cut it in half.
+static PRINTING: Mutex<()> = Mutex::new(());
+
+/// The host's name, if the program was started as a hook.
+pub fn invoked() -> Option<String> {
+    let mut args = std::env::args_os().skip(1);
+    args.next().filter(|command| command == "hook")?;
+    Some(args.next().unwrap_or_default().to_string_lossy().into_owned()).filter(|host| host != "--help" && host != "-h")
+}
+
+pub fn run(host: &str) {
+    let started = Instant::now();
+    let Ok(Ok(environment)) = panic::catch_unwind(Environment::capture) else { return drain() };
+    let (dirs, during) = (environment.dirs.clone(), format!("hook {host}"));
+    guard(dirs.clone(), during.clone());
+    if let Ok(result) = panic::catch_unwind(AssertUnwindSafe(|| answer(environment, host, started))) {
+        faults::noting(&dirs, &during, result);
+    }
+}
+
+/// Records a panic instead of printing it, and ends the process at the deadline.
+fn guard(dirs: Dirs, during: String) {
+    let (panic_dirs, panic_during) = (dirs.clone(), during.clone());
+    panic::set_hook(Box::new(move |panic| faults::record(&panic_dirs, &panic_during, &panic.to_string())));
+    let _ = std::thread::Builder::new().stack_size(256 << 10).spawn(move || {
+        std::thread::sleep(DEADLINE);
+        let _printing = PRINTING.lock();
+        faults::record(&dirs, &during, &format!("gave up after {} s", DEADLINE.as_secs()));
+        std::process::exit(0);
+    });
+}
+
+/// A host that cannot finish writing its payload sees an error.
+fn drain() {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+}
+
+fn answer(environment: Environment, host: &str, started: Instant) -> Result<()> {
+    let payload =
+        files::read_all(io::stdin(), MAX_PAYLOAD_BYTES).inspect_err(|_| drain()).context("cannot read the payload")?;
+    if environment.variables.get(INNER).is_some() {
+        return Ok(());
+    }
+    let host: Host = host.parse()?;
+    let Some(report) = parse(host, &payload)? else { return Ok(()) };
+    let app = environment.app(Some(&report.cwd))?;
+    let reply = Hook { app: &app, host, report: &report, started }.run()?;
+    if let Some(text) = render(host, &report, &reply) {
+        let _printing = PRINTING.lock();
+        writeln!(io::stdout(), "{text}").context("cannot print the reply")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! `kibitzer index`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{Output, counted};
+use crate::app::App;
+use crate::notes::Catalog;
+use crate::notes::finder::Finder;
+
+pub fn run(app: &App, output: &Output) -> Result<()> {
+    let bar = output.progress("Reading notes");
+    let catalog = Catalog::current_with(app, &mut |progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        true
+    })?;
+    drop(bar);
+    let mut finder = Finder::open(app)?;
+    prepare(&mut finder, app, &catalog, output)?;
+
+    let entries = catalog.entries()?;
+    for entry in &entries {
+        entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+    }
+    let armed = entries.iter().filter(|entry| !entry.card.triggers.is_empty()).count();
+    let row = json!({"notes": entries.len(), "armed": armed, "embeddings": finder.embedder.is_some()});
+    output.row(&row, format!("Indexed {}, {armed} of them armed.", counted(entries.len(), "note")))
+}
+
+/// Brings an index up to date, showing progress.
+pub fn prepare(finder: &mut Finder, app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
+    let bar = output.progress("Indexing notes");
+    finder.prepare(app, catalog, &mut |doing, done, total| {
+        if bar.message() != doing {
+            bar.set_message(doing);
+            bar.reset();
+        }
+        bar.set_length(total);
+        bar.set_position(done);
+    })?;
+    drop(bar);
+    finder.lexical_because.iter().for_each(|cause| output.warn(cause));
+    Ok(())
+}

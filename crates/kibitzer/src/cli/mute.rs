@@ -1,0 +1,20 @@
+//! `kibitzer mute`.
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::cli::output::Output;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+#[derive(clap::Args)]
+pub struct UnmuteArgs {}
+
+pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
+    anyhow::bail!("this command is not built yet")
+}
+
+pub fn unmute(_: &App, _: &UnmuteArgs, _: &Output) -> Result<()> {
+    anyhow::bail!("this command is not built yet")
+}

@@ -1,0 +1,134 @@
+//! `kibitzer note add`, `edit` and `rm`.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::json;
+
+use crate::app::App;
+use crate::cli::output::Output;
+use crate::notes::backtest::Backtest;
+use crate::notes::sources::{GLOBAL, Kind};
+use crate::notes::{Catalog, Note, NotePath, Store, encoding, note, vetting};
+use crate::{background, files};
+
+pub const EXAMPLE: &str = r"Example:
+  kibitzer note add force-push.md <<'EOF'
+  ---
+  hint: A force push to main erased two merged commits; --force-with-lease would have refused.
+  hold: true
+  triggers:
+    - command: 'git\s+push.*\s(-f|--force)(\s|$)'
+  ---
+  What happened, and what to do instead.
+  EOF";
+
+pub fn add(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
+    let path = NotePath::new(path)?;
+    if io::stdin().is_terminal() {
+        output.say("Type the note's Markdown, then Ctrl-D. `kibitzer note add --help` has an example.");
+    }
+    let bytes = files::read_all(io::stdin(), note::MAX_BYTES)
+        .map_err(|error| anyhow!("cannot save {path}: {error}; split it"))?;
+    let text = encoding::decode(&bytes).map_err(|cause| anyhow!("cannot save {path}: {cause}"))?;
+    save(app, store, &path, &text, output)
+}
+
+fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) -> Result<()> {
+    let remarks = vetting::vet(path, text, &Backtest::new(app))?;
+    let replaces = store.file(path)?.exists();
+    let mut change = store.begin()?;
+    change.write(path, text)?;
+    let warnings = change.commit(&format!("{} {path}", if replaces { "Change" } else { "Add" }));
+    remarks.noisy.iter().chain(&remarks.other).for_each(|remark| output.warn(&format!("{path}: {remark}")));
+    warnings.iter().for_each(|warning| output.warn(warning));
+
+    let triggers = Note::parse(text).triggers.len();
+    let standing = match triggers {
+        _ if kibitzer_core::card::is_system_path(path.as_str()) => "Every session gets it at its start.".into(),
+        0 => "It has no triggers yet: add some, or run `kibitzer arm`.".into(),
+        _ => format!("It is armed with {}.", crate::cli::output::counted(triggers, "trigger")),
+    };
+    if triggers == 0 && app.config.names().any(|name| name.starts_with("categories.")) {
+        background::start_chores(app)?;
+    }
+    let done = if replaces {
+        format!("Replaced {path}; `kibitzer note undo` brings the old text back")
+    } else {
+        format!("Saved {path}")
+    };
+    output
+        .row(&json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces}), format!("{done}. {standing}"))
+}
+
+/// Fails unless the store has this note, and then says where one of that name is.
+fn existing(app: &App, store: &Store, path: &NotePath) -> Result<()> {
+    if store.file(path)?.is_file() {
+        return Ok(());
+    }
+    let entry = Catalog::current(app)?.find(path.as_str())?;
+    match entry.kind {
+        Kind::Own if entry.store == GLOBAL => bail!("{path} is a global note; add --global"),
+        Kind::Own => bail!("{path} is this project's note; leave out --global"),
+        _ => bail!(
+            "Kibitzer only reads {}; change it there, or silence it with `kibitzer mute {path}`",
+            entry.file.display()
+        ),
+    }
+}
+
+pub fn edit(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
+    let path = NotePath::new(path)?;
+    existing(app, store, &path)?;
+    let before = store.read(&path)?.unwrap_or_default();
+    let named = app.variables.get("VISUAL").or(app.variables.get("EDITOR"));
+    let editor = named.or(io::stdin().is_terminal().then_some(if cfg!(windows) { "notepad" } else { "vi" }));
+    let editor = editor.with_context(|| {
+        format!("there is no editor; set EDITOR, or pipe the new text to `kibitzer note add {path}`")
+    })?;
+
+    // The editor works on a copy, so that a half-made or refused edit never counts.
+    let draft =
+        app.dirs.state.join("drafts").join(format!("{}-{}", std::process::id(), path.as_str().replace('/', "-")));
+    files::write_quickly(&draft, before.as_bytes())?;
+    let edited = || -> Result<()> {
+        let status = editor_command(editor, &draft).status().with_context(|| format!("cannot run {editor}"))?;
+        ensure!(status.success(), "{editor} failed ({status})");
+        let after = note::read_text(&draft)?;
+        if after == before {
+            return output.text(format!("{path} is unchanged."));
+        }
+        ensure!(store.read(&path)?.as_ref() == Some(&before), "{path} changed while you were editing it");
+        save(app, store, &path, &after, output)
+    };
+    edited().map_err(|error| anyhow!("{error:#}\nThe note is unchanged, and your text is in {}", draft.display()))?;
+    Ok(std::fs::remove_file(&draft)?)
+}
+
+/// An editor's name may come with arguments, as in `code --wait`.
+fn editor_command(editor: &str, file: &Path) -> Command {
+    let mut command = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    if cfg!(windows) {
+        command.args(["/c", editor]);
+    } else {
+        command.args(["-c", &format!("{editor} \"$1\""), "sh"]);
+    }
+    command.arg(file);
+    command
+}
+
+pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
+    let path = NotePath::new(path)?;
+    existing(app, store, &path)?;
+    let mut change = store.begin()?;
+    change.remove(&path)?;
+    change.commit(&format!("Remove {path}")).iter().for_each(|warning| output.warn(warning));
+    let text = format!(
+        "Removed {path}. Git history keeps its text, and `kibitzer note undo` brings it back.\n\
+         To purge it, delete {} (the history of all these notes), and any remote's copy.",
+        store.root.join(".git").display()
+    );
+    output.row(&json!({"path": path.as_str(), "removed": true}), text)
+}

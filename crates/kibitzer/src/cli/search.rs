@@ -1,0 +1,49 @@
+//! `kibitzer search`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use kibitzer_core::text::{cut, one_line};
+use serde_json::json;
+
+use super::index::prepare;
+use super::output::{Line, Output};
+use crate::app::App;
+use crate::notes::Catalog;
+use crate::notes::finder::{Finder, Found};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// Search the notes in this folder, and not the project's
+    #[arg(long, value_name = "DIR")]
+    memory: Option<PathBuf>,
+    /// The most notes to show
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    limit: u32,
+}
+
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let query = args.query.join(" ");
+    ensure!(!query.trim().is_empty(), "the query is empty; give some words to look for");
+    let (catalog, mut finder) = match &args.memory {
+        Some(folder) => (Catalog::in_memory(app, Some(folder))?, Finder::in_memory()?),
+        None => (Catalog::recent(app)?, Finder::open(app)?),
+    };
+    prepare(&mut finder, app, &catalog, output)?;
+    let hits = finder.search(&catalog, &query, args.limit as usize)?;
+    if hits.is_empty() {
+        output.say(if catalog.is_empty()? {
+            "There are no notes yet. `kibitzer note add` saves one."
+        } else {
+            "No note matches."
+        });
+    }
+    for Found { entry, score, excerpt } in hits {
+        let row = json!({"path": entry.card.path, "score": score, "excerpt": excerpt, "store": entry.store, "description": entry.description});
+        let title = Line::new().bold(&entry.card.id).plain("  ").plain(&entry.description);
+        output.row(&row, title.dim(format!("\n  {}", cut(&one_line(&excerpt), 240))))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! What Kibitzer did, and why.

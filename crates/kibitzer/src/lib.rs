@@ -1,1 +1,0 @@
-//! A quiet memory for coding agents: one line, only when a stored note should change the next step.

@@ -1,0 +1,240 @@
+//! Every note of a project, from all sources, in one database that a hook can query without loading it.
+//! It is a cache: the files are the truth, and a damaged catalog is simply made again.
+
+mod refresh;
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use kibitzer_core::trigger::prefilter::{Probe, Sieve};
+use rusqlite::{Connection, OptionalExtension, Params};
+
+pub use self::refresh::Progress;
+use super::choices::Choices;
+use super::sources::{self, GLOBAL, Source};
+use super::{Entry, NotePath};
+use crate::app::App;
+use crate::config::keys;
+use crate::files::{self, Lock};
+use crate::state::database;
+
+/// The format's version is in the name, so that an old and a new binary each keep their own.
+const FILE: &str = "catalog-1.db";
+const SCHEMA: &str = "
+    CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, system INTEGER, entry TEXT);
+    CREATE INDEX system_notes ON notes(id) WHERE system;
+    CREATE TABLE filters(number INTEGER PRIMARY KEY, filter BLOB);
+    CREATE TABLE postings(key INTEGER, filter INTEGER, PRIMARY KEY(key, filter)) WITHOUT ROWID;
+    CREATE TABLE facts(name INTEGER PRIMARY KEY, value);";
+/// A filter's number is its note's, times this, plus its place in the note.
+const FILTERS_PER_NOTE: i64 = 128;
+/// Facts below these are the sieves, by surface.
+const STAMP: u8 = 100;
+const COUNT: u8 = 101;
+const REVISION: u8 = 102;
+
+/// Above this many notes, looking at every file is too slow for a hook.
+const SWEPT_IN_HOOK: u64 = 3000;
+const HOOK_PATIENCE: Duration = Duration::from_millis(1500);
+const COMMAND_PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Debug)]
+pub struct Catalog {
+    connection: Connection,
+    sieves: [OnceCell<Sieve>; 5],
+}
+
+/// What a hook found when it opened the catalog.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    Unchanged,
+    /// Notes have changed, or may have: there is work for the background.
+    Stirred,
+}
+
+fn generation_file(app: &App) -> PathBuf {
+    app.dirs.state.join("generation")
+}
+
+/// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
+fn stamp(app: &App) -> String {
+    format!("{} {}", fs::read_to_string(generation_file(app)).unwrap_or_default(), app.config.value(&keys::SOURCES))
+}
+
+/// Makes a write count at once in this project, and from their next event in all others.
+pub fn notes_changed(app: &App) -> Result<()> {
+    files::write_quickly(&generation_file(app), fastrand::u64(..).to_string().as_bytes())?;
+    Catalog::current(app).map(drop)
+}
+
+impl Catalog {
+    /// The project's catalog, brought up to date.
+    pub fn current(app: &App) -> Result<Self> {
+        Self::current_with(app, &mut |_| true)
+    }
+
+    /// As `current`, except that hand edits in a very large store wait for the next background sweep.
+    pub fn recent(app: &App) -> Result<Self> {
+        let (catalog, will_do) =
+            Self::repairing(app, |catalog| Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(app))))?;
+        if will_do { Ok(catalog) } else { Self::current(app) }
+    }
+
+    pub fn current_with(app: &App, progress: &mut dyn FnMut(Progress) -> bool) -> Result<Self> {
+        let _lock = Lock::wait(&app.project.cache.join("catalog.lock"), COMMAND_PATIENCE)?;
+        Self::repairing(app, |catalog| catalog.sweep(app, progress).map(drop)).map(|(catalog, ())| catalog)
+    }
+
+    /// The project's catalog, as fresh as a hook can afford. `sweep` asks it to look for hand edits too.
+    pub fn for_hook(app: &App, sweep: bool) -> Result<(Self, Freshness)> {
+        Self::repairing(app, |catalog| {
+            if !sweep && catalog.fact(STAMP)? == Some(stamp(app)) {
+                return Ok(Freshness::Unchanged);
+            }
+            if catalog.is_large()? {
+                return Ok(Freshness::Stirred);
+            }
+            let Some(_lock) = Lock::take_within(&app.project.cache.join("catalog.lock"), HOOK_PATIENCE)? else {
+                return Ok(Freshness::Stirred);
+            };
+            let start = std::time::Instant::now();
+            let changed = catalog.sweep(app, &mut |_| start.elapsed() < HOOK_PATIENCE)?;
+            Ok(if changed { Freshness::Stirred } else { Freshness::Unchanged })
+        })
+    }
+
+    /// A catalog that leaves nothing behind: of one folder, or else of the project.
+    pub fn in_memory(app: &App, folder: Option<&std::path::Path>) -> Result<Self> {
+        let (sources, choices) = match folder {
+            Some(folder) => (vec![Source::given(folder)?], Choices::default()),
+            None => (sources::all(app), Choices::load(app)?),
+        };
+        let mut catalog = Self { connection: database::in_memory(SCHEMA)?, sieves: Default::default() };
+        catalog.refresh(&app.dirs, &sources, &choices, &mut |_| true)?;
+        Ok(catalog)
+    }
+
+    /// Removes a catalog that has turned out to be damaged, so that the next use makes it again.
+    pub fn discard(app: &App) {
+        database::discard(&app.project.cache.join(FILE));
+    }
+
+    fn repairing<R>(app: &App, mut work: impl FnMut(&mut Self) -> Result<R>) -> Result<(Self, R)> {
+        let file = app.project.cache.join(FILE);
+        let mut attempt = || {
+            let mut catalog = Self { connection: database::open(&file, SCHEMA)?, sieves: Default::default() };
+            work(&mut catalog).map(|result| (catalog, result))
+        };
+        let result = match attempt() {
+            Err(error) if database::is_damage(&error) => {
+                database::discard(&file);
+                attempt()
+            }
+            result => result,
+        };
+        result.with_context(|| format!("cannot use the catalog {}", file.display()))
+    }
+
+    /// Returns whether anything had changed.
+    fn sweep(&mut self, app: &App, progress: &mut dyn FnMut(Progress) -> bool) -> Result<bool> {
+        let stamp = stamp(app);
+        let outcome = self.refresh(&app.dirs, &sources::all(app), &Choices::load(app)?, progress)?;
+        if outcome.done == outcome.total && self.fact(STAMP)?.as_ref() != Some(&stamp) {
+            self.connection.execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (STAMP, stamp))?;
+        }
+        Ok(outcome.total > 0)
+    }
+
+    fn is_large(&self) -> Result<bool> {
+        Ok(self.fact(COUNT)?.is_some_and(|count: u64| count > SWEPT_IN_HOOK))
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.fact::<u64>(COUNT)?.unwrap_or_default() == 0)
+    }
+
+    /// A text that changes whenever any entry does.
+    pub fn revision(&self) -> Result<String> {
+        Ok(self.fact(REVISION)?.unwrap_or_default())
+    }
+
+    fn fact<T: rusqlite::types::FromSql>(&self, name: u8) -> Result<Option<T>> {
+        let mut query = self.connection.prepare_cached("SELECT value FROM facts WHERE name = ?")?;
+        Ok(query.query_row([name], |row| row.get(0)).optional()?)
+    }
+
+    fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Entry>> {
+        let mut query = self.connection.prepare_cached(&format!("SELECT entry FROM notes {condition}"))?;
+        query.query_map(params, |row| database::json(row, 0))?.map(|entry| Ok(entry?)).collect()
+    }
+
+    /// The project's own notes first, then by id.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        self.select("ORDER BY instr(id, ':') > 0, id", ())
+    }
+
+    pub fn system_entries(&self) -> Result<Vec<Entry>> {
+        self.select("WHERE system ORDER BY id", ())
+    }
+
+    pub fn entry(&self, id: &str) -> Result<Option<Entry>> {
+        Ok(self.select("WHERE id = ?", [id])?.pop())
+    }
+
+    /// Each note's id, with a text that changes whenever its entry does.
+    pub fn versions(&self) -> Result<Vec<(String, String)>> {
+        let mut query = self.connection.prepare("SELECT id, version FROM notes")?;
+        Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+    }
+
+    /// The note that a person or a model means by `name`: an id, or a path in any source, with or without `.md`.
+    pub fn find(&self, name: &str) -> Result<Entry> {
+        let path = NotePath::new(name).map_or_else(|_| name.to_owned(), |path| path.to_string());
+        for id in [name, &path, &format!("{name}.md"), &sources::note_id(GLOBAL, &path)] {
+            if let Some(entry) = self.entry(id)? {
+                return Ok(entry);
+            }
+        }
+        let mut ids = self.versions()?.into_iter().map(|(id, _)| id).collect::<Vec<_>>();
+        ids.sort_by_cached_key(|id| strsim::levenshtein(id.split_once(':').map_or(id, |(_, path)| path), &path));
+        let is_meant = |id: &&String| id.ends_with(&format!(":{path}")) || id.replace(':', "/") == path;
+        match (ids.iter().find(is_meant), ids.first()) {
+            (Some(id), _) => self.entry(id)?.context("the note has just been removed"),
+            (None, Some(nearest)) => {
+                bail!("there is no note {path}; did you mean {nearest}? `kibitzer note list` shows all")
+            }
+            (None, None) => bail!("there is no note {path}, nor any other yet; `kibitzer note add {path}` saves one"),
+        }
+    }
+
+    /// The notes that have a trigger which may match the event.
+    pub fn matching(&self, probe: &Probe) -> Result<Vec<Entry>> {
+        let _snapshot = self.connection.unchecked_transaction()?;
+        let cell = &self.sieves[probe.surface as usize];
+        let sieve = match cell.get() {
+            Some(sieve) => sieve,
+            None => {
+                let Some(bits) = self.fact(probe.surface as u8)? else { return Ok(Vec::new()) };
+                cell.get_or_init(|| Sieve(bits))
+            }
+        };
+        let sql = "SELECT number, filters.filter FROM postings JOIN filters ON number = postings.filter WHERE key = ?";
+        let mut query = self.connection.prepare_cached(sql)?;
+        let mut notes = BTreeSet::new();
+        for key in probe.keys(sieve) {
+            let mut rows = query.query([key])?;
+            while let Some(row) = rows.next()? {
+                let note = row.get::<_, i64>(0)? / FILTERS_PER_NOTE;
+                if !notes.contains(&note) && probe.passes(row.get_ref(1)?.as_blob().unwrap_or_default()) {
+                    notes.insert(note);
+                }
+            }
+        }
+        let entries = notes.into_iter().map(|note| self.select("WHERE number = ?", [note]));
+        Ok(entries.collect::<Result<Vec<_>>>()?.concat())
+    }
+}

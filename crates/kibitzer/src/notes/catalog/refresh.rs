@@ -1,0 +1,153 @@
+//! Brings the catalog in line with the files, reading only those that have changed.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
+use rusqlite::Transaction;
+
+use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
+use crate::dirs::Dirs;
+use crate::notes::choices::Choices;
+use crate::notes::sources::{self, Kind, Source};
+use crate::notes::{Entry, overlay};
+
+/// Hooks cannot read while a transaction commits, so each is kept short.
+const BATCH: usize = 2000;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+}
+
+struct Changed<'a> {
+    source: &'a Source,
+    path: String,
+    version: String,
+}
+
+/// How many filters are filed under each key.
+type Loads = HashMap<Key, u64>;
+
+impl Catalog {
+    /// Stops early, with what it has done kept, when `progress` returns false.
+    pub(super) fn refresh(
+        &mut self,
+        dirs: &Dirs,
+        sources: &[Source],
+        choices: &Choices,
+        progress: &mut dyn FnMut(Progress) -> bool,
+    ) -> Result<Progress> {
+        let mut gone: HashMap<String, String> = self.versions()?.into_iter().collect();
+        let overlay =
+            std::fs::metadata(overlay::folder(dirs)).map(|folder| sources::version(&folder)).unwrap_or_default();
+        let (mut changed, mut count) = (Vec::new(), 0);
+        for source in sources {
+            for file in source.files() {
+                let id = sources::note_id(&source.label, &file.path);
+                let trust = choices.admitted_hash(&id).unwrap_or(if choices.is_waiting(&id) { "waiting" } else { "" });
+                let overlay = if source.kind == Kind::Own { "" } else { &overlay };
+                let version = format!("{} {trust} {overlay}", file.version);
+                if gone.remove(&id).as_ref() != Some(&version) {
+                    changed.push(Changed { source, path: file.path, version });
+                }
+                count += 1;
+            }
+        }
+        let mut state = Progress { done: 0, total: changed.len() + gone.len() };
+        if state.total == 0 {
+            return Ok(state);
+        }
+        self.sieves = Default::default();
+        let mut loads = self.loads()?;
+        let mut gone: Vec<String> = gone.into_keys().collect();
+        let mut changed = changed.into_iter().peekable();
+        let mut going = true;
+        while going && state.done < state.total {
+            state.done += gone.len();
+            let mut batch = Vec::new();
+            while going && let Some(file) = changed.next_if(|_| batch.len() < BATCH) {
+                batch.push((Entry::read(dirs, file.source, &file.path, choices), file.version));
+                state.done += 1;
+                going = progress(state);
+            }
+            let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+            let replaced = batch.iter().map(|((entry, _), _)| entry.card.id.clone());
+            remove(&transaction, gone.drain(..).chain(replaced), &mut loads)?;
+            for ((entry, filters), version) in &batch {
+                insert(&transaction, entry, filters, version, &mut loads)?;
+            }
+            write_sieves(&transaction, &loads)?;
+            transaction.execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (COUNT, count))?;
+            transaction.execute("INSERT OR REPLACE INTO facts VALUES(?, hex(randomblob(8)))", [REVISION])?;
+            transaction.commit()?;
+        }
+        Ok(state)
+    }
+
+    fn loads(&self) -> Result<Loads> {
+        let mut query = self.connection.prepare("SELECT key, count(*) FROM postings GROUP BY key")?;
+        Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+    }
+}
+
+fn remove(transaction: &Transaction, ids: impl Iterator<Item = String>, loads: &mut Loads) -> Result<()> {
+    let mut remove_note = transaction.prepare("DELETE FROM notes WHERE id = ? RETURNING number")?;
+    let mut remove_filters =
+        transaction.prepare("DELETE FROM filters WHERE number >= ?1 * ?2 AND number < (?1 + 1) * ?2")?;
+    let mut armed = Vec::new();
+    for id in ids {
+        for number in remove_note.query_map([id], |row| row.get::<_, i64>(0))?.collect::<Vec<_>>() {
+            let number = number?;
+            if remove_filters.execute([number, FILTERS_PER_NOTE])? > 0 {
+                armed.push(number);
+            }
+        }
+    }
+    if !armed.is_empty() {
+        let sql = "DELETE FROM postings WHERE filter / ? IN (SELECT value FROM json_each(?)) RETURNING key";
+        for key in
+            transaction.prepare(sql)?.query_map((FILTERS_PER_NOTE, serde_json::to_string(&armed)?), |row| row.get(0))?
+        {
+            loads.entry(key?).and_modify(|load| *load = load.saturating_sub(1));
+        }
+    }
+    Ok(())
+}
+
+fn insert(
+    transaction: &Transaction,
+    entry: &Entry,
+    filters: &[Filter],
+    version: &str,
+    loads: &mut Loads,
+) -> Result<()> {
+    let row = (&entry.card.id, version, entry.card.is_system(), serde_json::to_string(entry)?);
+    let note = transaction.prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?)")?.insert(row)?;
+    let mut post = transaction.prepare_cached("INSERT OR IGNORE INTO postings VALUES(?, ?)")?;
+    for (number, filter) in (note * FILTERS_PER_NOTE..).zip(filters) {
+        transaction.prepare_cached("INSERT INTO filters VALUES(?, ?)")?.execute((number, filter.to_bytes()))?;
+        for key in filter.keys(|key| loads.get(&key).copied().unwrap_or_default()) {
+            *loads.entry(key).or_default() += post.execute([key, number])? as u64;
+        }
+    }
+    Ok(())
+}
+
+/// A surface that no trigger watches has no sieve, and costs a hook nothing.
+fn write_sieves(transaction: &Transaction, loads: &Loads) -> Result<()> {
+    let mut surfaces: [Vec<Key>; 5] = Default::default();
+    for (&key, _) in loads.iter().filter(|(_, load)| **load > 0) {
+        if let Some(keys) = surfaces.get_mut(usize::from(surface_number(key))) {
+            keys.push(key);
+        }
+    }
+    for (surface, keys) in surfaces.iter().enumerate() {
+        transaction.execute("DELETE FROM facts WHERE name = ?", [surface])?;
+        if !keys.is_empty() {
+            transaction.execute("INSERT INTO facts VALUES(?, ?)", (surface, Sieve::of(keys).0))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! What the user has decided about single notes: which are trusted, and which are muted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kibitzer_core::Millis;
+use serde::{Deserialize, Serialize};
+
+use super::catalog;
+use super::sources::GLOBAL;
+use crate::app::App;
+use crate::files;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    /// The hash of the text that was admitted, for notes in a repository.
+    admitted: BTreeMap<String, String>,
+    /// Notes in our own stores that came from other people.
+    waiting: BTreeSet<String>,
+    /// Until when, or for good.
+    muted: BTreeMap<String, Option<Millis>>,
+    /// What a later release has added.
+    #[serde(flatten)]
+    other: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    project: String,
+}
+
+fn file(app: &App) -> PathBuf {
+    app.dirs.data.join("choices.json")
+}
+
+impl Choices {
+    pub fn load(app: &App) -> Result<Self> {
+        Ok(Self { project: app.project.id.clone(), ..files::read_json(&file(app))?.unwrap_or_default() })
+    }
+
+    /// Changes the choices, and makes that count at once.
+    pub fn update<R>(app: &App, change: impl FnOnce(&mut Self) -> R) -> Result<R> {
+        app.project.register(&app.dirs)?;
+        let result = files::update_json(&file(app), |choices: &mut Self| {
+            choices.project.clone_from(&app.project.id);
+            change(choices)
+        })?;
+        catalog::notes_changed(app).map(|()| result)
+    }
+
+    /// A choice about a global note holds in every project.
+    fn key(&self, id: &str) -> String {
+        if id.split_once(':').is_some_and(|(label, _)| label == GLOBAL) {
+            id.into()
+        } else {
+            format!("{}/{id}", self.project)
+        }
+    }
+
+    pub fn admitted_hash(&self, id: &str) -> Option<&str> {
+        self.admitted.get(&self.key(id)).map(String::as_str)
+    }
+
+    pub fn admit(&mut self, id: &str, hash: &str) {
+        if !self.waiting.remove(&self.key(id)) {
+            self.admitted.insert(self.key(id), hash.into());
+        }
+    }
+
+    pub fn is_waiting(&self, id: &str) -> bool {
+        self.waiting.contains(&self.key(id))
+    }
+
+    /// Keeps a note in one of our own stores silent until `kibitzer trust` admits it.
+    pub fn hold_back(&mut self, id: &str) {
+        self.waiting.insert(self.key(id));
+    }
+
+    /// `Some` while the note is muted, with the end if there is one.
+    pub fn muted(&self, id: &str, now: Millis) -> Option<Option<Millis>> {
+        self.muted.get(&self.key(id)).copied().filter(|until| until.is_none_or(|end| now < end))
+    }
+
+    pub fn mute(&mut self, id: &str, until: Option<Millis>) {
+        self.muted.insert(self.key(id), until);
+    }
+
+    /// Whether it was muted.
+    pub fn unmute(&mut self, id: &str) -> bool {
+        self.muted.remove(&self.key(id)).is_some()
+    }
+}

@@ -1,0 +1,98 @@
+//! A note as the catalog knows it: all but its body.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kibitzer_core::card::Card;
+use kibitzer_core::redact::Redacted;
+use kibitzer_core::trigger::prefilter::Filter;
+use serde::{Deserialize, Serialize};
+
+use super::choices::Choices;
+use super::sources::{Kind, Source, note_id};
+use super::{Note, note, overlay};
+use crate::dirs::Dirs;
+use crate::files;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub card: Card,
+    /// The label of its source: `project`, `global`, or another.
+    pub store: String,
+    pub kind: Kind,
+    pub file: PathBuf,
+    pub description: String,
+    /// Of its text. Empty if the file could not be read.
+    pub hash: String,
+    pub background_only: bool,
+    pub read_only: bool,
+    pub problems: Vec<String>,
+}
+
+impl Entry {
+    /// Reads one file. The filters are those of the triggers that may run.
+    pub(super) fn read(dirs: &Dirs, source: &Source, path: &str, choices: &Choices) -> (Self, Vec<Filter>) {
+        let (id, file) = (note_id(&source.label, path), source.root.join(path));
+        let (hash, mut note) = match note::read_text(&file) {
+            Ok(text) => (files::digest(&text, 32), Note::parse(&text)),
+            Err(error) => (String::new(), Note { problems: vec![error.to_string()], ..Note::default() }),
+        };
+        if source.kind != Kind::Own || note.read_only {
+            overlay::apply(dirs, &hash, &mut note);
+        }
+        let untrusted = match source.kind {
+            Kind::Repository => choices.admitted_hash(&id) != Some(&hash),
+            Kind::Own | Kind::Outside => choices.is_waiting(&id),
+        };
+        let (hint, passages) =
+            if note.triggers.is_empty() { Default::default() } else { (note.spoken(), note.passages()) };
+        let (triggers, mut filters): (Vec<_>, Vec<_>) = note.triggers.into_iter().unzip();
+        let (hold, expires, superseded) = (note.hold, note.expires, note.superseded);
+        let card = Card {
+            id,
+            path: path.into(),
+            hint,
+            hold,
+            triggers,
+            passages,
+            expires,
+            superseded,
+            untrusted,
+            muted: false,
+        };
+        if untrusted || card.is_system() {
+            filters.clear();
+        }
+        let entry = Self {
+            card,
+            store: source.label.clone(),
+            kind: source.kind,
+            file,
+            description: note.description,
+            hash,
+            background_only: note.background_only,
+            read_only: note.read_only,
+            problems: note
+                .bad_triggers
+                .iter()
+                .chain(&note.problems)
+                .map(|problem| Redacted::new(problem).into())
+                .collect(),
+        };
+        (entry, filters)
+    }
+
+    /// The file as it is now. Text that has changed since it was trusted is refused.
+    pub fn text(&self) -> Result<String> {
+        let text = note::read_text(&self.file)?;
+        let changed = self.kind == Kind::Repository && files::digest(&text, 32) != self.hash;
+        anyhow::ensure!(!changed, "{} has just changed; see `kibitzer trust`", self.file.display());
+        Ok(text)
+    }
+
+    /// Whether triggers would be of use to it, and it has none.
+    pub fn needs_arming(&self, now: kibitzer_core::Millis) -> bool {
+        let is_live = !self.hash.is_empty() && !self.card.is_system() && self.card.silence(now).is_none();
+        is_live && self.card.triggers.is_empty() && !self.background_only
+    }
+}

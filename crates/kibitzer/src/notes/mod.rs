@@ -1,0 +1,23 @@
+//! Notes: reading them as people save them, writing them safely, and knowing what there is.
+
+pub mod backtest;
+pub mod catalog;
+pub mod choices;
+pub mod encoding;
+pub mod entry;
+pub mod finder;
+pub mod front_matter;
+pub mod git;
+pub mod note;
+pub mod overlay;
+pub mod path;
+mod prose;
+pub mod sources;
+pub mod store;
+pub mod vetting;
+
+pub use self::catalog::Catalog;
+pub use self::entry::Entry;
+pub use self::note::Note;
+pub use self::path::NotePath;
+pub use self::store::Store;

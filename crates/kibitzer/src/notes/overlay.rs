@@ -1,0 +1,49 @@
+//! Hints and triggers for notes that Kibitzer must not change, keyed by the hash of the note's text.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kibitzer_core::trigger::Trigger;
+use serde::{Deserialize, Serialize};
+
+use super::Note;
+use crate::dirs::Dirs;
+use crate::files;
+
+/// No triggers means that the note is background only.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arming {
+    pub hint: Option<String>,
+    pub hold: bool,
+    pub triggers: Vec<Trigger>,
+}
+
+fn file(dirs: &Dirs, hash: &str) -> PathBuf {
+    folder(dirs).join(format!("{hash}.json"))
+}
+
+pub(super) fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.data.join("overlay")
+}
+
+/// `catalog::notes_changed` makes it count.
+pub fn save(dirs: &Dirs, hash: &str, arming: &Arming) -> Result<()> {
+    files::write_json(&file(dirs, hash), arming)
+}
+
+/// What the note says for itself comes first.
+pub(super) fn apply(dirs: &Dirs, hash: &str, note: &mut Note) {
+    if !note.triggers.is_empty() || note.background_only {
+        return;
+    }
+    match files::read_json::<Arming>(&file(dirs, hash)) {
+        Ok(None) => {}
+        Ok(Some(arming)) => {
+            note.hint = note.hint.take().or(arming.hint);
+            note.hold |= arming.hold && !note.header.contains_key("hold");
+            note.read_triggers(serde_json::json!(arming.triggers));
+        }
+        Err(error) => note.problems.push(format!("{error:#}")),
+    }
+}

@@ -1,0 +1,86 @@
+//! Picks headings and sentences out of a note's Markdown.
+
+use kibitzer_core::text::{head, one_line};
+
+/// Enough to find a sentence in, whatever the note's size.
+const SEARCHED_BYTES: usize = 32 * 1024;
+
+/// The lines outside code fences.
+fn lines(body: &str) -> impl Iterator<Item = &str> {
+    let mut fenced = false;
+    head(body, SEARCHED_BYTES).lines().map(str::trim).filter(move |line| {
+        let is_fence = line.starts_with("```") || line.starts_with("~~~");
+        fenced ^= is_fence;
+        !fenced && !is_fence
+    })
+}
+
+fn heading(line: &str) -> Option<&str> {
+    line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ').map(str::trim)
+}
+
+pub fn first_heading(body: &str) -> Option<String> {
+    lines(body).find_map(heading).map(plain)
+}
+
+/// Whether a decision record's status line, or the section of that name, says that it was superseded.
+pub fn says_superseded(body: &str) -> bool {
+    let words = |line: &str| line.to_lowercase().replace(['*', '_', '#', '-', ':', '|'], " ").trim().to_owned();
+    let lines: Vec<String> = lines(body).map(words).filter(|line| !line.is_empty()).take(20).collect();
+    lines.iter().enumerate().any(|(at, line)| {
+        let status =
+            if line == "status" { lines.get(at + 1).map(String::as_str) } else { line.strip_prefix("status ") };
+        status.is_some_and(|status| status.trim_start().starts_with("superseded"))
+    })
+}
+
+/// The sentence that shares most words with `about`, and the earliest of those that tie.
+pub fn best_sentence(body: &str, about: &str) -> Option<String> {
+    let about = about.to_lowercase();
+    let mut text = String::new();
+    for line in lines(body) {
+        let item = ["- ", "* ", "> "].iter().find_map(|mark| line.strip_prefix(mark));
+        match item {
+            _ if line.is_empty() || heading(line).is_some() || line.starts_with(['|', '<']) => text.push('\n'),
+            Some(item) => text.extend(["\n", item]),
+            None => text.extend([" ", line]),
+        }
+    }
+    let text = [". ", "! ", "? ", "。"].iter().fold(text, |text, end| text.replace(end, &format!("{end}\n")));
+    let shared = |sentence: &&str| {
+        let sentence = sentence.to_lowercase();
+        sentence.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3 && about.contains(word)).count()
+    };
+    text.lines().rev().filter(|sentence| sentence.contains(char::is_alphanumeric)).max_by_key(shared).map(plain)
+}
+
+/// One line without emphasis, and with wiki links as the words that they show.
+fn plain(markdown: &str) -> String {
+    let mut parts = markdown.split("[[");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let text = parts.fold(first, |text, part| match part.split_once("]]") {
+        Some((link, rest)) => text + link.rsplit('|').next().unwrap_or(link) + rest,
+        None => text + "[[" + part,
+    });
+    one_line(&text.replace("**", ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_sentence_is_the_one_about_the_trigger() {
+        let body =
+            "# Git\n```\nrebase rebase\n```\nWe use git. A **rebase** breaks\nthe [[gen|stubs]]. Lunch is at noon.";
+        assert_eq!(best_sentence(body, "git rebase").as_deref(), Some("A rebase breaks the stubs."));
+        assert_eq!(best_sentence(body, "").as_deref(), Some("We use git."));
+    }
+
+    #[test]
+    fn only_a_status_makes_a_record_superseded() {
+        assert!(says_superseded("# 1. Queue\n\n## Status\n\nSuperseded by [2](2.md)"));
+        assert!(says_superseded("* **Status:** superseded"));
+        assert!(!says_superseded("## Status\nAccepted\n\nSuperseded tools are listed below."));
+    }
+}

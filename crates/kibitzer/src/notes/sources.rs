@@ -1,0 +1,166 @@
+//! The folders that notes are read from.
+
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+
+use kibitzer_hosts::Host;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use super::path::{MAX_DEPTH, is_markdown};
+use crate::app::App;
+use crate::config::keys;
+use crate::files;
+
+pub const PROJECT: &str = "project";
+pub const GLOBAL: &str = "global";
+pub const OH_MY_OPENAGENT: &str = "omo";
+const CLAUDE: &str = "claude";
+const IN_REPOSITORY: [&str; 7] = [
+    ".kibitzer/notes",
+    "docs/adr",
+    "docs/decisions",
+    "docs/solutions",
+    ".serena/memories",
+    "memory-bank",
+    ".cursor/rules",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// One of Kibitzer's stores.
+    Own,
+    /// Another tool's folder, which is never changed.
+    Outside,
+    /// A folder in the project, which is never changed and needs `trust`.
+    Repository,
+}
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub label: String,
+    pub root: PathBuf,
+    pub kind: Kind,
+}
+
+/// A Markdown file in a source.
+#[derive(Debug)]
+pub struct Found {
+    pub path: String,
+    /// Changes whenever the file does.
+    pub version: String,
+}
+
+/// The note's id: its path, after its source's label unless that is the project's own store.
+pub fn note_id(label: &str, path: &str) -> String {
+    if label == PROJECT { path.into() } else { format!("{label}:{path}") }
+}
+
+/// The sources that belong to the user, whether they exist or not. This looks at no folder, so a hook can afford it.
+pub fn of_user(app: &App) -> Vec<Source> {
+    let slug: String =
+        files::slashed(&app.project.root).chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    let mut sources = vec![
+        Source::new(PROJECT, Store::new(app, false).root, Kind::Own),
+        Source::new(GLOBAL, Store::new(app, true).root, Kind::Own),
+        Source::new(CLAUDE, app.hosts.config(Host::Claude).join("projects").join(slug).join("memory"), Kind::Outside),
+    ];
+    for folder in app.config.list::<String>(&keys::SOURCES) {
+        let root = app.dirs.expand(&folder);
+        let name = root.file_name().unwrap_or_default().to_string_lossy().replace(':', "-");
+        let label = format!("{name}-{}", files::digest(files::slashed(&root), 4));
+        if sources.iter().all(|source| source.root != root) {
+            sources.push(Source { label, root, kind: Kind::Outside });
+        }
+    }
+    sources
+}
+
+/// Every source of the project's notes.
+pub fn all(app: &App) -> Vec<Source> {
+    let mut sources = of_user(app);
+    let suffix = format!("-{}", files::digest(files::slashed(&app.project.root), 8));
+    let mut agents = fs::read_dir(app.dirs.home.join(".omo/memory/agents")).into_iter().flatten().flatten();
+    let own = agents.find(|agent| agent.file_name().to_string_lossy().ends_with(&suffix));
+    let mut found: Vec<Source> =
+        own.map(|agent| Source::new(OH_MY_OPENAGENT, agent.path().join("repo"), Kind::Outside)).into_iter().collect();
+    let workspace = &app.project.workspace;
+    // A link in a clone could lead to any of the user's files.
+    let stays_inside =
+        |folder: &&str| fs::canonicalize(workspace.join(folder)).is_ok_and(|real| real.starts_with(workspace));
+    found.extend(
+        IN_REPOSITORY
+            .into_iter()
+            .filter(stays_inside)
+            .map(|folder| Source::new(folder, workspace.join(folder), Kind::Repository)),
+    );
+    found.retain(|new| sources.iter().all(|source| source.root != new.root));
+    sources.extend(found);
+    sources
+}
+
+impl Source {
+    fn new(label: &str, root: PathBuf, kind: Kind) -> Self {
+        Self { label: label.into(), root, kind }
+    }
+
+    /// A folder that stands in for the project's store.
+    pub fn given(root: &Path) -> anyhow::Result<Self> {
+        anyhow::ensure!(root.is_dir(), "{} is not a folder; --memory takes a folder of Markdown notes", root.display());
+        Ok(Self::new(PROJECT, std::path::absolute(root)?, Kind::Own))
+    }
+
+    /// The source's notes. Hidden folders, such as `.git` and `.trash`, are passed over.
+    pub fn files(&self) -> Vec<Found> {
+        let mut found = Vec::new();
+        self.walk(&self.root, "", &mut Vec::new(), &mut found);
+        // Claude Code puts its index into every session by itself.
+        found.retain(|file| self.label != CLAUDE || file.path != "MEMORY.md");
+        found
+    }
+
+    fn walk(&self, folder: &Path, prefix: &str, followed: &mut Vec<PathBuf>, found: &mut Vec<Found>) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
+                continue;
+            };
+            let Ok(mut metadata) = entry.metadata() else { continue };
+            if metadata.is_symlink() {
+                let Some(target) = self.follow(&entry.path(), followed) else { continue };
+                metadata = target;
+            }
+            if metadata.is_dir() && prefix.matches('/').count() < MAX_DEPTH && name != "node_modules" {
+                self.walk(&entry.path(), &format!("{prefix}{name}/"), followed, found);
+            } else if metadata.is_file() && is_markdown(&name) {
+                found.push(Found { path: format!("{prefix}{name}"), version: version(&metadata) });
+            }
+        }
+    }
+
+    /// Each link is followed once, and only to something that the walk would not reach anyway.
+    fn follow(&self, link: &Path, followed: &mut Vec<PathBuf>) -> Option<Metadata> {
+        let (real, root) = (fs::canonicalize(link).ok()?, fs::canonicalize(&self.root).ok()?);
+        let is_known = real.starts_with(&root)
+            || root.starts_with(&real)
+            || followed.iter().any(|earlier| real.starts_with(earlier));
+        if is_known || self.kind == Kind::Repository {
+            return None;
+        }
+        followed.push(real);
+        fs::metadata(link).ok()
+    }
+}
+
+/// The time of the last change to the inode, which a copy that keeps modification times still moves.
+#[cfg(unix)]
+pub(super) fn version(metadata: &Metadata) -> String {
+    use std::os::unix::fs::MetadataExt;
+
+    format!("{:x}.{:x}.{:x}.{:x}", metadata.ctime(), metadata.ctime_nsec(), metadata.size(), metadata.ino())
+}
+
+#[cfg(not(unix))]
+pub(super) fn version(metadata: &Metadata) -> String {
+    format!("{:?}.{}", metadata.modified().ok(), metadata.len())
+}

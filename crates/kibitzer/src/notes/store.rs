@@ -1,0 +1,165 @@
+//! Kibitzer's own stores: folders of notes, each a git repository. The files are the truth, and git is their history.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use kibitzer_core::redact::secrets;
+
+use super::git::Git;
+use super::path::is_markdown;
+use super::{NotePath, catalog, note, vetting};
+use crate::app::App;
+use crate::files::{self, Lock};
+
+const WRITER_PATIENCE: Duration = Duration::from_secs(120);
+/// A lock file of git's that lasts this long, while we hold the store's lock, was left by a killed process.
+const GIT_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub struct Store<'a> {
+    app: &'a App,
+    pub root: PathBuf,
+    pub is_global: bool,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(app: &'a App, is_global: bool) -> Self {
+        Self { app, root: if is_global { app.dirs.data.join("global/notes") } else { app.project.store() }, is_global }
+    }
+
+    pub fn git(&self) -> Git {
+        Git::new(&self.root, &self.app.variables)
+    }
+
+    pub fn create(&self) -> Result<()> {
+        if !self.is_global {
+            self.app.project.register_fully(&self.app.dirs, &self.app.variables)?;
+        }
+        files::create_folder(&self.root)
+    }
+
+    /// Where a note is or would be. A link that leads out of the store is refused.
+    pub fn file(&self, path: &NotePath) -> Result<PathBuf> {
+        let file = self.root.join(path.as_str());
+        let Ok(root) = fs::canonicalize(&self.root) else { return Ok(file) };
+        let existing = file.ancestors().find(|each| each.symlink_metadata().is_ok()).unwrap_or(&self.root);
+        if !fs::canonicalize(existing).is_ok_and(|real| real.starts_with(&root) && !real.starts_with(root.join(".git")))
+        {
+            bail!("{path} leads outside the store, through the link {}; choose another path", existing.display());
+        }
+        Ok(file)
+    }
+
+    /// `None` if there is no such note.
+    pub fn read(&self, path: &NotePath) -> Result<Option<String>> {
+        let file = self.file(path)?;
+        file.exists().then(|| note::read_text(&file)).transpose()
+    }
+
+    /// Starts a change. Other writers wait until it is committed or dropped.
+    pub fn begin(&self) -> Result<Change<'_>> {
+        self.create()?;
+        let lock = Lock::wait(&self.root.with_extension("lock"), WRITER_PATIENCE)?;
+        let mut change =
+            Change { store: self, _lock: lock, paths: Vec::new(), warnings: Vec::new(), has_history: true };
+        if let Err(error) = change.keep_hand_edits() {
+            change.lose_history(&error);
+        }
+        Ok(change)
+    }
+}
+
+/// Writes that become one commit.
+#[derive(Debug)]
+pub struct Change<'a> {
+    store: &'a Store<'a>,
+    _lock: Lock,
+    paths: Vec<String>,
+    warnings: Vec<String>,
+    has_history: bool,
+}
+
+impl Change<'_> {
+    /// No write gets past this check for secrets, since git would keep them for good.
+    pub fn write(&mut self, path: &NotePath, text: &str) -> Result<()> {
+        vetting::refuse_secrets(path, text)?;
+        files::write(&self.store.file(path)?, text.as_bytes())?;
+        self.paths.push(path.to_string());
+        Ok(())
+    }
+
+    pub fn remove(&mut self, path: &NotePath) -> Result<()> {
+        let file = self.store.file(path)?;
+        fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+        let _ = file.ancestors().skip(1).take_while(|folder| *folder != self.store.root).try_for_each(fs::remove_dir);
+        self.paths.push(path.to_string());
+        Ok(())
+    }
+
+    /// Commits, and makes the change count at once. The notes are safe by now, so what fails here is a warning.
+    pub fn commit(mut self, message: &str) -> Vec<String> {
+        if self.has_history
+            && let Err(error) = self.record(&self.paths, message)
+        {
+            self.lose_history(&error);
+        }
+        let Self { store, _lock: lock, mut warnings, .. } = self;
+        drop(lock);
+        if let Err(error) = catalog::notes_changed(store.app) {
+            warnings.push(format!("the change counts from the next prompt: {error:#}"));
+        }
+        warnings
+    }
+
+    fn lose_history(&mut self, error: &anyhow::Error) {
+        self.has_history = false;
+        self.warnings.push(format!("this change is not in the notes' history yet: {error:#}"));
+    }
+
+    /// Hand edits get a commit of their own, so that undoing a later write leaves them alone.
+    fn keep_hand_edits(&mut self) -> Result<()> {
+        let (git, root) = (self.store.git(), &self.store.root);
+        clear_stale_locks(&root.join(".git"));
+        if !root.join(".git/objects").exists() {
+            git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+            // Git has recorded the folder's path, which would go stale if the home folder moved.
+            let _ = git.run(&["config", "--unset", "core.worktree"]);
+        }
+        let status = git.run(&["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
+        let has_secret =
+            |path: &String| note::read_text(&root.join(path)).is_ok_and(|text| secrets(&text).next().is_some());
+        let edited =
+            status.split('\0').filter_map(|line| line.get(3..)).filter(|path| is_markdown(path)).map(str::to_owned);
+        let (secret, clean): (Vec<_>, Vec<_>) = edited.partition(has_secret);
+        self.warnings
+            .extend(secret.iter().map(|path| format!("{path} holds something like a secret, and is kept out of git")));
+        self.record(&clean, "Keep edits made by hand")
+    }
+
+    fn record(&self, paths: &[String], message: &str) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let git = self.store.git();
+        git.run_with_input(
+            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+            (paths.join("\0") + "\0").as_bytes(),
+        )?;
+        if git.run(&["diff", "--cached", "--quiet"]).is_err() {
+            git.run(&["commit", "--quiet", "--no-verify", "--message", message])?;
+        }
+        Ok(())
+    }
+}
+
+fn clear_stale_locks(repository: &Path) {
+    let start = Instant::now();
+    for lock in ["index.lock", "HEAD.lock", "config.lock", "refs/heads/main.lock"].map(|name| repository.join(name)) {
+        while lock.exists() && start.elapsed() < GIT_PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let _ = fs::remove_file(lock);
+    }
+}

@@ -1,0 +1,64 @@
+//! A project's background work. It runs when a session starts or notes have changed, and exits when it is done.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use kibitzer_core::Millis;
+
+use crate::app::{App, millis, now};
+use crate::files::Lock;
+use crate::notes::Catalog;
+use crate::state::{database, faults, sessions};
+use crate::{backend, background};
+
+const DAY: Millis = 24 * 60 * 60 * 1000;
+/// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
+const EVENTS_AGE: Millis = 30 * DAY;
+const LEDGER_AGE: Millis = 365 * DAY;
+/// The most that all sessions' events may take together. The oldest go first.
+const EVENTS_BYTES: u64 = 512 << 20;
+const AUDIT_AGE: Millis = 7 * DAY;
+
+pub fn run(app: &App) -> Result<()> {
+    let Some(_lock) = Lock::take(&background::chores_lock(app))? else { return Ok(()) };
+    let chores: [fn(&App) -> Result<()>; 5] = [
+        |app| Catalog::current(app).map(drop),
+        |app| app.project.register_fully(&app.dirs, &app.variables),
+        sweep,
+        backend::chores,
+        crate::arming::chores,
+    ];
+    for chore in chores {
+        faults::noting(&app.dirs, "chores", chore(app));
+    }
+    Ok(())
+}
+
+/// Bounds what has been recorded, by age and by size.
+fn sweep(app: &App) -> Result<()> {
+    let mut total = 0;
+    for session in sessions::all(&app.dirs) {
+        let age = now() - session.modified;
+        total += session.bytes;
+        if age > LEDGER_AGE {
+            database::discard(&session.file);
+            let _ = fs::remove_file(session.file.with_extension("lock"));
+            let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));
+        } else if age > EVENTS_AGE || (total > EVENTS_BYTES && age > DAY) {
+            faults::noting(&app.dirs, "chores", session.forget_events());
+        }
+    }
+    for trail in fs::read_dir(app.dirs.state.join("recall/sidecars")).into_iter().flatten().flatten() {
+        if now() - last_use(&trail.path()) > AUDIT_AGE {
+            fs::remove_dir_all(trail.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn last_use(folder: &Path) -> Millis {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let times = files.filter_map(|file| fs::metadata(file).and_then(|file| file.modified()).ok());
+    times.max().or_else(|| fs::metadata(folder).and_then(|folder| folder.modified()).ok()).map_or(now(), millis)
+}

@@ -1,0 +1,9 @@
+//! Drives the core: from a hook, from a transcript, and in the background.
+
+pub mod chores;
+pub mod companions;
+pub mod library;
+pub mod live;
+pub mod policy;
+pub mod replay;
+pub mod worker;

@@ -1,0 +1,55 @@
+//! Turns settings and surroundings into the core's policy.
+
+use std::path::Path;
+
+use kibitzer_core::session::{HoldMode, Place, Policy};
+
+use crate::app::App;
+use crate::config::keys;
+use crate::files::slashed;
+use crate::notes::sources;
+
+/// The rules of recall, for an agent that works in `cwd`.
+pub fn recall(app: &App, cwd: &Path) -> Policy {
+    let config = &app.config;
+    Policy {
+        recall: config.flag(&keys::RECALL),
+        max_items: config.number(&keys::MAX_ITEMS) as usize,
+        hold: match config.text(&keys::HOLD).as_deref() {
+            Some("all") => HoldMode::All,
+            Some("never") => HoldMode::Never,
+            _ => HoldMode::Marked,
+        },
+        repeat_after_compaction: config.flag(&keys::REPEAT),
+        remind_every: config.flag(&keys::REMINDER).then(|| config.number(&keys::REMINDER_TURNS) as u32),
+        place: place(app, cwd),
+        ..Policy::default()
+    }
+}
+
+fn place(app: &App, cwd: &Path) -> Place {
+    let workspace = &app.project.workspace;
+    let mut roots = vec![slashed(workspace)];
+    if !cwd.starts_with(workspace) {
+        // The agent got here through a link, or worked on another machine. Its own name for the top counts too.
+        let is_top = |folder: &&Path| std::fs::canonicalize(folder).is_ok_and(|real| real == *workspace);
+        roots.push(slashed(cwd.ancestors().find(is_top).unwrap_or(cwd)));
+    }
+    let mut place = Place { cwd: slashed(cwd), roots, stores: Vec::new() };
+    let folders = sources::of_user(app).into_iter().map(|source| source.root);
+    for folder in folders.chain([app.dirs.home.join(".omo/memory")]) {
+        add_store(&mut place, app, &folder);
+    }
+    place
+}
+
+/// A folder that holds the whole project is no place for notes alone.
+pub fn add_store(place: &mut Place, app: &App, folder: &Path) {
+    if app.project.workspace.starts_with(folder) {
+        return;
+    }
+    place.stores.push(slashed(folder));
+    if let Ok(below) = folder.strip_prefix(&app.dirs.home) {
+        place.stores.extend(["~", "$HOME"].map(|home| format!("{home}/{}", slashed(below))));
+    }
+}

@@ -1,0 +1,1 @@
+//! Sharing a store through a git remote.
