@@ -1,5 +1,8 @@
 //! `kibitzer arm`.
 
+#[path = "learn.rs"]
+pub(super) mod learn;
+
 use anyhow::Result;
 
 use crate::app::App;

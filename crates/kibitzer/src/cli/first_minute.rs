@@ -8,6 +8,6 @@ use crate::cli::output::Output;
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(_: &App, _: &Args, _dry_run: bool, _: &Output) -> Result<()> {
+    Ok(())
 }
