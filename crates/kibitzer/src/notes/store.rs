@@ -9,6 +9,7 @@ use kibitzer_core::redact::secrets;
 
 use super::git::Git;
 use super::path::is_markdown;
+use super::sources::{GLOBAL, PROJECT, note_id};
 use super::{NotePath, catalog, note, vetting};
 use crate::app::App;
 use crate::files::{self, Lock};
@@ -50,6 +51,20 @@ impl<'a> Store<'a> {
             bail!("{path} leads outside the store, through the link {}; choose another path", existing.display());
         }
         Ok(file)
+    }
+
+    /// The path that a write would reach, once links inside the store are followed.
+    pub fn resolve(&self, path: &NotePath) -> Result<String> {
+        let file = self.file(path)?;
+        let real =
+            file.ancestors().find_map(|each| Some(fs::canonicalize(each).ok()?.join(file.strip_prefix(each).ok()?)));
+        let inside = || Some(files::slashed(real?.strip_prefix(fs::canonicalize(&self.root).ok()?).ok()?));
+        Ok(inside().unwrap_or_else(|| path.to_string()))
+    }
+
+    /// What the catalog calls the note at `path`.
+    pub fn id(&self, path: &str) -> String {
+        note_id(if self.is_global { GLOBAL } else { PROJECT }, path)
     }
 
     /// `None` if there is no such note.
@@ -96,6 +111,15 @@ impl Change<'_> {
         let _ = file.ancestors().skip(1).take_while(|folder| *folder != self.store.root).try_for_each(fs::remove_dir);
         self.paths.push(path.to_string());
         Ok(())
+    }
+
+    /// Writes the note, or removes it if there is no text.
+    pub fn set(&mut self, path: &NotePath, text: Option<&str>) -> Result<()> {
+        match text {
+            Some(text) => self.write(path, text),
+            None if self.store.file(path)?.exists() => self.remove(path),
+            None => Ok(()),
+        }
     }
 
     /// Commits, and makes the change count at once. The notes are safe by now, so what fails here is a warning.

@@ -1,0 +1,109 @@
+//! Writes that wait for the user's review. The inbox lies beside its store, so it is neither recalled nor shared.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use kibitzer_core::Millis;
+use serde::{Deserialize, Serialize};
+
+use super::saving::{self, Author};
+use super::{NotePath, Store};
+use crate::{app, files};
+
+/// There is at most one for each note: a later write replaces an earlier one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub path: String,
+    /// `None` proposes to delete the note.
+    pub text: Option<String>,
+    pub author: Author,
+    pub message: String,
+    pub time: Millis,
+    /// The hash of the note that the writer saw, if there was one.
+    base: Option<String>,
+}
+
+pub struct Inbox<'a> {
+    store: &'a Store<'a>,
+    folder: PathBuf,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn of(store: &'a Store<'a>) -> Self {
+        Self { store, folder: store.root.with_file_name("inbox") }
+    }
+
+    fn file(&self, path: &NotePath) -> PathBuf {
+        self.folder.join(files::digest(path.as_str(), 24) + ".json")
+    }
+
+    pub fn get(&self, path: &NotePath) -> Result<Option<Proposal>> {
+        files::read_json(&self.file(path))
+    }
+
+    /// The oldest first, and a warning for each that cannot be read.
+    pub fn list(&self) -> (Vec<Proposal>, Vec<String>) {
+        let (mut proposals, mut warnings) = (Vec::<Proposal>::new(), Vec::new());
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+            match files::read_json(&file) {
+                Ok(proposal) => proposals.extend(proposal),
+                Err(error) => warnings.push(format!("{error:#}")),
+            }
+        }
+        proposals.sort_by(|a, b| (a.time, &a.path).cmp(&(b.time, &b.path)));
+        (proposals, warnings)
+    }
+
+    /// The caller holds the store's lock.
+    pub(super) fn propose(&self, path: &NotePath, text: Option<&str>, author: Author, message: &str) -> Result<()> {
+        if self.store.read(path)?.as_deref() == text {
+            return self.remove(path);
+        }
+        let base = self.get(path)?.map_or_else(|| self.stored_hash(path), |earlier| Ok(earlier.base))?;
+        let (text, message) = (text.map(str::to_owned), message.into());
+        let proposal = Proposal { path: path.to_string(), text, author, message, time: app::now(), base };
+        files::write_json(&self.file(path), &proposal)
+    }
+
+    pub(super) fn remove(&self, path: &NotePath) -> Result<()> {
+        let file = self.file(path);
+        match fs::remove_file(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result.with_context(|| format!("cannot remove {}", file.display())),
+        }
+    }
+
+    fn stored_hash(&self, path: &NotePath) -> Result<Option<String>> {
+        Ok(self.store.read(path)?.map(|text| files::digest(text, 32)))
+    }
+
+    /// Whether the note has changed since this was proposed, so that accepting would overwrite that change.
+    pub fn is_outdated(&self, proposal: &Proposal) -> Result<bool> {
+        let path = NotePath::new(&proposal.path)?;
+        Ok(self.stored_hash(&path)? != proposal.base && self.store.read(&path)? != proposal.text)
+    }
+
+    /// Makes the proposed write, and returns warnings.
+    pub fn accept(&self, proposal: &Proposal) -> Result<Vec<String>> {
+        let mut change = self.store.begin()?;
+        let path = self.unchanged(proposal)?;
+        change.set(&path, proposal.text.as_deref())?;
+        self.remove(&path)?;
+        Ok(change.commit(&saving::signed(&proposal.message, proposal.author)))
+    }
+
+    pub fn reject(&self, proposal: &Proposal) -> Result<()> {
+        let _change = self.store.begin()?;
+        self.remove(&self.unchanged(proposal)?)
+    }
+
+    /// A decision holds for the text that the user saw.
+    fn unchanged(&self, proposal: &Proposal) -> Result<NotePath> {
+        let path = NotePath::new(&proposal.path)?;
+        ensure!(self.get(&path)?.as_ref() == Some(proposal), "the write to {path} has just changed; review it again");
+        Ok(path)
+    }
+}
