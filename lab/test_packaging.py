@@ -63,7 +63,7 @@ def test_git_install_and_archive_work_without_the_checkout(tmp_path):
     with tarfile.open(archive) as packed:
         packed.extractall(tmp_path, filter="data")
     prefix = tmp_path / archive.name.removesuffix(".tar.gz")
-    assert "dry\\-run" in (prefix / "share/man/man1/kibitzer-install.1").read_text()
+    assert "dry\\-run" in (prefix / "share/man/man1/kibitzer.1").read_text()
     completions = prefix / "share/bash-completion/completions/kibitzer"
     complete = "COMP_WORDS=(kibitzer doc) COMP_CWORD=1; _kibitzer kibitzer doc kibitzer; echo $COMPREPLY"
     assert run("bash", "-c", f"source {completions}; {complete}") == "doctor"

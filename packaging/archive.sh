@@ -20,7 +20,7 @@ trap 'rm -rf "$stage"' EXIT
 root=$stage/$name share=$stage/$name/share
 mkdir -p "$root/bin" "$share"/{man/man1,doc/kibitzer,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
 install -m 755 "$binary" "$root/bin/kibitzer"
-"$binary" man "$share/man/man1"
+"$binary" man >"$share/man/man1/kibitzer.1"
 "$binary" completions bash >"$share/bash-completion/completions/kibitzer"
 "$binary" completions zsh >"$share/zsh/site-functions/_kibitzer"
 "$binary" completions fish >"$share/fish/vendor_completions.d/kibitzer.fish"

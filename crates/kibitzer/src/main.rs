@@ -16,6 +16,7 @@ mod models;
 mod notes;
 mod project;
 mod runtime;
+mod setup;
 mod state;
 mod sync;
 mod tips;

@@ -1,1 +1,5 @@
 //! Checks that everything works.
+
+mod finding;
+
+pub use self::finding::{Finding, Level};

@@ -1,0 +1,42 @@
+//! What this binary puts into the hosts.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kibitzer_hosts::install::{Program, Setup, Skill};
+
+use crate::app::App;
+use crate::config;
+
+const SKILLS: &[Skill] = &include!(concat!(env!("OUT_DIR"), "/skills.rs"));
+
+/// Beside the settings' own variables: where the files are, and how to reach a server.
+const VARIABLES: [&str; 11] = [
+    "KIBITZER_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+];
+
+pub fn search_path(app: &App) -> Vec<PathBuf> {
+    app.variables.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
+}
+
+pub fn of(app: &App) -> Result<Setup> {
+    let variables = VARIABLES.into_iter().chain(config::all_keys().filter_map(|key| key.variable));
+    Ok(Setup {
+        dirs: app.hosts.clone(),
+        program: Program::locate(&app.program, &search_path(app))?,
+        skills: SKILLS.into(),
+        variables: variables.map(str::to_owned).collect(),
+        receipt: app.dirs.state.join("install.json"),
+        allow_tools: false,
+    })
+}
