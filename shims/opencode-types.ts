@@ -29,6 +29,7 @@ export interface Part {
 interface Info {
   id: string;
   sessionID: string;
+  parentID?: string;
   role?: string;
   summary?: unknown;
   providerID?: string;

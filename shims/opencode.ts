@@ -4,14 +4,16 @@ import type { Answer, Hooks, Part, PluginInput, Toast } from "./opencode-types.t
 
 const BINARY = "kibitzer";
 
-const HOOK_MS = 4_000;
+/** Just past the binary's own deadline, at which it records the fault. */
+const HOOK_MS = 6_000;
 /** After a hang the binary is left alone for this long, so that the agent doesn't wait at every step. */
 const REST_MS = 60_000;
 const TOAST_MS = 12_000;
 
 export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hooks> => {
   const interactive = process.stdout.isTTY === true && !process.argv.includes("run");
-  const created = new Set<string>();
+  /** The sessions made in this run, each with its parent if it is a subagent's. */
+  const created = new Map<string, string | undefined>();
   const announced = new Set<string>();
   const windows = new Map<string, number>();
   const summaries = new Set<string>();
@@ -38,7 +40,9 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
     const resumed = announced.has(session) ? undefined : !created.has(session);
     announced.add(session);
     try {
-      const payload = { ...fields, hook_event_name: name, session_id: session, cwd: directory, interactive, resumed };
+      const parent = created.get(session);
+      const ids = parent ? { session_id: parent, agent_id: session } : { session_id: session };
+      const payload = { ...fields, ...ids, hook_event_name: name, cwd: directory, interactive, resumed };
       const { stdout, signal } = spawnSync(BINARY, ["hook", "opencode"], {
         input: JSON.stringify(payload),
         cwd: directory,
@@ -67,7 +71,7 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
   return {
     async event({ event: { type, properties } }) {
       const { info, part, error, sessionID } = properties ?? {};
-      if (type === "session.created" && info) created.add(info.id);
+      if (type === "session.created" && info) created.set(info.id, info.parentID);
       if (type === "message.part.updated" && part) partUpdated(part);
       if (type === "session.error" && sessionID) report(type, sessionID, { error });
       if (type === "session.compacted" && sessionID) report(type, sessionID);

@@ -7,11 +7,13 @@ const BINARY = "kibitzer";
 const HOST = "pi";
 
 const IS_OMP = (HOST as string) === "omp";
-const HOOK_MS = 4_000;
+/** Just past the binary's own deadline, at which it records the fault. */
+const HOOK_MS = 6_000;
 /** After a hang the binary is left alone for this long, so that the agent doesn't wait at every step. */
 const REST_MS = 60_000;
 const TOOL_MS = 120_000;
 const LEARN_MS = 900_000;
+const REMEMBERED_CALLS = 100;
 const MEMORY_VERBS = ["view", "stats", "learn", "clear"];
 
 interface Outcome {
@@ -100,6 +102,8 @@ function connect(pi: Pi) {
   /** The answer to a prompt that the host has yet to add to the transcript. */
   let prompted: Answer | undefined;
   let awaitingPrompt = false;
+  /** The latest calls that had an event of their own. */
+  let asked: string[] = [];
   /** When the messages that a rewind left out were made. omp keeps them in memory until it loads the session again. */
   let leftOut: { from: number; to: number } | undefined;
 
@@ -232,6 +236,7 @@ function connect(pi: Pi) {
   });
 
   on("tool_call", async ({ toolCallId, toolName, input }, ctx) => {
+    asked = [...asked.slice(-REMEMBERED_CALLS), toolCallId];
     const answer = await report("tool_call", ctx, { toolCallId, toolName, input, message: reply });
     deliver(answer, ctx);
     return answer.refusal ? { block: true, reason: answer.refusal } : undefined;
@@ -239,7 +244,7 @@ function connect(pi: Pi) {
 
   on("turn_end", async ({ message, toolResults }, ctx) => {
     reply = message;
-    deliver(await report("turn_end", ctx, { message, toolResults }), ctx);
+    deliver(await report("turn_end", ctx, { message, toolResults, asked }), ctx);
   });
 
   on("model_select", async ({ source, model, previousModel }, ctx) => {

@@ -9,6 +9,7 @@ pub enum Feature {
     SearchTriggers,
     Notice,
     Compaction,
+    Subagents,
     HeadsUps,
     PinnedError,
     Rewind,
@@ -16,12 +17,13 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub const ALL: [Feature; 9] = [
+    pub const ALL: [Feature; 10] = [
         Feature::Hints,
         Feature::Holds,
         Feature::SearchTriggers,
         Feature::Notice,
         Feature::Compaction,
+        Feature::Subagents,
         Feature::HeadsUps,
         Feature::PinnedError,
         Feature::Rewind,
@@ -35,6 +37,7 @@ impl Feature {
             Feature::SearchTriggers => "`search` triggers",
             Feature::Notice => "Notice in the transcript",
             Feature::Compaction => "Compaction",
+            Feature::Subagents => "A ledger per subagent",
             Feature::HeadsUps => "Context heads-ups",
             Feature::PinnedError => "Pinned errors",
             Feature::Rewind => "Rewind on reload",
@@ -108,6 +111,7 @@ const CLAUDE: Capabilities = Capabilities {
     events: &[
         "SessionStart",
         "UserPromptSubmit",
+        "MessageDisplay",
         "PreToolUse",
         "PostToolBatch",
         "SubagentStart",
@@ -151,6 +155,7 @@ const GEMINI: Capabilities = Capabilities {
             Support::Partial("a failed tool other than the shell carries no hint, so it goes with the next"),
         ),
         (Feature::Compaction, Support::Partial("it is known only after the model's next reply")),
+        (Feature::Subagents, Support::Partial("subagents that one reply starts share a ledger")),
         (Feature::HeadsUps, Support::Partial("the host reports no window; set `heads_up.context_window`")),
         (Feature::PinnedError, Support::Missing("the host tells hooks of no failed request")),
         (Feature::Rewind, Support::Missing("not needed, as the host drops a rejected prompt")),

@@ -14,6 +14,7 @@ use self::fallback::Fallback;
 use self::heads_up::HeadsUp;
 use self::rejected::{Pin, Stranded};
 use crate::outbox::Outbox;
+use crate::redact::Redacted;
 use crate::signal::{self, Carrier};
 
 /// What only the companions listen to.
@@ -60,7 +61,7 @@ pub enum Record {
     SetAside {
         file: PathBuf,
         #[serde(skip)]
-        text: String,
+        text: Redacted,
     },
     Fallback {
         from: String,

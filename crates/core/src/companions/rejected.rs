@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Ending, Record, Signal as Companion, Stop};
 use crate::event::Event;
 use crate::outbox::{Aside, Outbox};
+use crate::redact::Redacted;
 use crate::signal::{Carrier, Signal};
 use crate::text::{cut, one_line};
 
@@ -85,7 +86,8 @@ pub fn is_success(signal: &Signal) -> bool {
 }
 
 fn summary(ending: &Ending) -> String {
-    cut(&one_line(ending.error.as_deref().unwrap_or("the provider gave no reason")), ERROR_CHARS)
+    let error = Redacted::new(ending.error.as_deref().unwrap_or("the provider gave no reason"));
+    cut(&one_line(error.as_str()), ERROR_CHARS)
 }
 
 fn set_aside(stranded: &Stranded, folder: &Path, outbox: &mut Outbox) -> Record {
@@ -101,7 +103,7 @@ fn set_aside(stranded: &Stranded, folder: &Path, outbox: &mut Outbox) -> Record 
                     taken out of this conversation. Check their effects before repeating them, and ask for less output.";
         outbox.push(Aside { lasting: true, ..Aside::hidden(SET_ASIDE, text) });
     }
-    Record::SetAside { file, text: stranded.text.clone() }
+    Record::SetAside { file, text: Redacted::new(&stranded.text) }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod ledger;
 mod place;
 mod policy;
 mod reminder;
+mod replies;
 
 use std::collections::BTreeSet;
 
@@ -17,6 +18,7 @@ pub use self::ledger::Ledger;
 pub use self::place::Place;
 pub use self::policy::{HoldMode, Policy};
 use self::reminder::Reminder;
+use self::replies::Replies;
 use crate::card::Card;
 use crate::companions::{self, Companions};
 use crate::decision::{By, Decision, Outcome};
@@ -76,12 +78,13 @@ pub struct Session {
     compacted_at: Cursor,
     briefed: bool,
     ended: bool,
-    last_reply: Option<u64>,
     ledger: Ledger,
     calls: Calls,
     reminder: Reminder,
     /// Names of things that happen once per session.
     done: BTreeSet<String>,
+    /// Only hooks need it: a transcript has each text once, and in order.
+    pub replies: Replies,
     pub outbox: Outbox,
     pub companions: Companions,
 }
@@ -109,22 +112,6 @@ impl Session {
         self.done.insert(name.into())
     }
 
-    /// Whether this is the reply that came last, sent again: a hook cannot know what an earlier hook reported.
-    pub fn is_resent(&mut self, signal: &Signal) -> bool {
-        match signal {
-            Signal::Event(Event::Assistant { text }) => {
-                let digest =
-                    text.trim().bytes().fold(0u64, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-                self.last_reply.replace(digest) == Some(digest)
-            }
-            Signal::Event(Event::Prompt { .. }) => {
-                self.last_reply = None;
-                false
-            }
-            _ => false,
-        }
-    }
-
     pub fn step(
         &mut self,
         now: Millis,
@@ -149,7 +136,7 @@ impl Session {
                 }
             }
             Signal::Compacted => step.decisions = self.compact(policy),
-            Signal::Started { .. } | Signal::Answered | Signal::Ended | Signal::Companion(_) => {}
+            Signal::Started { .. } | Signal::Draft(_) | Signal::Answered | Signal::Ended | Signal::Companion(_) => {}
         }
         step.companions = self.companions.step(&policy.companions, signal, carrier, &mut self.outbox);
         if policy.recall && !self.briefed && matches!(carrier, Carrier::Model(_)) {

@@ -37,6 +37,11 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             report.add_prompt(text(&payload["prompt"]));
             WITH_PROMPT
         }
+        // Text that came in one piece may not be in the transcript by the time of its call. Streamed text is.
+        "MessageDisplay" if payload["index"] == 0 && payload["final"] == true => {
+            report.signals.push(Signal::Draft(text(&payload["delta"]).into()));
+            Carrier::Nothing
+        }
         "PreToolUse" => {
             Latest::of(report).tell(report, window);
             add_call(report, payload);

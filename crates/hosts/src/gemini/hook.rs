@@ -10,6 +10,8 @@ use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, toke
 use crate::hook::{Report, tail};
 use crate::tools::{self, text_of};
 
+const SUBAGENT_TOOL: &str = "invoke_agent";
+
 pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
     let tool = text(&payload["tool_name"]);
     Some(match text(&payload["hook_event_name"]) {
@@ -25,14 +27,14 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             WITH_PROMPT
         }
         "BeforeTool" => {
-            let latest = Latest::of(report);
+            let latest = Latest::about_call(report, payload);
             let call = latest.call(payload);
             latest.tell(report, call.is_some_and(|(index, _)| index == 0));
             report.add(tools::call(call.map_or("", |(_, id)| id), tool, &payload["tool_input"]));
             Carrier::Nothing
         }
         "AfterTool" => {
-            let (latest, response) = (Latest::of(report), &payload["tool_response"]);
+            let (latest, response) = (Latest::about_call(report, payload), &payload["tool_response"]);
             let id = latest.call(payload).map_or("", |(_, id)| id);
             let error = some_text(&response["error"]["message"]);
             let failed = error.is_some();
@@ -86,6 +88,19 @@ impl Latest {
             }
         }
         latest
+    }
+
+    /// A subagent's hooks look just like its parent's. But while a subagent runs, a call that the parent's reply does
+    /// not hold must be the subagent's, and then that reply says nothing about it.
+    fn about_call(report: &mut Report, payload: &Value) -> Self {
+        let latest = Self::of(report);
+        let is_running = |call: &Value| call["name"] == SUBAGENT_TOOL && call["result"].is_null();
+        if latest.call(payload).is_some() || !list(&latest.message["toolCalls"]).iter().any(is_running) {
+            return latest;
+        }
+        report.subagent = some_text(&latest.message["id"]);
+        report.transcript = None;
+        Self::default()
     }
 
     /// The place and the id of the unfinished call that a payload is about, unless twins make that a guess.

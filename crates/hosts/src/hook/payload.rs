@@ -8,32 +8,13 @@ use kibitzer_core::signal::{Carrier, Signal, Via};
 use serde_json::Value;
 
 use super::Report;
+use crate::transcript::lines;
 
 pub const WITH_PROMPT: Carrier = Carrier::Model(Via::Prompt);
 pub const WITH_RESULT: Carrier = Carrier::Model(Via::Steer);
 
 pub fn decode(bytes: &[u8]) -> Result<Value, String> {
-    serde_json::from_slice(bytes)
-        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(bytes))))
-        .map_err(|error| error.to_string())
-}
-
-/// JavaScript hosts cut long output in the middle of a character, and then escape the half that is left.
-fn without_lone_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
-    while let Some(at) = rest.find('\\') {
-        let escape = &rest[at..];
-        let (length, whole) = match unit(escape) {
-            Some(0xd800..0xdc00) if matches!(unit(&escape[6..]), Some(0xdc00..0xe000)) => (12, true),
-            Some(0xd800..0xe000) => (6, false),
-            _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, true),
-        };
-        mended.push_str(&rest[..at]);
-        mended.push_str(if whole { &escape[..length] } else { "\u{fffd}" });
-        rest = &escape[length..];
-    }
-    mended + rest
+    serde_json::from_str(&lines::decode(bytes)).map_err(|error| error.to_string())
 }
 
 /// A report that says nothing yet.

@@ -2,7 +2,6 @@ use kibitzer_core::companions::Signal as Companion;
 use kibitzer_core::event::Event;
 use kibitzer_core::outbox::{Aside, Outbox};
 use kibitzer_core::reply::Nudge;
-use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::payload::{WITH_PROMPT, WITH_RESULT};
@@ -224,7 +223,12 @@ fn a_refusal_takes_waiting_text_along_and_nothing_is_ever_approved() {
 fn every_subscription_is_understood_and_other_events_are_ignored() {
     for host in Host::ALL {
         for event in subscriptions(host) {
-            report(host, event, json!({"agent_id": "a", "to_model": "m", "error": "e", "new_field": [1]}), &[]);
+            report(
+                host,
+                event,
+                json!({"agent_id": "a", "to_model": "m", "index": 0, "final": true, "error": "e", "new_field": [1]}),
+                &[],
+            );
         }
         assert_eq!(parse(host, br#"{"hook_event_name": "Teleported"}"#).unwrap(), None);
         for garbage in ["", "[]", "{}", "{\"hook_event_name\":", &"[".repeat(100_000)] {
@@ -240,10 +244,20 @@ fn half_a_character_costs_only_that_character() {
     assert_eq!(told(&parse(Host::Gemini, payload).unwrap().unwrap()), ["prompt: 😀 \\ud83d \u{fffd}"]);
 }
 
-proptest! {
-    #[test]
-    fn no_escapes_panic_the_decoder(text in r#"(\\|u|d8|dc|00|é|"|\+){0,20}"#) {
-        let decoded = payload::decode(format!("\"{text}\"").as_bytes());
-        prop_assert!(decoded.is_err() || decoded.is_ok_and(|value| value.is_string()));
+#[test]
+fn subagents_are_told_apart_where_payloads_do_not_name_them() {
+    let started = json!({"id": "a", "name": "invoke_agent", "args": {}});
+    let records =
+        [json!({"id": "1", "type": "gemini", "model": "m", "content": "Delegating.", "toolCalls": [started]})];
+    for (tool, subagent) in [("invoke_agent", None), ("read_file", Some("1"))] {
+        let call = report(Host::Gemini, "BeforeTool", json!({"tool_name": tool, "tool_input": {}}), &records);
+        assert_eq!(call.subagent.as_deref(), subagent);
+    }
+    for (file, session, subagent) in
+        [("/s/2026-01-01T00Z_p/A.jsonl", "p", Some("s")), ("/s/-XYZ_app/1Z_s.jsonl", "s", None)]
+    {
+        let payload = json!({"hook_event_name": "session_start", "session_id": "s", "transcript_path": file});
+        let start = parse(Host::Omp, payload.to_string().as_bytes()).unwrap().unwrap();
+        assert_eq!((start.session.as_str(), start.subagent.as_deref()), (session, subagent));
     }
 }

@@ -1,5 +1,7 @@
 //! The payloads of `shims/pi.ts`, and the answers that it acts on.
 
+use std::path::Path;
+
 use kibitzer_core::companions::rejected::{self, Stranded};
 use kibitzer_core::companions::{Ending, Signal as Companion, Stop};
 use kibitzer_core::reply::{RECALL, Reply, Text};
@@ -17,6 +19,9 @@ const FINAL_TOOL: &str = "yield";
 pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (message, window) = (&payload["message"], payload["window"].as_u64());
     report.interactive = payload["mode"] == "tui";
+    if let Some(parent) = report.transcript.as_deref().filter(|_| host == Host::Omp).and_then(parent_session) {
+        report.subagent = Some(std::mem::replace(&mut report.session, parent));
+    }
     Some(match text(&payload["hook_event_name"]) {
         "session_start" => {
             let tail = list(&payload["tail"]);
@@ -41,13 +46,13 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
         }
         // omp does not wait for `turn_end` either, so there each result is a carrier.
         "tool_result" => {
-            add_reply(report, message, window);
+            report.add_usage(used(message), window);
             add_result(report, payload);
             if payload["toolName"] == FINAL_TOOL { Carrier::Nothing } else { WITH_RESULT }
         }
         "turn_end" => {
             let results = list(&payload["toolResults"]);
-            let stop = add_reply(report, message, window);
+            let stop = add_reply(report, message, window, list(&payload["asked"]));
             results.iter().for_each(|result| add_result(report, result));
             let answered = results.is_empty() && matches!(stop, Stop::Normal | Stop::ToolUse);
             report.signals.extend(answered.then_some(Signal::Answered));
@@ -79,19 +84,28 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
     })
 }
 
+/// omp keeps a subagent's file in a folder named like its parent's file, `<time>Z_<id>`.
+fn parent_session(transcript: &Path) -> Option<String> {
+    let folder = transcript.parent()?.file_name()?.to_str()?;
+    let (_, id) = folder.split_once("Z_").filter(|_| folder.starts_with(|c: char| c.is_ascii_digit()))?;
+    Some(id.into())
+}
+
 fn add_model(report: &mut Report, model: &Value) {
     if let Some(model) = some_text(model) {
         report.add_companion(Companion::Model(model));
     }
 }
 
-/// Calls are among its signals because an invalid one has had no event of its own.
-fn add_reply(report: &mut Report, message: &Value, window: Option<u64>) -> Stop {
+/// An invalid call has had no event of its own, and so is not among the ids in `asked`.
+fn add_reply(report: &mut Report, message: &Value, window: Option<u64>, asked: &[Value]) -> Stop {
     report.add_assistant(&text_of(&message["content"]));
     let ending = ending(message);
     let stop = ending.stop;
     // The calls of a broken reply never run, and must not use up a hold.
-    for call in calls(message).filter(|_| matches!(stop, Stop::Normal | Stop::ToolUse)) {
+    for call in
+        calls(message).filter(|call| matches!(stop, Stop::Normal | Stop::ToolUse) && !asked.contains(&call["id"]))
+    {
         report.add(tools::call(text(&call["id"]), text(&call["name"]), &call["arguments"]));
     }
     report.add_usage(used(message), window);

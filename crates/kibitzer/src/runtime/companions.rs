@@ -1,11 +1,48 @@
 //! What the companions need from outside the core.
 
-use kibitzer_core::companions::Policy;
-use kibitzer_hosts::Host;
-use kibitzer_hosts::hook::Report;
+use anyhow::Result;
+use kibitzer_core::companions::fallback::Architect;
+use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
+use serde_json::Value;
 
 use crate::app::App;
+use crate::config::companions::{AGENT, CONTEXT_WINDOW, DISABLE, FALLBACK_MODELS, HEADS_UP, THRESHOLDS};
+use crate::config::keys::RECALL;
+use crate::files;
 
-pub fn policy(_: &App, _: Option<Host>, _: Option<&Report>) -> Policy {
-    Policy::default()
+const ARCHITECT: &str = "architect";
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+
+pub fn policy(app: &App) -> Policy {
+    let config = &app.config;
+    Policy {
+        heads_up: heads_up::Policy {
+            thresholds: if config.flag(&HEADS_UP) { config.list(&THRESHOLDS) } else { Vec::new() },
+            window: config.value(&CONTEXT_WINDOW).as_u64(),
+            // Every install connects the tools, but only recall brings a saved note back.
+            memory_tools: config.flag(&RECALL),
+        },
+        fallback: fallback::Policy { models: config.list(&FALLBACK_MODELS), architect: architect(app) },
+        rejected_folder: Some(app.dirs.state.join("rejected")),
+    }
+}
+
+/// The subagent in Kibitzer's settings, or else oh-my-openagent's category.
+pub fn architect(app: &App) -> Option<Architect> {
+    let (agent, disabled) = (app.config.of_category(ARCHITECT, &AGENT), app.config.of_category(ARCHITECT, &DISABLE));
+    if let Some(name) = agent.as_str().filter(|name| !name.is_empty() && disabled != true) {
+        return Some(Architect::Subagent(name.into()));
+    }
+    let text = String::from_utf8(files::read(&app.dirs.home.join(".omo/omo.json"), MAX_SETTINGS_BYTES).ok()?).ok()?;
+    let settings: Value = jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
+    let category = &settings["categories"][ARCHITECT];
+    (category.is_object() && category["disable"] != true).then_some(Architect::Category)
+}
+
+/// Runs before the step is committed, so that no session is rewound unless its text has been saved.
+pub fn save_set_aside(records: &[Record]) -> Result<()> {
+    records.iter().try_for_each(|record| match record {
+        Record::SetAside { file, text } => files::write(file, text.as_str().as_bytes()),
+        _ => Ok(()),
+    })
 }

@@ -34,7 +34,7 @@ impl Hook<'_> {
     pub fn run(&self) -> Result<Reply> {
         let Self { app, host, report, .. } = *self;
         let mut policy = policy::recall(app, &app.cwd);
-        policy.companions = companions::policy(app, Some(host), Some(report));
+        policy.companions = companions::policy(app);
         policy.remind_every = policy.remind_every.filter(|_| report.subagent.is_none());
         if let Some(error) = app.config.errors.first().filter(|_| self.opens_turn()) {
             self.noting::<()>(Err(anyhow::anyhow!("{error}")));
@@ -123,6 +123,7 @@ impl Hook<'_> {
         let mut patterns = Patterns::default();
         let mut step = |session: &mut Session, signal: &Signal| -> Result<_> {
             let mut step = session.step(now(), policy, signal, self.report.carrier, &lookup, &mut patterns);
+            companions::save_set_aside(&step.companions)?;
             if let Some(recorded) = &step.recorded {
                 journal.add_event(&recorded.redacted(), self.started.elapsed().as_micros() as u64)?;
             }
@@ -131,7 +132,10 @@ impl Hook<'_> {
         };
         let mut held = Vec::new();
         for signal in &self.report.signals {
-            if !session.is_resent(signal) {
+            if let Some(text) = session.replies.confirmed_by(signal) {
+                step(session, &text)?;
+            }
+            if !session.replies.is_resent(signal) {
                 held.extend(step(session, signal)?);
             }
         }

@@ -90,7 +90,7 @@ impl<'a> Replay<'a> {
         if let Some(folder) = self.memory {
             policy::add_store(&mut policy.place, app, &std::path::absolute(folder)?);
         }
-        policy.companions = companions::policy(app, transcript.host, None);
+        policy.companions = companions::policy(app);
         Ok(policy)
     }
 }

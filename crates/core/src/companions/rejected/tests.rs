@@ -48,7 +48,7 @@ fn only_a_rejection_for_size_is_set_aside() {
         let mut outbox = Outbox::default();
         let folder = Some(Path::new("saved"));
         let record = Pin::default().step(folder, &stranded(error, ran_tools), Carrier::Screen, &mut outbox);
-        let expected = Record::SetAside { file: Path::new("saved").join("s-1.md"), text: "a big log".into() };
+        let expected = Record::SetAside { file: Path::new("saved").join("s-1.md"), text: Redacted::new("a big log") };
         assert_eq!(record, (lines > 0).then_some(expected));
         let reply = outbox.take(Carrier::Model(Via::Prompt));
         assert_eq!((reply.lines.len(), reply.hidden.len()), (lines, hidden), "{error}");
