@@ -50,7 +50,7 @@ pub struct Repaired {
     pub backup: Option<PathBuf>,
     /// `None` if only tool calls were removed.
     pub prompts: Option<PathBuf>,
-    pub removed_lines: u64,
+    pub removed_lines: usize,
 }
 
 pub fn check(path: &Path) -> Result<Checked, TranscriptError> {

@@ -51,7 +51,7 @@ pub fn rewind(checked: &Checked, rejection: &Rejection, keep: &Path, output: Opt
     let placed = if output.is_some() { draft.persist_noclobber(&written) } else { draft.persist(&written) };
     placed.map_err(|failure| cannot_write(&written)(failure.error))?;
     let _ = folder.keep();
-    Ok(Repaired { written, backup, prompts, removed_lines: plan.edits.len() as u64 })
+    Ok(Repaired { written, backup, prompts, removed_lines: plan.edits.len() })
 }
 
 /// The line at `cut` goes with all that descends from it. Other branches stay, wherever they lie.
