@@ -91,7 +91,7 @@ impl Home {
         for &host in hosts {
             assert!(self.installer().install(host).unwrap().changes.is_empty(), "{host}");
             let connection = self.installer().connection(host).unwrap().unwrap();
-            assert_eq!((connection.program.as_path(), connection.outdated), (self.setup.program.path(), vec![]));
+            assert_eq!((connection.program.path(), connection.outdated), (self.setup.program.path(), vec![]));
         }
         assert_eq!(self.snapshot(), installed);
         for &host in hosts {
@@ -301,7 +301,7 @@ fn the_users_own_memory_command_and_the_pi_package_are_respected() {
     home.write(".pi/agent/settings.json", r#"{"packages": ["../../pi-kibitzer"]}"#);
     home.installer().install(Host::Pi).unwrap();
     assert!(!home.has(".pi/agent/extensions"));
-    assert_eq!(home.installer().connection(Host::Pi).unwrap().unwrap().program, Path::new("kibitzer"));
+    assert_eq!(home.installer().connection(Host::Pi).unwrap().unwrap().program.path(), Path::new("kibitzer"));
 }
 
 #[test]

@@ -29,13 +29,17 @@ pub fn search_path(app: &App) -> Vec<PathBuf> {
     app.variables.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
 }
 
+/// The environment variables that change what Kibitzer does.
+pub fn variables() -> impl Iterator<Item = &'static str> {
+    VARIABLES.into_iter().chain(config::all_keys().filter_map(|key| key.variable))
+}
+
 pub fn of(app: &App) -> Result<Setup> {
-    let variables = VARIABLES.into_iter().chain(config::all_keys().filter_map(|key| key.variable));
     Ok(Setup {
         dirs: app.hosts.clone(),
         program: Program::locate(&app.program, &search_path(app))?,
         skills: SKILLS.into(),
-        variables: variables.map(str::to_owned).collect(),
+        variables: variables().map(str::to_owned).collect(),
         receipt: app.dirs.state.join("install.json"),
         allow_tools: false,
     })

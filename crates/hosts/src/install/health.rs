@@ -20,8 +20,8 @@ impl Obstacle {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Connection {
-    /// What the host runs. A bare name is looked up on the host's search path.
-    pub program: PathBuf,
+    /// What the host runs.
+    pub program: Program,
     /// The files that installing again would change, apart from the program's path.
     pub outdated: Vec<PathBuf>,
     pub obstacles: Vec<Obstacle>,
@@ -33,13 +33,13 @@ impl Installer {
         let draft = self.draft();
         if pi::install::has_package(&self.setup, host, &draft) {
             let outdated = self.draft_install(host)?.changes().into_iter().map(|change| change.path).collect();
-            return Ok(Some(Connection { program: "kibitzer".into(), outdated, obstacles: Vec::new() }));
+            return Ok(Some(Connection { program: Program("kibitzer".into()), outdated, obstacles: Vec::new() }));
         }
         let Some(program) = self.installed_program(host, &draft)? else { return Ok(None) };
-        let path = program.path().into();
-        let again = Installer::new(Setup { program, allow_tools: false, ..self.setup.clone() }).draft_install(host)?;
+        let again = Installer::new(Setup { program: program.clone(), allow_tools: false, ..self.setup.clone() })
+            .draft_install(host)?;
         let outdated = again.changes().into_iter().map(|change| change.path).collect();
-        Ok(Some(Connection { program: path, outdated, obstacles: (recipe(host).obstacles)(&self.setup, &draft)? }))
+        Ok(Some(Connection { program, outdated, obstacles: (recipe(host).obstacles)(&self.setup, &draft)? }))
     }
 
     pub(super) fn installed_program(&self, host: Host, draft: &Draft) -> Result<Option<Program>> {

@@ -24,6 +24,15 @@ impl Program {
         Path::new(&self.0)
     }
 
+    /// The file that would run, if there is one. A bare name is looked up on the search path.
+    pub fn file(&self, search_path: &[PathBuf]) -> Option<PathBuf> {
+        if self.path().is_absolute() {
+            self.path().is_file().then(|| self.path().into())
+        } else {
+            find(&self.0, search_path)
+        }
+    }
+
     /// Whether typing `kibitzer` runs this binary.
     pub fn is_on(&self, search_path: &[PathBuf]) -> bool {
         find("kibitzer", search_path).is_some_and(|found| self.is(&found))

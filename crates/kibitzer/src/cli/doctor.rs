@@ -1,13 +1,43 @@
 //! `kibitzer doctor`.
 
+use anstyle::AnsiColor;
 use anyhow::Result;
 
+use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::doctor::{self, Finding, Level};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Make one small call to each model first, instead of going by its last call
+    #[arg(long)]
+    try_model: bool,
+}
 
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    if args.try_model {
+        doctor::try_models(app);
+    }
+    let mut problems = 0;
+    for finding in doctor::examine(app) {
+        problems += usize::from(finding.level == Level::Problem);
+        print(&finding, output)?;
+    }
+    if problems == 0 {
+        return output.text("\nNo problem found.");
+    }
+    output.text(format!("\n{} found.", counted(problems, "problem")))?;
+    Err(Reported.into())
+}
+
+fn print(finding: &Finding, output: &Output) -> Result<()> {
+    let Finding { level, topic, text, fix } = finding;
+    let topic = format!(" {topic:9} ");
+    let line = match level {
+        Level::Ok => Line::new().coloured(AnsiColor::Green, "✓").plain(topic).plain(text),
+        Level::Note => Line::new().dim("·").dim(topic).dim(text),
+        Level::Problem => Line::new().coloured(AnsiColor::Red, "✗").bold(topic).plain(text),
+    };
+    output.row(&serde_json::to_value(finding)?, line)?;
+    fix.iter().try_for_each(|fix| output.text(format!("{:12}→ {fix}", "")))
 }

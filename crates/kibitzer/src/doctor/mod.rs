@@ -1,5 +1,44 @@
-//! Checks that everything works.
+//! Checks that everything works. Each check is a small function, and one that fails does not stop the rest.
 
+mod activity;
 mod finding;
+mod hosts;
+mod model;
+mod notes;
+mod settings;
+mod storage;
+
+use anyhow::Result;
 
 pub use self::finding::{Finding, Level};
+pub use self::model::try_models;
+use crate::app::App;
+
+type Check = fn(&App) -> Result<Vec<Finding>>;
+
+/// Each with the topic under which its own failure is reported.
+const CHECKS: &[(&str, Check)] = &[
+    ("hosts", hosts::connections),
+    ("config", settings::config),
+    ("config", settings::ignored_variables),
+    ("storage", storage::folders),
+    ("storage", storage::git),
+    // Before anything opens a database, since that may replace a damaged one without a word.
+    ("storage", storage::databases),
+    ("notes", notes::sources),
+    ("notes", notes::notes),
+    ("index", notes::index),
+    ("index", notes::embedding_model),
+    ("model", model::categories),
+    ("model", model::budget),
+    ("faults", activity::faults),
+];
+
+/// Lazy, so that each finding can be shown as soon as it is known.
+pub fn examine(app: &App) -> impl Iterator<Item = Finding> {
+    CHECKS.iter().flat_map(|(topic, check)| {
+        check(app).unwrap_or_else(|error| {
+            vec![Finding::problem(*topic, format!("{error:#}"), "Mend that, then run `kibitzer doctor` again")]
+        })
+    })
+}

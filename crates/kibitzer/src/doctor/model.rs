@@ -1,0 +1,64 @@
+//! Whether the models are set, working and within the day's limit.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use kibitzer_core::chat::Message;
+use kibitzer_model::Request;
+
+use super::Finding;
+use super::activity::ago;
+use crate::app::App;
+use crate::config::keys;
+use crate::models::{self, Meter};
+
+fn in_use(app: &App) -> BTreeSet<String> {
+    models::judge_category(app).into_iter().chain(models::deep_category(app).map(str::to_owned)).collect()
+}
+
+/// Makes one small call to each model in use. The meter records how it went, and `categories` reports that.
+pub fn try_models(app: &App) {
+    let messages = &[Message::User { text: "Reply with the word ready.".into() }];
+    let system = "This is a connection test.";
+    let request = Request { system, messages, tools: &[], max_tokens: 4096, timeout: Duration::from_secs(90) };
+    for model in in_use(app).iter().filter_map(|category| models::connect(app, category).ok()) {
+        let _ = model.without_limit().complete(&request);
+    }
+}
+
+pub fn categories(app: &App) -> Result<Vec<Finding>> {
+    let failures = Meter::load(app)?.failures;
+    let check = |category: &String| match (models::connect(app, category), failures.get(category)) {
+        (Err(error), _) => {
+            Finding::problem("model", format!("{category}: {error:#}"), format!("Complete [categories.{category}]"))
+        }
+        (_, Some(failure)) => {
+            let text = format!("{category}: its last call failed {}: {}", ago(failure.at), failure.cause);
+            Finding::problem("model", text, "Once that is mended, run `kibitzer doctor --try-model`")
+        }
+        _ => Finding::ok("model", format!("{category}: set, and no call has failed")),
+    };
+    let mut findings: Vec<Finding> = in_use(app).iter().map(check).collect();
+
+    let judge = app.config.text(&keys::JUDGE_CATEGORY).unwrap_or_default();
+    let fix = format!("Set categories.{judge}.provider, or run `kibitzer install` to borrow your agent's login");
+    if findings.is_empty() {
+        findings
+            .push(Finding::note("model", "none is set: triggers work, but no judge, arming or learning").with_fix(fix));
+    } else if app.config.flag(&keys::JUDGE) && !models::is_set(app, &judge) {
+        findings.push(Finding::note("model", format!("the judge has none, as `{judge}` is not set")).with_fix(fix));
+    }
+    Ok(findings)
+}
+
+pub fn budget(app: &App) -> Result<Vec<Finding>> {
+    let Some(meter) = Meter::load(app).ok().filter(|_| !in_use(app).is_empty()) else { return Ok(Vec::new()) };
+    let (spent, limit) = (meter.today(), app.config.number(&keys::DAILY_TOKENS));
+    Ok(vec![if spent < limit {
+        Finding::ok("model", format!("{spent} of today's {limit} tokens used"))
+    } else {
+        let text = format!("today's limit of {limit} tokens is used up, so no model is called in the background");
+        Finding::problem("model", text, format!("Raise {}, or wait for tomorrow", keys::DAILY_TOKENS.name))
+    }])
+}

@@ -1,0 +1,81 @@
+//! Whether the notes can be read and found.
+
+use anyhow::Result;
+use kibitzer_search::{Embedder, embedding};
+
+use super::{Finding, Level};
+use crate::app::{App, now};
+use crate::config::keys;
+use crate::notes::finder::{Finder, model_folder};
+use crate::notes::sources::Kind;
+use crate::notes::{Catalog, Entry};
+
+const FLAWS_SHOWN: usize = 10;
+
+pub fn sources(app: &App) -> Result<Vec<Finding>> {
+    let folders = app.config.list::<String>(&keys::SOURCES).into_iter().map(|folder| app.dirs.expand(&folder));
+    let unreadable = |folder: std::path::PathBuf| {
+        let text = format!("cannot read {}: {}", folder.display(), folder.read_dir().err()?);
+        Some(Finding::problem("notes", text, format!("Correct {}", keys::SOURCES.name)))
+    };
+    Ok(folders.filter_map(unreadable).collect())
+}
+
+pub fn notes(app: &App) -> Result<Vec<Finding>> {
+    let entries = Catalog::current(app)?.entries()?;
+    let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
+    let armed = count(|entry| !entry.card.triggers.is_empty());
+    let mut findings = vec![Finding::ok("notes", format!("{} in this project, {armed} armed", entries.len()))];
+
+    let mut flaws: Vec<Finding> = entries.iter().flat_map(flaws).collect();
+    flaws.sort_by_key(|flaw| flaw.level != Level::Problem);
+    let hidden = flaws.len().saturating_sub(FLAWS_SHOWN);
+    findings.extend(flaws.into_iter().take(FLAWS_SHOWN));
+    let counts = [
+        (hidden, "more flaws", "Run `kibitzer index` to see them all"),
+        (count(|entry| entry.needs_arming(now())), "without triggers", "Run `kibitzer arm`"),
+        (count(|entry| entry.card.untrusted), "from other people, silent until admitted", "Run `kibitzer trust`"),
+    ];
+    let nonzero = counts.into_iter().filter(|(count, ..)| *count > 0);
+    findings.extend(nonzero.map(|(count, what, fix)| Finding::note("notes", format!("{count} {what}")).with_fix(fix)));
+    Ok(findings)
+}
+
+/// Other tools' notes follow their own rules, and a clone must not be able to fail the check.
+fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
+    entry.problems.iter().map(|problem| {
+        let text = format!("{}: {problem}", entry.file.display());
+        match entry.kind {
+            Kind::Own => Finding::problem("notes", text, "Correct that file"),
+            Kind::Outside | Kind::Repository => Finding::note("notes", text),
+        }
+    })
+}
+
+pub fn index(app: &App) -> Result<Vec<Finding>> {
+    let entries = Catalog::recent(app)?.entries()?;
+    let searchable: Vec<_> = entries.iter().filter(|entry| !entry.card.untrusted && !entry.hash.is_empty()).collect();
+    let indexed = Finder::open(app)?.index.versions()?;
+    let missing = searchable.iter().filter(|entry| !indexed.contains_key(&entry.card.id)).count();
+    Ok(vec![match missing {
+        0 => Finding::ok("index", "holds every note"),
+        _ => Finding::note("index", format!("lacks {missing} of {}, until the next search", searchable.len()))
+            .with_fix("Run `kibitzer index` to add them now"),
+    }])
+}
+
+pub fn embedding_model(app: &App) -> Result<Vec<Finding>> {
+    const LEXICAL: &str = "search is lexical (it matches words only)";
+    let (folder, is_users) = (model_folder(app), app.config.text(&keys::EMBEDDING_FOLDER).is_some());
+    let download = "Run `kibitzer index` in a project that has notes";
+    Ok(vec![if !app.config.flag(&keys::EMBEDDING) {
+        Finding::note("index", format!("{LEXICAL}, as {} is false", keys::EMBEDDING.name))
+    } else if !is_users && !embedding::is_downloaded(&folder) {
+        Finding::note("index", format!("{LEXICAL} until the embedding model is downloaded")).with_fix(download)
+    } else if let Err(error) = Embedder::load(&folder) {
+        let fix = if is_users { format!("Correct {}", keys::EMBEDDING_FOLDER.name) } else { download.into() };
+        Finding::problem("index", format!("{LEXICAL}: {error}"), fix)
+    } else {
+        Finding::ok("index", "the embedding model loads")
+    }])
+}
