@@ -14,7 +14,7 @@ const SECTION_TOKENS: usize = 160;
 /// Sections embedded between commits and progress reports.
 const BATCH: usize = 32;
 /// The cosine of unrelated texts, and how many imagined sections hold that value. They steady a small store.
-const PRIOR_COSINE: f32 = 0.1;
+const PRIOR_COSINE: f32 = 0.05;
 const PRIOR_SECTIONS: f32 = 20.0;
 /// A store that is all on one subject must still match that subject.
 const MAX_USUAL_COSINE: f32 = 0.4;
@@ -117,8 +117,8 @@ mod tests {
         index.write(|db| store(db, &[1, 2, 3, 4, 5, 6], &[0, 0, 0, 0, 0, 1].map(direction))).unwrap();
         let between: Vec<f32> = direction(0).iter().zip(direction(1)).map(|(a, b)| (a + b) / 2f32.sqrt()).collect();
         let scores = index.read(|db| similarities(db, &Totals::load(db)?, &between)).unwrap();
-        assert!((scores[0].1 - (0.707 - 6.0 / 25.0)).abs() < 0.01, "{scores:?}");
-        assert!((scores[5].1 - (0.707 - 2.0 / 25.0)).abs() < 0.01, "{scores:?}");
+        assert!((scores[0].1 - (0.707 - 5.0 / 25.0)).abs() < 0.01, "{scores:?}");
+        assert!((scores[5].1 - (0.707 - 1.0 / 25.0)).abs() < 0.01, "{scores:?}");
     }
 
     #[test]
