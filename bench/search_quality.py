@@ -13,6 +13,7 @@ import runpy
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,8 @@ Json = dict[str, Any]
 
 def read_note(store: Path, file: Path) -> list[str]:
     text = file.read_text(encoding="utf-8")
-    front = re.match(r"---\n.*?\n---\n", text, re.S)
-    named = re.search(r"^(?:description|title): *(.*)" if front else r"^#+ +(.*)", text, re.M)
+    front = re.match(r"---\n.*?\n---\n", text, re.DOTALL)
+    named = re.search(r"^(?:description|title): *(.*)" if front else r"^#+ +(.*)", text, re.MULTILINE)
     return [str(file.relative_to(store)), named[1].strip('"') if named else "", text[front.end() if front else 0 :]]
 
 
@@ -87,7 +88,10 @@ def measure(probe: Probe, cases: list[Json], session: list[Json]) -> Iterator[tu
     woke, half = list(map(bool, offers)), len(offers) // 2
     yield "coverage", list(coverage(probe, cases, {}))
     yield "coverage after the long session", list(coverage(probe, cases, tired))
-    yield from {"wakes per event": woke, "wakes per event, second half": woke[half:]}.items()
+    yield "wakes per event", woke
+    yield "wakes per event, second half", woke[half:]
+    short = [probe.ask(plan=[list(map(case_event, case["events"])), {}])[0] for case in cases]
+    yield "wakes per event, short sessions", list(map(bool, chain(*short)))
 
 
 def main() -> None:
@@ -119,7 +123,7 @@ def main() -> None:
                 for name, outcome in outcomes.items():
                     results[mode, name].append(outcome)
     for (mode, name), projects in results.items():
-        overall, *each = (sum(outcome) / len(outcome) for outcome in [sum(projects, []), *projects])
+        overall, *each = (sum(outcome) / len(outcome) for outcome in [list(chain(*projects)), *projects])
         print(f"{mode:<8}{name:<34}{overall:.3f}   by project:", *(f"{share:.3f}" for share in each))
 
 
