@@ -121,6 +121,10 @@ const CLAUDE: Capabilities = Capabilities {
         "SessionEnd",
     ],
     limits: &[
+        (
+            Feature::HeadsUps,
+            Support::Partial("the host saves usage a moment late, so after a very fast tool one may come a turn later"),
+        ),
         STATUS_ONLY,
         REPAIR_INSTEAD,
         (Feature::RefusalFallback, Support::Partial("the change is known only after the new model's first reply")),

@@ -52,7 +52,7 @@ impl HeadsUp {
             }
             Signal::Companion(Companion::Usage { tokens, window }) => return self.read(policy, tokens, window, outbox),
             Signal::Compacted => self.crossed = None,
-            Signal::Answered => self.defer(policy, carrier, outbox),
+            Signal::Answered | Signal::Ended => self.defer(policy, carrier, outbox),
             _ => {}
         }
         Vec::new()

@@ -75,8 +75,10 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             Carrier::Nothing
         }
         "SessionEnd" => {
-            // In print mode no other hook follows a failed request.
-            if let Some(error) = Latest::of(report).error {
+            // The transcript may have lagged at `Stop`, and in print mode no other hook may follow a failed request.
+            let latest = Latest::of(report);
+            report.add_usage(latest.tokens, window);
+            if let Some(error) = latest.error {
                 report.add_companion(Companion::Ending(Ending::failed(error)));
             }
             report.signals.push(Signal::Ended);

@@ -71,7 +71,9 @@ fn is_asked_again(call: &Event, payload: &Value) -> bool {
 
 /// The messages of the model's latest reply, last first.
 fn latest_texts(report: &Report) -> Vec<String> {
-    tail::records(report.transcript.as_deref(), &[r#""response_item""#])
+    tail::records(report.transcript.as_deref(), &[r#""response_item""#, r#""compacted""#])
+        // The message before a compaction is its summary.
+        .take_while(|record| record["type"] != "compacted")
         .filter(|record| record["type"] == "response_item")
         .take_while(|record| {
             record["payload"]["role"] != "user" && !text(&record["payload"]["type"]).ends_with("_output")

@@ -115,6 +115,7 @@ fn codex_reads_text_usage_and_errors_from_its_transcript() {
     let before = report(Host::Codex, "PreToolUse", call, &records);
     assert_eq!(told(&before), ["assistant: Now.", "tool_call 1: ls", "700 of 9000"]);
     records.push(json!({"type": "compacted"}));
+    assert_eq!(told(&report(Host::Codex, "Stop", json!({}), &records)), ["Answered"]);
     assert_eq!(told(&report(Host::Codex, "SessionStart", json!({"source": "resume"}), &records)).len(), 1);
     records.push(json!({"type": "event_msg", "payload": {"type": "task_complete", "error": {"message": "413"}}}));
     assert_eq!(told(&report(Host::Codex, "SessionEnd", json!({}), &records)), ["413", "Ended"]);
