@@ -3,14 +3,182 @@
 #[path = "learn.rs"]
 pub(super) mod learn;
 
-use anyhow::Result;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::app::App;
-use crate::cli::output::Output;
+use anstyle::AnsiColor;
+use anyhow::{Context, Result, bail};
+use serde_json::json;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::app::{App, now};
+use crate::arming::asking::{Asker, NO_MODEL};
+use crate::arming::author::Author;
+use crate::arming::{self, Outcome};
+use crate::cli::output::{Line, Output, Reported, counted};
+use crate::config::keys;
+use crate::files::Lock;
+use crate::models;
+use crate::notes::{Catalog, Entry};
 
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+const LEASE_PATIENCE: Duration = Duration::from_secs(3600);
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Notes, or folders of notes, as `note list` names them [default: all]
+    paths: Vec<String>,
+    /// Arm the notes in this folder, and not the project's; the folder is not changed
+    #[arg(long, value_name = "DIR")]
+    memory: Option<PathBuf>,
+    /// Replace the triggers that the named notes have
+    #[arg(long, requires = "paths")]
+    again: bool,
+    /// List the notes and estimate the cost, and call no model
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask, however high the estimate
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Args {
+    /// For a user who has seen the estimate.
+    pub fn agreed() -> Self {
+        Self { yes: true, ..Self::default() }
+    }
+}
+
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let _lease = (!args.dry_run).then(|| wait_for(output, "arming", |wait| arming::lease(app, wait))).transpose()?;
+    let entries = choose(app, args, output)?;
+    if entries.is_empty() {
+        return output.text("No note needs arming.");
+    }
+    if !args.dry_run && models::deep_category(app).is_none() {
+        bail!("{NO_MODEL}. Without one, ask your agent to arm your Kibitzer notes: it has a skill for that");
+    }
+    let author = Author::new(app);
+    let estimate = arming::estimate(&author, &entries);
+    output.say(format!("Arming {} takes {}.", counted(entries.len(), "note"), cost(app, estimate)));
+    if args.dry_run {
+        let row = |entry: &Entry| json!({"path": entry.card.path, "store": entry.store, "outcome": "pending"});
+        return entries.iter().try_for_each(|entry| output.row(&row(entry), &entry.card.id));
+    }
+    if !args.yes && !accepts(app, estimate, output)? {
+        return Ok(());
+    }
+
+    let asker = Asker::for_user(app)?;
+    let bar = output.progress("Arming");
+    bar.set_length(entries.len() as u64);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let report = arming::arm(&asker, &author, &entries, args.memory.is_some(), &mut || bar.inc(1))?;
+    drop(bar);
+    report.warnings.iter().for_each(|warning| output.warn(warning));
+    report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;
+
+    let done: Vec<_> = report.outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
+    let background = done.iter().filter(|arming| arming.triggers.is_empty()).count();
+    let armed = counted(done.len() - background, "note");
+    output.say(format!("Armed {armed} and left {background} as background, for {}.", tokens(asker.spent())));
+    let left = entries.len() - done.len();
+    if left > 0 {
+        report.stop.iter().for_each(|stop| output.error(&stop.to_string()));
+        output.error(&format!("{} not armed; `kibitzer arm` goes on from here", counted(left, "note")));
+        bail!(Reported);
+    }
+    Ok(())
+}
+
+fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
+    let catalog = match &args.memory {
+        Some(folder) => Catalog::in_memory(app, Some(folder))?,
+        None => Catalog::current(app)?,
+    };
+    let all = catalog.entries()?;
+    if args.paths.is_empty() {
+        let untrusted = all.iter().filter(|entry| entry.card.untrusted).count();
+        if untrusted > 0 {
+            output.say(format!("Left out until `kibitzer trust`: {}.", counted(untrusted, "note")));
+        }
+        return Ok(arming::pending(app, &all));
+    }
+    let mut chosen = Vec::new();
+    for name in &args.paths {
+        let folder = format!("{}/", name.trim_end_matches('/'));
+        let file = app.cwd.join(name).canonicalize().ok();
+        let is_named = |entry: &&Entry| {
+            [&entry.card.id, &entry.card.path].iter().any(|path| path.starts_with(&folder))
+                || (file.is_some() && entry.file.canonicalize().ok() == file)
+        };
+        let named: Vec<Entry> = all.iter().filter(is_named).cloned().collect();
+        chosen.extend(if named.is_empty() { vec![catalog.find(name)?] } else { named });
+    }
+    chosen.sort_by(|a, b| a.card.id.cmp(&b.card.id));
+    chosen.dedup_by(|a, b| a.card.id == b.card.id);
+    let pending = arming::pending(app, &chosen);
+    chosen.retain(|entry| {
+        let why_not = match entry.card.silence(now()) {
+            Some((_, reason)) => reason,
+            None if !arming::may_arm(entry) => "it is under system/, or cannot be read",
+            None if args.again || pending.contains(entry) => return true,
+            None => "it has `triggers` already; --again replaces them",
+        };
+        output.warn(&format!("{} is left out: {why_not}", entry.card.id));
+        false
+    });
+    Ok(chosen)
+}
+
+fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
+    let mut row = json!({"path": entry.card.path, "store": entry.store});
+    let name = Line::new().bold(&entry.card.id);
+    let line = match outcome {
+        Ok(arming) if arming.triggers.is_empty() => {
+            row["outcome"] = json!("background");
+            name.dim("  background only")
+        }
+        Ok(arming) => {
+            row["outcome"] = json!("armed");
+            (row["hint"], row["hold"], row["triggers"]) = (json!(arming.hint), json!(arming.hold), json!(arming.triggers));
+            let hold = if arming.hold { ", holds the call" } else { "" };
+            let hint = arming.hint.as_ref().map(|hint| format!("\n  {hint}")).unwrap_or_default();
+            name.dim(format!("  {}{hold}", counted(arming.triggers.len(), "trigger"))).plain(hint)
+        }
+        Err(cause) => {
+            (row["outcome"], row["reason"]) = (json!("failed"), json!(cause));
+            name.coloured(AnsiColor::Red, "  failed: ").plain(cause)
+        }
+    };
+    output.row(&row, line)
+}
+
+/// Takes a lease, and says so if that means waiting.
+fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
+    if let Some(lease) = take(Duration::ZERO)? {
+        return Ok(lease);
+    }
+    output.say(format!("Another Kibitzer process is {doing}; waiting for it."));
+    take(LEASE_PATIENCE)?.with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
+}
+
+/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
+fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
+    if estimate <= app.config.number(&keys::DAILY_TOKENS) || !output.can_ask() {
+        return Ok(true);
+    }
+    output.confirm("That is more than memory.daily_token_limit. Go on?", false)
+}
+
+/// "about 12,000 tokens of haiku through the claude login".
+pub(super) fn cost(app: &App, estimate: u64) -> String {
+    let text = |key| Some(app.config.of_category(models::deep_category(app)?, key).as_str()?.to_owned());
+    let model = text(&keys::MODEL).map(|model| format!(" of {model}"));
+    let login = text(&keys::LOGIN).filter(|_| text(&keys::PROVIDER).as_deref() == Some("host"));
+    let login = login.map(|login| format!(" through the {login} login"));
+    let rounded = estimate.next_multiple_of(1000);
+    format!("about {}{}{}", tokens(rounded), model.unwrap_or_default(), login.unwrap_or_default())
+}
+
+pub(super) fn tokens(count: u64) -> String {
+    format!("{} tokens", indicatif::HumanCount(count))
 }

@@ -1,5 +1,7 @@
 //! Learns notes from past sessions.
 
+pub mod past;
+
 use anyhow::{Result, bail};
 
 use crate::app::App;
