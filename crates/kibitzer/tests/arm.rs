@@ -244,8 +244,11 @@ fn a_new_note_is_armed_in_the_background() {
 #[test]
 fn the_background_backs_off_and_keeps_to_the_daily_limit() {
     let notes = [("a.md", "One."), ("b.md", "Two."), ("c.md", "Three.")];
-    let cases: [(fn() -> Answer, &str, usize, bool); 3] =
-        [(|| Answer::Status(500), "500000", 1, true), (|| Answer::text("?"), "500000", 6, false), (sound, "2000", 2, false)];
+    let cases: [(fn() -> Answer, &str, usize, bool); 3] = [
+        (|| Answer::Status(500), "500000", 1, true),
+        (|| Answer::text("?"), "500000", 6, false),
+        (sound, "2000", 2, false),
+    ];
     for (answer, limit, calls, is_fault) in cases {
         let model = Model::start(move |_, _| answer());
         let (home, _) = home_with(&model, &notes);

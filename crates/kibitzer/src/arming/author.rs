@@ -49,7 +49,8 @@ pub struct Author<'a> {
 
 impl<'a> Author<'a> {
     pub fn new(app: &'a App) -> Self {
-        let instructions = format!("{INSTRUCTIONS}\n# The project's files\n\n<files>\n{}</files>", layout::of_project(app));
+        let instructions =
+            format!("{INSTRUCTIONS}\n# The project's files\n\n<files>\n{}</files>", layout::of_project(app));
         Self { instructions, backtest: Backtest::new(app) }
     }
 

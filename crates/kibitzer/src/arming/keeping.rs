@@ -1,5 +1,8 @@
 //! Stores a hint and triggers: in the note's front matter where the note is ours, and otherwise in the overlay.
 
+use std::fs::File;
+use std::time::SystemTime;
+
 use anyhow::{Context, Result, ensure};
 use kibitzer_core::redact::secrets;
 use serde_json::{Value, json};
@@ -8,7 +11,7 @@ use super::author::Subject;
 use super::ledger::{Ledger, Written, substance};
 use crate::app::App;
 use crate::files;
-use crate::notes::overlay::Arming;
+use crate::notes::overlay::{self, Arming};
 use crate::notes::sources::{GLOBAL, Kind};
 use crate::notes::store::Change;
 use crate::notes::{Entry, Note, NotePath, Store, front_matter};
@@ -39,7 +42,8 @@ impl Job {
             let earlier = ledger.written.get(&entry.card.id).map(|written| &written.arming);
             let wrote_hint = earlier.is_some_and(|earlier| earlier.hint.is_some() && earlier.hint == note.hint);
             let wrote_hold = earlier.is_some_and(|earlier| earlier.hold) && note.hold;
-            let stale = [("hint", wrote_hint), ("hold", wrote_hold), ("triggers", note.header.contains_key("triggers"))];
+            let stale =
+                [("hint", wrote_hint), ("hold", wrote_hold), ("triggers", note.header.contains_key("triggers"))];
             for (key, _) in stale.into_iter().filter(|(_, is_stale)| *is_stale) {
                 text = front_matter::set(&text, key, &Value::Null);
             }
@@ -54,6 +58,15 @@ impl Job {
     pub fn subject(&self) -> Subject<'_> {
         let Self { entry, text, wants_hint, .. } = self;
         Subject { path: &entry.card.path, text, is_global: self.is_global(), wants_hint: *wants_hint }
+    }
+
+    pub fn write_overlay(&self, app: &App, arming: &Arming) -> Result<()> {
+        overlay::save(&app.dirs, &self.hash, arming)?;
+        // Catalogs read a note of our own stores again only when its file has changed.
+        if self.entry.kind == Kind::Own && self.entry.read_only {
+            let _ = File::open(&self.entry.file).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        Ok(())
     }
 
     /// The caller holds the store's lock through `change`, so no other writer can come between the check and the write.
@@ -81,7 +94,8 @@ impl Job {
 pub fn with_arming(text: &str, arming: &Arming) -> Result<String> {
     let before = Note::parse(text);
     let hold = (arming.hold && !before.header.contains_key("hold")).then_some(json!(true));
-    let keys = [("hint", arming.hint.as_deref().map(Value::from)), ("hold", hold), ("triggers", Some(json!(arming.triggers)))];
+    let keys =
+        [("hint", arming.hint.as_deref().map(Value::from)), ("hold", hold), ("triggers", Some(json!(arming.triggers)))];
     let armed = keys.iter().fold(text.to_owned(), |text, (key, value)| match value {
         Some(value) => front_matter::set(&text, key, value),
         None => text,

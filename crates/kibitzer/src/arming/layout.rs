@@ -25,7 +25,10 @@ pub fn of_project(app: &App) -> Redacted {
 
 fn walk(workspace: &Path) -> Folders {
     let mut walker = ignore::WalkBuilder::new(workspace);
-    walker.hidden(false).require_git(false).filter_entry(|entry| !LEFT_OUT.iter().any(|name| entry.file_name() == *name));
+    walker
+        .hidden(false)
+        .require_git(false)
+        .filter_entry(|entry| !LEFT_OUT.iter().any(|name| entry.file_name() == *name));
     let mut folders = Folders::new();
     for entry in walker.build().flatten().take(MAX_WALKED) {
         let folder = entry.path().parent().and_then(|folder| folder.strip_prefix(workspace).ok());

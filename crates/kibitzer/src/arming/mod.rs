@@ -21,7 +21,7 @@ use crate::app::{App, now};
 use crate::config::keys;
 use crate::files::Lock;
 use crate::models;
-use crate::notes::overlay::{self, Arming};
+use crate::notes::overlay::Arming;
 use crate::notes::{Catalog, Entry, Store, catalog};
 
 /// The background commits, looks at the settings and lets a waiting command in after this many notes.
@@ -151,7 +151,7 @@ pub fn arm(
 
 fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mut Report) -> Result<()> {
     for (job, arming) in answered.iter().filter(|(job, _)| job.in_overlay) {
-        overlay::save(&app.dirs, &job.entry.hash, arming)?;
+        job.write_overlay(app, arming)?;
         ledger.failures.remove(&job.entry.hash);
         report.outcomes.push((job.entry.clone(), Ok(arming.clone())));
     }
@@ -159,7 +159,8 @@ fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mu
         catalog::notes_changed(app)?;
     }
     for store in [Store::new(app, false), Store::new(app, true)] {
-        let mut own = answered.iter().filter(|(job, _)| !job.in_overlay && job.is_global() == store.is_global).peekable();
+        let mut own =
+            answered.iter().filter(|(job, _)| !job.in_overlay && job.is_global() == store.is_global).peekable();
         if own.peek().is_none() {
             continue;
         }

@@ -139,7 +139,8 @@ fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
         }
         Ok(arming) => {
             row["outcome"] = json!("armed");
-            (row["hint"], row["hold"], row["triggers"]) = (json!(arming.hint), json!(arming.hold), json!(arming.triggers));
+            (row["hint"], row["hold"], row["triggers"]) =
+                (json!(arming.hint), json!(arming.hold), json!(arming.triggers));
             let hold = if arming.hold { ", holds the call" } else { "" };
             let hint = arming.hint.as_ref().map(|hint| format!("\n  {hint}")).unwrap_or_default();
             name.dim(format!("  {}{hold}", counted(arming.triggers.len(), "trigger"))).plain(hint)

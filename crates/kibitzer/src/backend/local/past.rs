@@ -24,7 +24,8 @@ pub fn find(app: &App) -> Vec<Saved> {
     let links = fs::read_dir(root.join(".git/worktrees")).into_iter().flatten().flatten();
     let pointers = links.filter_map(|link| fs::read_to_string(link.path().join("gitdir")).ok());
     let worktrees = pointers.filter_map(|pointer| Some(Path::new(pointer.trim()).parent()?.to_owned()));
-    let roots: Vec<PathBuf> = worktrees.filter(|folder| is_ours(app, folder)).chain([root.clone(), workspace.clone()]).collect();
+    let roots: Vec<PathBuf> =
+        worktrees.filter(|folder| is_ours(app, folder)).chain([root.clone(), workspace.clone()]).collect();
     transcript::find(&app.hosts, &roots)
 }
 
@@ -33,7 +34,9 @@ fn is_ours(app: &App, cwd: &Path) -> bool {
     let nearest = cwd.ancestors().find(|folder| folder.exists()).unwrap_or(cwd);
     // Without a repository, a folder that is gone cannot be told from a project that is gone.
     let can_tell = nearest == cwd || app.project.root.join(".git").exists();
-    can_tell && !cwd.starts_with(&app.dirs.state) && Project::find(&app.dirs, nearest, &app.variables).id == app.project.id
+    can_tell
+        && !cwd.starts_with(&app.dirs.state)
+        && Project::find(&app.dirs, nearest, &app.variables).id == app.project.id
 }
 
 /// Passes on each step of the work, not yet redacted. What a memory tool injected, and what reads or writes notes, is
