@@ -156,6 +156,5 @@ fn a_bad_model_folder_is_named() {
     let complaint = || Embedder::load(folder.path()).err().unwrap().to_string();
     assert!(complaint().contains("vocab.txt"));
     fs::write(folder.path().join("vocab.txt"), "[UNK]\n[CLS]\n[SEP]").unwrap();
-    fs::write(folder.path().join("model_quantized.onnx"), "<html>").unwrap();
-    assert!(complaint().contains("model_quantized.onnx") && !embedding::is_downloaded(folder.path()));
+    assert!(complaint().contains("vocab.txt: its checksum is wrong") && !embedding::is_downloaded(folder.path()));
 }

@@ -2,14 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{MODEL_FILE, VOCABULARY_FILE};
 use crate::{Error, Result, lock};
 
 pub const HUB: &str = "https://huggingface.co";
@@ -20,34 +19,30 @@ const WAIT_FOR_ANSWER: Duration = Duration::from_secs(30);
 /// A stalled transfer ends here. So does a slow one, which the next request continues.
 const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
 
-struct Asset<'a> {
+pub struct Asset<'a> {
     remote_folder: &'a str,
     name: &'a str,
     bytes: u64,
     sha256: &'a str,
 }
 
-const ASSETS: [Asset; 2] = [
-    Asset {
-        remote_folder: "",
-        name: VOCABULARY_FILE,
-        bytes: 231_508,
-        sha256: "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
-    },
-    Asset {
-        remote_folder: "onnx/",
-        name: MODEL_FILE,
-        bytes: 22_972_370,
-        sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-    },
-];
+pub const VOCABULARY: Asset = Asset {
+    remote_folder: "",
+    name: "vocab.txt",
+    bytes: 231_508,
+    sha256: "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+};
+pub const MODEL: Asset = Asset {
+    remote_folder: "onnx/",
+    name: "model_quantized.onnx",
+    bytes: 22_972_370,
+    sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+};
+const ASSETS: [Asset; 2] = [VOCABULARY, MODEL];
 
-/// Whether `folder` has each file at its full size. This reads no content; `download` checks that too.
+/// Whether `folder` has each file at its full size. This reads no content; `download` and loading check that too.
 pub fn is_downloaded(folder: impl AsRef<Path>) -> bool {
-    ASSETS.iter().all(|asset| {
-        let places = ["", asset.remote_folder].map(|inner| folder.as_ref().join(inner).join(asset.name));
-        places.iter().any(|path| size(path) == asset.bytes)
-    })
+    ASSETS.iter().all(|asset| size(&asset.place(folder.as_ref())) == asset.bytes)
 }
 
 /// Fetches whatever is missing or damaged in `folder` from the hub at `base_url`, continuing a partial download.
@@ -71,6 +66,22 @@ fn download_assets(assets: &[Asset], folder: &Path, base_url: &str, mut progress
 }
 
 impl Asset<'_> {
+    /// The file's path, if its content is right. Damaged weights would load, and fill the index with wrong vectors.
+    pub fn verified(&self, folder: &Path) -> Result<PathBuf> {
+        let path = self.place(folder);
+        if self.matches(&path) {
+            return Ok(path);
+        }
+        let cause = File::open(&path).map_or_else(|error| error.to_string(), |_| "its checksum is wrong".into());
+        Err(Error::Model { path, cause })
+    }
+
+    /// Directly in `folder`, or where a copy of the model's repository has it.
+    fn place(&self, folder: &Path) -> PathBuf {
+        let nested = folder.join(self.remote_folder).join(self.name);
+        if nested.exists() { nested } else { folder.join(self.name) }
+    }
+
     fn matches(&self, path: &Path) -> bool {
         let mut hash = Sha256::new();
         let read = File::open(path).and_then(|mut file| io::copy(&mut file, &mut hash));

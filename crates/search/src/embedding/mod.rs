@@ -16,8 +16,6 @@ use wordpiece::WordPiece;
 use crate::{Error, Result};
 
 pub const DIMENSIONS: usize = 384;
-const MODEL_FILE: &str = "model_quantized.onnx";
-const VOCABULARY_FILE: &str = "vocab.txt";
 /// The longest input that the model was made for.
 const MAX_TOKENS: usize = 256;
 /// Indexing runs beside the user's own work, and each thread costs memory.
@@ -35,11 +33,10 @@ impl Embedder {
     /// Loads a folder that `download` filled, or a copy of the model's repository.
     pub fn load(folder: impl AsRef<Path>) -> Result<Embedder> {
         let folder = folder.as_ref();
-        let vocabulary = folder.join(VOCABULARY_FILE);
+        let vocabulary = download::VOCABULARY.verified(folder)?;
         let words = std::fs::read_to_string(&vocabulary).map_err(unusable(&vocabulary))?;
         let tokenizer = WordPiece::new(&words).map_err(unusable(&vocabulary))?;
-        let nested = folder.join("onnx").join(MODEL_FILE);
-        let path = if nested.exists() { nested } else { folder.join(MODEL_FILE) };
+        let path = download::MODEL.verified(folder)?;
         // Naming the operators lets the linker drop all the others.
         let operators = op_registry!(
             Add,
@@ -115,10 +112,7 @@ impl Embedder {
         }
         let options = RunOptions::default().with_thread_pool(Some(lane.clone()));
         let [output] = self.model.run_n(inputs, [self.model.node_id("last_hidden_state")?], Some(options))?;
-        match output.into_shape_vec::<f32, 3>()? {
-            ([_, _, DIMENSIONS], states) => Ok(states),
-            _ => Err("it is not all-MiniLM-L6-v2".into()),
-        }
+        Ok(output.into_shape_vec::<f32, 3>()?.1)
     }
 }
 
