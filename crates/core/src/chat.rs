@@ -51,6 +51,18 @@ pub struct Usage {
     pub output: u64,
 }
 
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            output: self.output.saturating_add(other.output),
+        }
+    }
+}
+
 impl Usage {
     /// What counts against the daily limit: cached reads cost a tenth.
     pub fn billed(self) -> u64 {

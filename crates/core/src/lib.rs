@@ -8,6 +8,7 @@ pub mod decision;
 pub mod event;
 pub mod hint;
 pub mod injected;
+pub mod judge;
 pub mod outbox;
 pub mod redact;
 pub mod reply;

@@ -35,6 +35,15 @@ pub fn open_private(file: &Path) -> Result<File> {
     .with_context(|| format!("cannot open {}", file.display()))
 }
 
+/// Adds a line to a `.jsonl` log. One that has passed `max_bytes` first replaces its predecessor, `.old.jsonl`.
+pub fn append_to_log(log: &Path, line: &str, max_bytes: u64) -> Result<()> {
+    if fs::metadata(log).is_ok_and(|log| log.len() > max_bytes) {
+        let _ = fs::rename(log, log.with_extension("old.jsonl"));
+    }
+    let written = open_private(log)?.write_all(format!("{line}\n").as_bytes());
+    written.with_context(|| format!("cannot write {}", log.display()))
+}
+
 /// Replaces a file whole or not at all, and waits for the disk. A link is written through, and the mode stays.
 pub fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     replace(file, bytes, true)

@@ -34,6 +34,7 @@ use self::environment::Environment;
 use self::output::{Output, Reported};
 use crate::app::App;
 use crate::runtime;
+use crate::state::faults;
 
 /// A quiet memory for coding agents: one line, only when a stored note should change the next step.
 #[derive(Parser)]
@@ -105,6 +106,8 @@ enum Command {
     Man,
     #[command(hide = true)]
     Chores,
+    #[command(hide = true)]
+    Worker { session: String },
 }
 
 pub fn main() -> ExitCode {
@@ -160,6 +163,10 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Tips(args) => tips::run(app, &args, output),
         Command::Mcp(args) => mcp::run(app, &args, output),
         Command::Chores => runtime::chores::run(app),
+        Command::Worker { session } => {
+            faults::noting(&app.dirs, "worker", runtime::worker::run(app, &session));
+            Ok(())
+        }
         Command::Hook { .. } | Command::Completions(_) | Command::Man => bail!("`hook` must be the first argument"),
     }
 }
@@ -170,7 +177,7 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
         return Ok(());
     }
     app.config.warnings.iter().for_each(|warning| output.warn(warning));
-    let goes_on = matches!(command, Command::Uninstall(_) | Command::Chores)
+    let goes_on = matches!(command, Command::Uninstall(_) | Command::Chores | Command::Worker { .. })
         || matches!(command, Command::Config(args) if args.writes());
     if !goes_on && !app.config.errors.is_empty() {
         bail!("{}", app.config.errors.join("\n"));

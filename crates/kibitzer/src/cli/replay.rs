@@ -8,9 +8,12 @@ use kibitzer_core::decision::{Decision, Outcome};
 use kibitzer_hosts::transcript::Transcript;
 use serde_json::json;
 
+use super::index::prepare;
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::runtime::replay::{Item, Replay};
+use crate::models::{self, Metered};
+use crate::notes::finder::Finder;
+use crate::runtime::replay::{Item, Judging, Replay};
 use crate::state::mark::Mark;
 
 #[derive(clap::Args)]
@@ -21,33 +24,66 @@ pub struct Args {
     /// Use the notes in this folder, and not the project's
     #[arg(long, value_name = "DIR")]
     memory: Option<PathBuf>,
+    /// Show each wake that the judge would get, in place of the nudges; no model is called
+    #[arg(long)]
+    wakes: bool,
+    /// Use triggers alone, even if a model is set
+    #[arg(long, conflicts_with = "wakes")]
+    no_judge: bool,
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let transcripts = args.files.iter().map(|file| Transcript::open(file)).collect::<Result<Vec<_>, _>>()?;
+    // Every file is checked before any is replayed. Only pipes stay open, since they cannot be opened twice.
+    let checked = |file: &PathBuf| Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript));
+    let pipes = args.files.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
     let mut replay = Replay::new(app, args.memory.as_deref())?;
     for entry in replay.catalog.entries()? {
         entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
     }
-    for (file, transcript) in args.files.iter().zip(&transcripts) {
-        let file = file.to_string_lossy();
-        output.text(Line::new().bold(&file))?;
-        let (mut events, mut nudges) = (0, 0);
-        let warnings = replay.run(transcript, &mut |item| match item {
-            Item::Event(_) => {
-                events += 1;
-                Ok(())
-            }
-            Item::Mark(_, Mark::Decision(decision)) if decision.outcome.spoke() => {
-                nudges += 1;
-                print_nudge(&file, &decision, output)
-            }
-            Item::Mark(..) => Ok(()),
-        })?;
-        warnings.iter().for_each(|warning| output.warn(warning));
-        output.text(Line::new().dim(format!("  {} in {}", counted(nudges, "nudge"), counted(events, "event"))))?;
+    let category = models::judge_category(app).filter(|_| !args.wakes && !args.no_judge);
+    if args.wakes || category.is_some() {
+        let mut finder = Finder::in_memory()?;
+        prepare(&mut finder, app, &replay.catalog, output)?;
+        let model = category.map(|category| models::connect(app, &category).map(Metered::uncounted));
+        replay.judging = Some(Judging { finder, model });
+    }
+    for (file, pipe) in args.files.iter().zip(pipes) {
+        let transcript = pipe.map_or_else(|| Transcript::open(file), Ok)?;
+        play(&mut replay, &transcript, &file.to_string_lossy(), args, output)?;
     }
     Ok(())
+}
+
+fn play(replay: &mut Replay, transcript: &Transcript, file: &str, args: &Args, output: &Output) -> Result<()> {
+    output.text(Line::new().bold(file))?;
+    let (mut events, mut nudges, mut wakes, mut tokens) = (0, 0, 0, 0);
+    let warnings = replay.run(transcript, &mut |item| {
+        match item {
+            Item::Event(_) => events += 1,
+            Item::Mark(_, Mark::Decision(decision)) if decision.outcome.spoke() && !args.wakes => {
+                nudges += 1;
+                print_nudge(file, &decision, output)?;
+            }
+            Item::Mark(cursor, Mark::Wake(wake)) => {
+                (wakes, tokens) = (wakes + 1, tokens + wake.tokens);
+                if let Some(error) = &wake.error {
+                    output.warn(&format!("{file}: the judge failed at event {cursor}: {error}"));
+                } else if args.wakes {
+                    let row =
+                        json!({"file": file, "cursor": cursor, "candidates": wake.candidates, "tokens": wake.tokens});
+                    let line = Line::new().plain(format!("  event {cursor}: {}", wake.candidates.join(", ")));
+                    output.row(&row, line.dim(format!(" (about {} tokens)", wake.tokens)))?;
+                }
+            }
+            Item::Mark(..) => {}
+        }
+        Ok(())
+    })?;
+    warnings.iter().for_each(|warning| output.warn(&format!("{file}: {warning}")));
+    let said = (!args.wakes).then(|| counted(nudges, "nudge"));
+    let judged = replay.judging.as_ref().map(|_| format!("{} ({tokens} tokens)", counted(wakes, "wake")));
+    let parts: Vec<String> = said.into_iter().chain(judged).collect();
+    output.text(Line::new().dim(format!("  {} in {}", parts.join(" and "), counted(events, "event"))))
 }
 
 fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {

@@ -1,1 +1,143 @@
-//! The resident judge.
+//! The resident judge, joined to its notes, its tools and its model. The worker and `replay` drive the same code,
+//! each as a [`Venue`].
+
+pub mod audit;
+pub mod lease;
+mod tools;
+mod wake;
+mod workspace;
+
+use anyhow::Result;
+use kibitzer_core::Millis;
+use kibitzer_core::card::Card;
+use kibitzer_core::decision::{By, Decision, Outcome};
+use kibitzer_core::event::Cursor;
+use kibitzer_core::judge::{Limits, Offer, Pause, Resident};
+use kibitzer_core::redact::Redacted;
+use kibitzer_core::session::{Policy, Recorded, Session};
+use kibitzer_search::Planner;
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::config::keys;
+use crate::notes::Catalog;
+use crate::notes::finder::Finder;
+use crate::state::mark::Mark;
+
+/// The session that a judge serves.
+pub trait Venue {
+    fn now(&self) -> Millis;
+    /// The first `limit` events after `cursor`.
+    fn events_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<Recorded>>;
+    fn session(&self) -> Result<Session>;
+    /// Changes the session, and records the marks that `change` returns in the same transaction.
+    fn update(&mut self, change: &mut dyn FnMut(&mut Session) -> Vec<Mark>) -> Result<()>;
+    /// Candidates from outside the notes.
+    fn memories(&self, recorded: &Recorded) -> Vec<Offer>;
+    /// Adds to the audit trail.
+    fn audit(&self, entry: &serde_json::Value);
+}
+
+/// What a judge keeps between wakes, and between workers.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub resident: Resident,
+    planner: Planner,
+}
+
+pub struct Judge<'a> {
+    pub app: &'a App,
+    pub policy: &'a Policy,
+    pub catalog: &'a Catalog,
+    pub finder: &'a Finder,
+    /// A note as it stands for this session, by id.
+    pub card: &'a dyn Fn(&str) -> Option<Card>,
+    /// The host's id for the session.
+    pub session: &'a str,
+    pub memory: &'a mut Memory,
+}
+
+/// Marks a candidate that is no note of ours, and so is in no catalog.
+pub const OUTSIDE: &str = "backend:";
+
+impl Judge<'_> {
+    fn limits(&self) -> Limits {
+        let number = |key| self.app.config.number(key);
+        Limits {
+            prompt: number(&keys::PROMPT_CAP) as usize,
+            assistant: number(&keys::ASSISTANT_CAP) as usize,
+            tool_args: number(&keys::ARGS_CAP) as usize,
+            result_head: number(&keys::RESULT_CAP) as usize,
+            max_items: self.policy.max_items,
+            tool_budget: number(&keys::TOOL_BUDGET) as u32,
+            max_tokens: number(&keys::JUDGE_TOKENS),
+        }
+    }
+
+    fn card(&self, id: &str) -> Option<Card> {
+        match id.strip_prefix(OUTSIDE) {
+            Some(path) => Some(Card { id: id.into(), path: path.into(), ..Card::default() }),
+            None => (self.card)(id),
+        }
+    }
+
+    fn may_speak(&self, id: &str, session: &Session, now: Millis) -> bool {
+        self.card(id)
+            .is_some_and(|card| !card.is_system() && card.silence(now).or(session.ledger().silence(&card)).is_none())
+    }
+
+    /// Takes in the events that have come since it last did, and finds their candidates.
+    pub fn catch_up(&mut self, venue: &mut dyn Venue) -> Result<()> {
+        let events = venue.events_after(self.memory.resident.cursor(), usize::MAX)?;
+        let (session, now, limits) = (venue.session()?, venue.now(), self.limits());
+        for recorded in &events {
+            let offers = if recorded.about_memory { Vec::new() } else { self.candidates(venue, recorded, &session)? };
+            self.memory.resident.observe(recorded, &offers, &limits);
+            if self.memory.resident.pause(now) == Some(Pause::CoolingDown) {
+                let reason = "the judge has spoken twice in ten minutes; the note waits for its next wake";
+                self.record(venue, &offers, Outcome::CoolingDown, reason)?;
+            }
+        }
+        let mut resident = std::mem::take(&mut self.memory.resident);
+        resident.keep_offers(|offer| self.may_speak(&offer.id, &session, now));
+        self.memory.resident = resident;
+        Ok(())
+    }
+
+    fn candidates(&mut self, venue: &dyn Venue, recorded: &Recorded, session: &Session) -> Result<Vec<Offer>> {
+        let mut planner = std::mem::take(&mut self.memory.planner);
+        let is_excluded = |id: &str| !self.may_speak(id, session, venue.now());
+        let Finder { index, embedder, .. } = self.finder;
+        let found = planner.observe(recorded.cursor, &recorded.event, index, embedder.as_ref(), &is_excluded);
+        self.memory.planner = planner;
+        let mut offers = venue.memories(recorded);
+        for candidate in found? {
+            let Some(entry) = self.catalog.entry(&candidate.id)? else { continue };
+            let is_repeated = candidate.excerpt.contains(&entry.description);
+            let text =
+                if is_repeated { candidate.excerpt } else { format!("{}\n{}", entry.description, candidate.excerpt) };
+            offers.push(Offer { id: candidate.id, path: entry.card.path, text: Redacted::new(&text) });
+        }
+        Ok(offers)
+    }
+
+    /// Whether there is a candidate, and nothing to wait for but a slot.
+    pub fn is_due(&self, now: Millis) -> bool {
+        !self.memory.resident.offers().is_empty() && self.memory.resident.pause(now).is_none()
+    }
+
+    fn record<'o>(
+        &self,
+        venue: &mut dyn Venue,
+        offers: impl IntoIterator<Item = &'o Offer>,
+        outcome: Outcome,
+        reason: &str,
+    ) -> Result<()> {
+        let cards = offers.into_iter().filter_map(|offer| self.card(&offer.id));
+        let cursor = self.memory.resident.cursor();
+        let marks: Vec<Mark> =
+            cards.map(|card| Mark::Decision(Decision::new(cursor, &card, By::Judge, outcome, reason))).collect();
+        if marks.is_empty() { Ok(()) } else { venue.update(&mut |_| marks.clone()) }
+    }
+}

@@ -8,9 +8,11 @@ use kibitzer_core::Millis;
 
 use crate::app::{App, millis, now};
 use crate::files::Lock;
+use crate::judge::audit;
 use crate::notes::Catalog;
+use crate::notes::finder::Finder;
 use crate::state::{database, faults, sessions};
-use crate::{backend, background};
+use crate::{backend, background, models};
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
@@ -23,7 +25,7 @@ const AUDIT_AGE: Millis = 7 * DAY;
 pub fn run(app: &App) -> Result<()> {
     let Some(_lock) = Lock::take(&background::chores_lock(app))? else { return Ok(()) };
     let chores: [fn(&App) -> Result<()>; 5] = [
-        |app| Catalog::current(app).map(drop),
+        index,
         |app| app.project.register_fully(&app.dirs, &app.variables),
         sweep,
         backend::chores,
@@ -33,6 +35,15 @@ pub fn run(app: &App) -> Result<()> {
         faults::noting(&app.dirs, "chores", chore(app));
     }
     Ok(())
+}
+
+/// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
+fn index(app: &App) -> Result<()> {
+    let catalog = Catalog::current(app)?;
+    match models::judge_category(app) {
+        Some(_) => Finder::open(app)?.prepare(app, &catalog, &mut |_, _, _| {}),
+        None => Ok(()),
+    }
 }
 
 /// Bounds what has been recorded, by age and by size.
@@ -49,7 +60,7 @@ fn sweep(app: &App) -> Result<()> {
             faults::noting(&app.dirs, "chores", session.forget_events());
         }
     }
-    for trail in fs::read_dir(app.dirs.state.join("recall/sidecars")).into_iter().flatten().flatten() {
+    for trail in fs::read_dir(audit::folder(&app.dirs)).into_iter().flatten().flatten() {
         if now() - last_use(&trail.path()) > AUDIT_AGE {
             fs::remove_dir_all(trail.path())?;
         }

@@ -49,6 +49,10 @@ impl<'a> Library<'a> {
         Some(Card { muted: choices.muted(&entry.card.id, now()).is_some(), ..entry.card })
     }
 
+    pub fn card_of(&self, id: &str) -> Option<Card> {
+        self.card(self.entries(|catalog| Ok(catalog.entry(id)?.into_iter().collect())).pop()?)
+    }
+
     /// Joins the notes to a session's history.
     pub fn with_history<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>>(&self, history: H) -> impl Lookup {
         WithHistory { library: self, history }

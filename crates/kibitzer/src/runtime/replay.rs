@@ -1,10 +1,12 @@
-//! Runs transcripts through the same session machine as a hook, with nothing stored.
+//! Runs transcripts through the same session machine and the same judge as a live session, with nothing stored.
 
 use std::collections::VecDeque;
 use std::path::Path;
 
 use anyhow::Result;
+use kibitzer_core::Millis;
 use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::judge::Offer;
 use kibitzer_core::session::{Policy, Recorded, Session};
 use kibitzer_core::signal::{Carrier, Signal, Via};
 use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
@@ -13,9 +15,17 @@ use kibitzer_hosts::transcript::Transcript;
 use super::library::Library;
 use super::{companions, policy};
 use crate::app::{App, now};
+use crate::judge::{Judge, Memory, Venue};
+use crate::models::Metered;
 use crate::notes::Catalog;
+use crate::notes::finder::Finder;
 use crate::project::Project;
 use crate::state::mark::Mark;
+
+/// Not every transcript has times, so for the judge's cooldown and backoff each event takes this long.
+const EVENT_MILLIS: Millis = 5000;
+/// How far back the judge's `session_entries` reaches.
+const JUDGE_WINDOW: usize = 500;
 
 /// What a replay passes on, in order.
 pub enum Item<'a> {
@@ -24,50 +34,60 @@ pub enum Item<'a> {
     Mark(Cursor, Mark),
 }
 
+/// What the judge needs in a replay.
+pub struct Judging {
+    pub finder: Finder,
+    /// Without one, each wake is recorded and none is answered.
+    pub model: Option<Result<Metered>>,
+}
+
 pub struct Replay<'a> {
     app: &'a App,
     memory: Option<&'a Path>,
     pub catalog: Catalog,
+    pub judging: Option<Judging>,
     patterns: Patterns,
 }
 
 impl<'a> Replay<'a> {
     /// `memory` is a folder of notes to use in place of the project's.
     pub fn new(app: &'a App, memory: Option<&'a Path>) -> Result<Self> {
-        Ok(Self { app, memory, catalog: Catalog::in_memory(app, memory)?, patterns: Patterns::default() })
+        Ok(Self {
+            app,
+            memory,
+            catalog: Catalog::in_memory(app, memory)?,
+            judging: None,
+            patterns: Patterns::default(),
+        })
     }
 
     /// Replays one transcript as its own session, and returns the reader's warnings.
     pub fn run(&mut self, transcript: &Transcript, visit: &mut dyn FnMut(Item) -> Result<()>) -> Result<Vec<String>> {
-        let policy = self.policy(transcript)?;
-        let library = Library::new(self.app, Some(&self.catalog), transcript.host);
+        let policy = &self.policy(transcript)?;
+        let Self { app, catalog, judging, patterns, .. } = self;
+        let library = Library::new(app, Some(catalog), transcript.host);
         let library = if self.memory.is_some() { library.without_choices() } else { library };
-        let mut session = Session::default();
-        let mut recent: VecDeque<Recorded<String>> = VecDeque::new();
+        let (card, session) = (&|id: &str| library.card_of(id), transcript.session.as_deref().unwrap_or("replay"));
+        let window = if judging.is_some() { JUDGE_WINDOW } else { UNLESS_WINDOW as usize };
+        let (mut played, mut memory) = (Played::default(), Memory::default());
+
         let mut advance = |signal: Signal| -> Result<()> {
-            let carrier = match &signal {
-                Signal::Event(Event::Prompt { .. }) => Carrier::Model(Via::Prompt),
-                Signal::Event(Event::ToolResult { .. }) => Carrier::Model(Via::Steer),
-                _ => Carrier::Nothing,
-            };
-            let lookup = library.with_history(|cursor| {
-                let visible = recent.iter().filter(|each| each.cursor > cursor && !each.about_memory);
-                Ok(visible.map(|each| (each.cursor, each.redacted().event.text())).collect())
-            });
-            let mut step = session.step(now(), &policy, &signal, carrier, &lookup, &mut self.patterns);
-            drop(lookup);
-            library.take_failure()?;
-            if let Some(recorded) = step.recorded.take() {
+            if let Some(recorded) = played.step(&signal, policy, &library, patterns)? {
                 visit(Item::Event(&recorded))?;
-                recent.push_front(recorded);
-                recent.truncate(UNLESS_WINDOW as usize);
+                played.recent.push_front(recorded);
+                played.recent.truncate(window);
+                if let Some(Judging { finder, model }) = judging.as_ref().filter(|_| policy.recall) {
+                    let mut judge = Judge { app, policy, catalog, finder, card, session, memory: &mut memory };
+                    judge.catch_up(&mut played)?;
+                    match model {
+                        _ if !judge.is_due(played.now()) => {}
+                        Some(model) => judge.wake(&mut played, model)?,
+                        None => judge.wake_without_model(&mut played)?,
+                    }
+                }
             }
-            let mut marks = Mark::of_step(&mut step, signal == Signal::Compacted);
-            let mut reply =
-                session.outbox.take(if step.held.is_empty() { carrier } else { Carrier::Model(Via::Steer) });
-            reply.hold(step.held);
-            marks.extend(Mark::of_reply(&reply));
-            marks.into_iter().try_for_each(|mark| visit(Item::Mark(session.cursor(), mark)))
+            let cursor = played.session.cursor();
+            played.marks.drain(..).try_for_each(|mark| visit(Item::Mark(cursor, mark)))
         };
         let mut outcome = Ok(());
         let warnings = transcript.read(&mut |signal| {
@@ -93,4 +113,74 @@ impl<'a> Replay<'a> {
         policy.companions = companions::policy(app);
         Ok(policy)
     }
+}
+
+/// A session in memory.
+#[derive(Default)]
+struct Played {
+    session: Session,
+    /// Latest first.
+    recent: VecDeque<Recorded<String>>,
+    /// Not passed on yet.
+    marks: Vec<Mark>,
+}
+
+impl Played {
+    fn step(
+        &mut self,
+        signal: &Signal,
+        policy: &Policy,
+        library: &Library,
+        patterns: &mut Patterns,
+    ) -> Result<Option<Recorded<String>>> {
+        let carrier = match signal {
+            Signal::Event(Event::Prompt { .. }) => Carrier::Model(Via::Prompt),
+            Signal::Event(Event::ToolResult { .. }) => Carrier::Model(Via::Steer),
+            _ => Carrier::Nothing,
+        };
+        let lookup = library.with_history(|cursor| {
+            let visible = self.recent.iter().take_while(|each| each.cursor > cursor).filter(|each| !each.about_memory);
+            Ok(visible.map(|each| (each.cursor, each.redacted().event.text())).collect())
+        });
+        let mut step = self.session.step(now(), policy, signal, carrier, &lookup, patterns);
+        library.take_failure()?;
+        self.marks.extend(Mark::of_step(&mut step, *signal == Signal::Compacted));
+        let mut reply =
+            self.session.outbox.take(if step.held.is_empty() { carrier } else { Carrier::Model(Via::Steer) });
+        reply.hold(step.held);
+        self.marks.extend(Mark::of_reply(&reply));
+        Ok(step.recorded)
+    }
+}
+
+impl Venue for Played {
+    fn now(&self) -> Millis {
+        now() + self.session.cursor() as Millis * EVENT_MILLIS
+    }
+
+    fn events_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<Recorded>> {
+        Ok(self
+            .recent
+            .iter()
+            .rev()
+            .skip_while(|each| each.cursor <= cursor)
+            .take(limit)
+            .map(Recorded::redacted)
+            .collect())
+    }
+
+    fn session(&self) -> Result<Session> {
+        Ok(self.session.clone())
+    }
+
+    fn update(&mut self, change: &mut dyn FnMut(&mut Session) -> Vec<Mark>) -> Result<()> {
+        self.marks.extend(change(&mut self.session));
+        Ok(())
+    }
+
+    fn memories(&self, _: &Recorded) -> Vec<Offer> {
+        Vec::new()
+    }
+
+    fn audit(&self, _: &serde_json::Value) {}
 }

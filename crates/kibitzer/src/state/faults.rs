@@ -1,7 +1,6 @@
 //! What went wrong where nobody could be told: in hooks and in the background. `status` and `doctor` read it.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use kibitzer_core::Millis;
@@ -29,14 +28,9 @@ fn logs(dirs: &Dirs) -> [PathBuf; 2] {
 
 /// Never fails: on a full disk there is nowhere to say so, and `doctor` looks for that itself.
 pub fn record(dirs: &Dirs, during: &str, cause: &str) {
-    let [old, current] = logs(dirs);
-    if fs::metadata(&current).is_ok_and(|log| log.len() > MAX_BYTES) {
-        let _ = fs::rename(&current, old);
-    }
+    let [_, current] = logs(dirs);
     let fault = Fault { at: now(), during: during.into(), cause: Redacted::new(cause).cut(600) };
-    if let (Ok(mut log), Ok(line)) = (files::open_private(&current), serde_json::to_string(&fault)) {
-        let _ = log.write_all(format!("{line}\n").as_bytes());
-    }
+    let _ = files::append_to_log(&current, &serde_json::json!(fault).to_string(), MAX_BYTES);
 }
 
 /// The value, or `None` with the error recorded.

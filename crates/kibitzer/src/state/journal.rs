@@ -83,6 +83,11 @@ impl Journal {
         attempt().with_context(|| format!("cannot update {}", self.file.display()))
     }
 
+    /// Changes when the journal does. Looking takes no lock, so a worker that polls never holds up a hook.
+    pub fn written(&self) -> Option<std::time::SystemTime> {
+        std::fs::metadata(&self.file).and_then(|file| file.modified()).ok()
+    }
+
     pub fn session(&self) -> Result<Session> {
         Ok(self.get(SESSION)?.unwrap_or_default())
     }

@@ -16,7 +16,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_kibitzer");
 
 /// A note that speaks when a command contains `word`.
 pub fn note_on(word: &str) -> String {
-    format!("---\ndescription: About {word}\nhint: The {word} step failed before.\ntriggers:\n  - command: '{word}'\n---\nMore.\n")
+    format!(
+        "---\ndescription: About {word}\nhint: The {word} step failed before.\ntriggers:\n  - command: '{word}'\n---\nMore.\n"
+    )
 }
 
 /// Made up, and put together here so that secret scanners leave the tests alone.

@@ -74,8 +74,10 @@ pub fn last_message(request: &Value) -> &str {
 
 fn read_request(stream: &TcpStream) -> Option<Value> {
     let mut reader = BufReader::new(stream);
-    let headers: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok())?;
+    let headers: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length =
+        headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok())?;
     serde_json::from_reader(reader.take(length)).ok()
 }
 
@@ -87,9 +89,7 @@ fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
     let (status, body) = match answer {
         Answer::Text(text) => completion(json!({"role": "assistant", "content": text}), "stop"),
         Answer::Calls(calls) => {
-            let call = |(place, (name, args)): (usize, &(&str, Value))| {
-                json!({"id": format!("c{number}-{place}"), "type": "function", "function": {"name": name, "arguments": args.to_string()}})
-            };
+            let call = |(place, (name, args)): (usize, &(&str, Value))| json!({"id": format!("c{number}-{place}"), "type": "function", "function": {"name": name, "arguments": args.to_string()}});
             let calls: Value = calls.iter().enumerate().map(call).collect();
             completion(json!({"role": "assistant", "tool_calls": calls}), "tool_calls")
         }
@@ -97,5 +97,8 @@ fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
     };
     let body = body.to_string();
     let length = body.len();
-    let _ = write!(stream, "HTTP/1.1 {status} X\r\nContent-Type: application/json\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}");
+    let _ = write!(
+        stream,
+        "HTTP/1.1 {status} X\r\nContent-Type: application/json\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
+    );
 }
