@@ -13,3 +13,4 @@ pub use embedding::Embedder;
 pub use error::{Error, Result};
 pub use index::{Document, Hit, Index};
 pub use planner::{Candidate, MAX_CANDIDATES, Planner};
+pub use terms::terms;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::backtest::Backtest;
 use super::choices::Choices;
 use super::inbox::Inbox;
-use super::{Note, NotePath, Store, encoding, front_matter, vetting};
+use super::{Note, NotePath, Store, encoding, front_matter, history, vetting};
 use crate::app::App;
 use crate::config::keys;
 
@@ -68,12 +68,17 @@ pub fn latest(store: &Store, path: &NotePath) -> Result<Option<String>> {
     }
 }
 
+/// Whether writes go to the inbox. Settings that cannot be read may have asked for that.
+pub fn is_reviewed(app: &App) -> bool {
+    app.config.flag(&keys::REVIEW) || !app.config.errors.is_empty()
+}
+
 /// Makes all the writes as one commit, or none if any is refused.
 pub fn save(app: &App, store: &Store, writes: &[Write], author: Author, message: &str) -> Result<Saved> {
     let backtest = Backtest::new(app);
     let inbox = Inbox::of(store);
     let message = one_line(Redacted::new(message).as_str());
-    let mut saved = Saved { waits: app.config.flag(&keys::REVIEW), ..Saved::default() };
+    let mut saved = Saved { waits: is_reviewed(app), ..Saved::default() };
     let mut change = store.begin()?;
     for write in writes {
         let (write, remarks) = check(app, store, write, author, &backtest)?;
@@ -99,7 +104,7 @@ pub fn save(app: &App, store: &Store, writes: &[Write], author: Author, message:
 
 /// A commit message that says who wrote the change.
 pub(super) fn signed(message: &str, author: Author) -> String {
-    format!("{message}\n\nSource: {}", author.name())
+    format!("{message}\n\n{}{}", history::SOURCE, author.name())
 }
 
 /// The write as `save` would make it, or the reason why `save` would refuse it.
@@ -111,6 +116,21 @@ pub fn check(
     backtest: &Backtest,
 ) -> Result<(Write, vetting::Remarks)> {
     let path = &write.path;
+    let stored = open(app, store, path)?;
+    if let Some(expected) = &write.expected {
+        ensure!(*expected == latest(store, path)?, "{path} has just been changed; read it and try again");
+    }
+    let Some(text) = &write.text else { return Ok((write.clone(), vetting::Remarks::default())) };
+    // The rules must hold for the text as it will be read back.
+    let text = encoding::decode(text.as_bytes()).or_else(|_| bail!("{path} would hold a NUL; take it out"))?;
+    ensure!(!text.trim().is_empty(), "{path} would be empty; give the note's Markdown");
+    let text = attributed(path, &text, stored.as_deref(), author)?;
+    let remarks = vetting::vet(path, &text, backtest)?;
+    Ok((Write { text: Some(text), ..write.clone() }, remarks))
+}
+
+/// The stored note, if there is one. Fails if only a person may write at this path.
+pub fn open(app: &App, store: &Store, path: &NotePath) -> Result<Option<String>> {
     ensure!(
         !is_system_path(path.as_str()) && !is_system_path(&store.resolve(path)?),
         "{path} is under system/, where only the user writes; choose another folder"
@@ -125,17 +145,12 @@ pub fn check(
             !Note::parse(stored).read_only,
             "{path} is marked read_only; save a separate note, or ask the user to change it"
         );
+        ensure!(
+            !vetting::holds_secret(stored),
+            "{path} holds private text, of which the history has no copy; only the user can change that note"
+        );
     }
-    if let Some(expected) = &write.expected {
-        ensure!(*expected == latest(store, path)?, "{path} has just been changed; read it and try again");
-    }
-    let Some(text) = &write.text else { return Ok((write.clone(), vetting::Remarks::default())) };
-    // The rules must hold for the text as it will be read back.
-    let text = encoding::decode(text.as_bytes()).or_else(|_| bail!("{path} would hold a NUL; take it out"))?;
-    ensure!(!text.trim().is_empty(), "{path} would be empty; give the note's Markdown");
-    let text = attributed(path, &text, stored.as_deref(), author)?;
-    let remarks = vetting::vet(path, &text, backtest)?;
-    Ok((Write { text: Some(text), ..write.clone() }, remarks))
+    Ok(stored)
 }
 
 /// Sets `source` to the author, whatever the text claims. Merely arming a note leaves it its writer's.

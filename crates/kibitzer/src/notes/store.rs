@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use kibitzer_core::redact::secrets;
 
-use super::git::Git;
+use super::choices::Choices;
+use super::git::{Blobs, Git};
 use super::path::is_markdown;
 use super::sources::{GLOBAL, PROJECT, note_id};
 use super::{NotePath, catalog, note, vetting};
 use crate::app::App;
 use crate::files::{self, Lock};
 
+pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
 const WRITER_PATIENCE: Duration = Duration::from_secs(120);
 /// A lock file of git's that lasts this long, while we hold the store's lock, was left by a killed process.
 const GIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -77,11 +78,9 @@ impl<'a> Store<'a> {
     pub fn begin(&self) -> Result<Change<'_>> {
         self.create()?;
         let lock = Lock::wait(&self.root.with_extension("lock"), WRITER_PATIENCE)?;
-        let mut change =
-            Change { store: self, _lock: lock, paths: Vec::new(), warnings: Vec::new(), has_history: true };
-        if let Err(error) = change.keep_hand_edits() {
-            change.lose_history(&error);
-        }
+        let (paths, created, private) = Default::default();
+        let mut change = Change { store: self, _lock: lock, paths, created, private, history_fault: None };
+        change.history_fault = change.keep_hand_edits().err();
         Ok(change)
     }
 }
@@ -92,17 +91,47 @@ pub struct Change<'a> {
     store: &'a Store<'a>,
     _lock: Lock,
     paths: Vec<String>,
-    warnings: Vec<String>,
-    has_history: bool,
+    /// The ids of the notes that are new.
+    created: Vec<String>,
+    /// Hand edits that stay out of git, for the secrets in them.
+    private: Vec<String>,
+    history_fault: Option<anyhow::Error>,
 }
 
 impl Change<'_> {
     /// No write gets past this check for secrets, since git would keep them for good.
     pub fn write(&mut self, path: &NotePath, text: &str) -> Result<()> {
-        vetting::refuse_secrets(path, text)?;
-        files::write(&self.store.file(path)?, text.as_bytes())?;
-        self.paths.push(path.to_string());
+        let is_new = !self.store.file(path)?.exists();
+        self.restore(path, text.as_bytes())?;
+        self.created.extend(is_new.then(|| self.store.id(path.as_str())));
         Ok(())
+    }
+
+    /// Writes a version from the history or a remote. If the note waits for `trust`, it goes on waiting.
+    pub fn restore(&mut self, path: &NotePath, bytes: &[u8]) -> Result<()> {
+        vetting::admit_bytes(path, bytes)?;
+        files::write(&self.store.file(path)?, bytes)?;
+        self.paths.push(self.store.resolve(path)?);
+        Ok(())
+    }
+
+    pub fn rename(&mut self, from: &NotePath, to: &NotePath) -> Result<()> {
+        let (old, new) = (self.store.file(from)?, self.store.file(to)?);
+        fs::rename(&old, &new).with_context(|| format!("cannot move {}", old.display()))?;
+        self.paths.push(from.to_string());
+        if is_private(&new) { &mut self.private } else { &mut self.paths }.push(to.to_string());
+        Ok(())
+    }
+
+    /// For work that cannot be done without git.
+    pub fn require_history(&self) -> Result<()> {
+        self.history_fault.as_ref().map_or(Ok(()), |fault| bail!("the notes' history cannot be used: {fault:#}"))
+    }
+
+    /// Whether there is a file at `path` whose text is not among those `recorded`.
+    pub fn is_unrecorded(&self, path: &NotePath, recorded: &Blobs) -> bool {
+        self.private.iter().any(|private| private == path.as_str())
+            || (!recorded.contains_key(path.as_str()) && self.store.root.join(path.as_str()).symlink_metadata().is_ok())
     }
 
     pub fn remove(&mut self, path: &NotePath) -> Result<()> {
@@ -124,12 +153,13 @@ impl Change<'_> {
 
     /// Commits, and makes the change count at once. The notes are safe by now, so what fails here is a warning.
     pub fn commit(mut self, message: &str) -> Vec<String> {
-        if self.has_history
-            && let Err(error) = self.record(&self.paths, message)
-        {
-            self.lose_history(&error);
-        }
-        let Self { store, _lock: lock, mut warnings, .. } = self;
+        let kept_out = |path| format!("{path} holds something like a secret, and is kept out of git");
+        let mut warnings: Vec<String> =
+            self.private.iter().filter(|path| !self.paths.contains(path)).map(kept_out).collect();
+        let fault = self.history_fault.take().or_else(|| self.record(&self.paths, message).err());
+        warnings.extend(fault.map(|fault| format!("this change is not in the notes' history yet: {fault:#}")));
+        warnings.extend(self.end_waits().err().map(|error| format!("{error:#}")));
+        let Self { store, _lock: lock, .. } = self;
         drop(lock);
         if let Err(error) = catalog::notes_changed(store.app) {
             warnings.push(format!("the change counts from the next prompt: {error:#}"));
@@ -137,29 +167,36 @@ impl Change<'_> {
         warnings
     }
 
-    fn lose_history(&mut self, error: &anyhow::Error) {
-        self.has_history = false;
-        self.warnings.push(format!("this change is not in the notes' history yet: {error:#}"));
+    /// A new note does not inherit the wait for `trust` of one that had its name.
+    fn end_waits(&mut self) -> Result<()> {
+        let choices = Choices::load(self.store.app)?;
+        self.created.retain(|id| choices.is_waiting(id));
+        if self.created.is_empty() {
+            return Ok(());
+        }
+        Choices::update(self.store.app, |choices| self.created.iter().for_each(|id| choices.admit(id, "")))
     }
 
     /// Hand edits get a commit of their own, so that undoing a later write leaves them alone.
     fn keep_hand_edits(&mut self) -> Result<()> {
         let (git, root) = (self.store.git(), &self.store.root);
         clear_stale_locks(&root.join(".git"));
-        if !root.join(".git/objects").exists() {
+        if !["HEAD", "refs", "objects"].iter().all(|part| root.join(".git").join(part).exists()) {
             git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
             // Git has recorded the folder's path, which would go stale if the home folder moved.
             let _ = git.run(&["config", "--unset", "core.worktree"]);
         }
         let status = git.run(&["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
-        let has_secret =
-            |path: &String| note::read_text(&root.join(path)).is_ok_and(|text| secrets(&text).next().is_some());
-        let edited =
-            status.split('\0').filter_map(|line| line.get(3..)).filter(|path| is_markdown(path)).map(str::to_owned);
-        let (secret, clean): (Vec<_>, Vec<_>) = edited.partition(has_secret);
-        self.warnings
-            .extend(secret.iter().map(|path| format!("{path} holds something like a secret, and is kept out of git")));
-        self.record(&clean, "Keep edits made by hand")
+        let mut edited = Vec::new();
+        for path in status.split('\0').filter_map(|line| line.get(3..)) {
+            if is_markdown(path) {
+                if is_private(&root.join(path)) { &mut self.private } else { &mut edited }.push(path.to_owned());
+            } else if path.rsplit('/').next().is_some_and(|name| name.starts_with(".draft-")) {
+                // We hold the lock, so its writer was killed.
+                let _ = fs::remove_file(root.join(path));
+            }
+        }
+        self.record(&edited, HAND_EDITS)
     }
 
     fn record(&self, paths: &[String], message: &str) -> Result<()> {
@@ -178,9 +215,15 @@ impl Change<'_> {
     }
 }
 
+fn is_private(file: &Path) -> bool {
+    note::read_text(file).is_ok_and(|text| vetting::holds_secret(&text))
+}
+
 fn clear_stale_locks(repository: &Path) {
     let start = Instant::now();
-    for lock in ["index.lock", "HEAD.lock", "config.lock", "refs/heads/main.lock"].map(|name| repository.join(name)) {
+    for lock in ["index.lock", "HEAD.lock", "config.lock", "refs/heads/main.lock", "packed-refs.lock"]
+        .map(|name| repository.join(name))
+    {
         while lock.exists() && start.elapsed() < GIT_PATIENCE {
             std::thread::sleep(Duration::from_millis(20));
         }

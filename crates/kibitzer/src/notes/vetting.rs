@@ -1,22 +1,43 @@
 //! The checks that a note meets before it is kept.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use kibitzer_core::hint;
 use kibitzer_core::redact::secrets;
 use kibitzer_core::trigger::{Patterns, everyday_match};
+use serde_json::Value;
 
 use super::backtest::Backtest;
-use super::{Note, NotePath, note};
+use super::{Note, NotePath, encoding, front_matter, note};
+
+/// Where the first secret is, and its kind. The header is also searched as it is read, since quoting can hide one.
+fn first_secret(text: &str) -> Option<(String, &'static str)> {
+    fn within(value: &Value) -> Option<&'static str> {
+        match value {
+            Value::String(text) => secrets(text).next().map(|secret| secret.what),
+            Value::Array(items) => items.iter().find_map(within),
+            Value::Object(keys) => keys.values().find_map(within),
+            _ => None,
+        }
+    }
+    let line = |start: usize| format!("line {}", text[..start].matches('\n').count() + 1);
+    let plain = secrets(text).next().map(|secret| (line(secret.span.start), secret.what));
+    plain.or_else(|| Some(("front matter".into(), within(&front_matter::read(text).0.values.into())?)))
+}
+
+pub fn holds_secret(text: &str) -> bool {
+    first_secret(text).is_some()
+}
 
 pub fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
-    if let Some(secret) = secrets(text).next() {
-        let line = text[..secret.span.start].matches('\n').count() + 1;
-        bail!(
-            "{path}, line {line}, holds what looks like {}; take it out, or name the variable that holds it",
-            secret.what
-        );
+    if let Some((place, what)) = first_secret(text) {
+        bail!("{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it");
     }
     Ok(())
+}
+
+/// Refuses a file that is not text, or holds a secret.
+pub fn admit_bytes(path: &NotePath, bytes: &[u8]) -> Result<()> {
+    refuse_secrets(path, &encoding::decode(bytes).map_err(|cause| anyhow!("{path}: {cause}"))?)
 }
 
 /// What is amiss in a note that can be kept.

@@ -1,5 +1,6 @@
 //! `kibitzer note`.
 
+mod diff;
 mod history;
 mod list;
 mod review;
