@@ -1,0 +1,100 @@
+//! What a store remembers of its remotes. It is kept inside `.git`, so that a store which is started afresh has
+//! agreed on nothing, and its missing notes are not taken for deletions.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use kibitzer_core::redact::secrets;
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use crate::app::App;
+use crate::files;
+use crate::notes::Store;
+use crate::notes::git::Blobs;
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Peer {
+    /// Empty until the remote has been asked.
+    pub branch: String,
+    pub trusted: bool,
+    /// The remote's commit at the last sync.
+    pub commit: Option<String>,
+    /// For each note, the last version that both sides had.
+    pub agreed: Blobs,
+}
+
+impl Peer {
+    pub fn agree(&mut self, path: &str, blob: Option<&String>) {
+        match blob {
+            Some(blob) => self.agreed.insert(path.into(), blob.clone()),
+            None => self.agreed.remove(path),
+        };
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Remotes {
+    latest: Option<String>,
+    peers: BTreeMap<String, Peer>,
+}
+
+pub struct Record {
+    file: PathBuf,
+    remotes: Remotes,
+    pub url: String,
+    pub peer: Peer,
+}
+
+impl Record {
+    pub fn load(app: &App, store: &Store, request: &Request) -> Result<Self> {
+        let file = store.root.join(".git/kibitzer-sync.json");
+        let remotes: Remotes = files::read_json(&file)?.unwrap_or_default();
+        let url =
+            match &request.remote {
+                Some(given) => locate(app, store, given),
+                None => remotes.latest.clone().or_else(|| configured(store, "origin")).context(
+                    "no remote is known yet; name one, as in `kibitzer sync git@example.com:team/notes.git`",
+                )?,
+            };
+        ensure!(!url.is_empty() && !url.starts_with('-'), "`{url}` is not a git URL or a folder");
+        ensure!(
+            secrets(&url).next().is_none(),
+            "the remote's URL holds a password or a token; take it out, and let a git credential helper supply it"
+        );
+        let mut peer = remotes.peers.get(&url).cloned().unwrap_or_default();
+        peer.trusted = request.trust.unwrap_or(peer.trusted);
+        if let Some(branch) = request.branch.clone().filter(|branch| *branch != peer.branch) {
+            let checked = store.git().run(&["check-ref-format", &format!("refs/heads/{branch}")]);
+            ensure!(checked.is_ok(), "`{branch}` cannot be the name of a branch");
+            peer = Peer { branch, trusted: peer.trusted, ..Peer::default() };
+        }
+        let mut record = Self { file, remotes, url, peer };
+        // Trust is withdrawn even if the remote then cannot be reached.
+        if let Some(known) = record.remotes.peers.get_mut(&record.url).filter(|_| request.trust == Some(false)) {
+            known.trusted = false;
+            files::write_json(&record.file, &record.remotes)?;
+        }
+        Ok(record)
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.remotes.latest = Some(self.url.clone());
+        self.remotes.peers.insert(self.url.clone(), self.peer.clone());
+        files::write_json(&self.file, &self.remotes)
+    }
+}
+
+/// Git runs in the store, so a folder is given to it by its whole path.
+fn locate(app: &App, store: &Store, given: &str) -> String {
+    let folder = || Some(files::slashed(&app.cwd.join(given).canonicalize().ok().filter(|_| !given.is_empty())?));
+    configured(store, given).or_else(folder).unwrap_or_else(|| given.into())
+}
+
+/// The URL of a remote that the user has added to the store with git.
+fn configured(store: &Store, name: &str) -> Option<String> {
+    store.git().run(&["config", "--get", &format!("remote.{name}.url")]).ok().map(|url| url.trim().into())
+}
