@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use kibitzer_core::reply::Reply;
 use kibitzer_core::signal::{Carrier, Signal};
 
+pub use self::payload::decode;
 use crate::{Host, capabilities, claude, codex, gemini, opencode, pi};
 
 /// What one payload says.

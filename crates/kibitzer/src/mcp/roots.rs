@@ -1,0 +1,36 @@
+//! Which project a server works for. Most hosts start it there; the others are asked.
+
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::app::App;
+use crate::project::Project;
+
+/// The surroundings as they are now, for work in `folder`.
+pub fn in_folder(app: &App, folder: &Path) -> App {
+    App { project: Project::find(&app.dirs, folder, &app.variables), cwd: folder.into(), ..app.clone() }.reloaded()
+}
+
+/// Whether the server was started where no project is: in the home folder or above it.
+pub fn is_adrift(app: &App) -> bool {
+    app.dirs.home.canonicalize().is_ok_and(|home| home.starts_with(&app.cwd)) || app.cwd.parent().is_none()
+}
+
+/// The project's folder, if the host names it in the environment.
+pub fn hinted(app: &App) -> Option<PathBuf> {
+    let named = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].into_iter().filter_map(|name| app.variables.get(name));
+    named.map(PathBuf::from).find(|folder| folder.is_absolute() && folder.is_dir())
+}
+
+/// The first folder in the result of `roots/list`.
+pub fn first_listed(result: &Value) -> Option<PathBuf> {
+    let folder = |root: &Value| {
+        let path = root["uri"].as_str()?.strip_prefix("file://")?;
+        let path = percent_decode_str(path.strip_prefix("localhost").unwrap_or(path)).decode_utf8().ok()?;
+        // On Windows, a slash stands before the drive's letter.
+        Some(PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { &path }))
+    };
+    result["roots"].as_array()?.iter().filter_map(folder).find(|folder| folder.is_absolute() && folder.is_dir())
+}
