@@ -1,20 +1,62 @@
-//! `kibitzer mute`.
+//! `kibitzer mute` and `unmute`.
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
+use kibitzer_core::Millis;
+use serde_json::json;
 
-use crate::app::App;
-use crate::cli::output::Output;
+use super::output::Output;
+use crate::app::{App, now};
+use crate::insight::word;
+use crate::notes::Catalog;
+use crate::notes::choices::Choices;
+use crate::notes::sources::GLOBAL;
 
 #[derive(clap::Args)]
-pub struct Args {}
-
-#[derive(clap::Args)]
-pub struct UnmuteArgs {}
-
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub struct Args {
+    /// The note, as the notice or `note list` names it
+    path: String,
+    /// For how long, such as 30m, 2h, 3d or 1w [default: for good]
+    #[arg(long = "for", value_name = "TIME", value_parser = end_after)]
+    until: Option<Millis>,
 }
 
-pub fn unmute(_: &App, _: &UnmuteArgs, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Args)]
+pub struct UnmuteArgs {
+    /// The note, as `note list` names it
+    path: String,
+}
+
+fn end_after(text: &str) -> Result<Millis, &'static str> {
+    let span = text.parse::<Span>().ok().filter(|span| span.is_positive());
+    let end = span.and_then(|span| ZonedDateTime::now().checked_add(span).ok());
+    end.map(|end| end.timestamp().as_millisecond()).ok_or("give a length of time, such as 30m, 2h, 3d or 1w")
+}
+
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let entry = Catalog::current(app)?.find(&args.path)?;
+    let id = &entry.card.id;
+    Choices::update(app, |choices| choices.mute(id, args.until))?;
+    let until = args.until.and_then(|end| Timestamp::from_millisecond(end).ok());
+    let span = until.map_or_else(
+        || "for good".into(),
+        |end| format!("until {}", TimeZone::system().to_datetime(end).strftime("%Y-%m-%d %H:%M")),
+    );
+    let scope = if entry.store == GLOBAL { " in every project" } else { "" };
+    let text = format!("Muted {id}{scope} {span}. `kibitzer unmute {}` lets it speak again.", word(id));
+    output.row(&json!({"path": entry.card.path, "id": id, "muted": true, "until": until}), text)
+}
+
+pub fn unmute(app: &App, args: &UnmuteArgs, output: &Output) -> Result<()> {
+    let entry = Catalog::current(app)?.find(&args.path)?;
+    let id = &entry.card.id;
+    let was_muted = Choices::update(app, |choices| {
+        let was_muted = choices.muted(id, now()).is_some();
+        choices.unmute(id) && was_muted
+    })?;
+    let done = if was_muted { format!("Unmuted {id}") } else { format!("{id} was not muted") };
+    let still = entry.card.silence(now()).map(|(_, reason)| format!(", but {reason}")).unwrap_or_default();
+    let row = json!({"path": entry.card.path, "id": id, "muted": false, "changed": was_muted});
+    output.row(&row, format!("{done}{still}."))
 }

@@ -10,7 +10,10 @@ use serde_json::json;
 
 use super::index::prepare;
 use super::output::{Line, Output, counted};
+use super::why;
 use crate::app::App;
+use crate::insight::account::Account;
+use crate::insight::{self, explain};
 use crate::models::{self, Metered};
 use crate::notes::finder::Finder;
 use crate::runtime::replay::{Item, Judging, Replay};
@@ -30,6 +33,9 @@ pub struct Args {
     /// Use triggers alone, even if a model is set
     #[arg(long, conflicts_with = "wakes")]
     no_judge: bool,
+    /// Explain the silences too
+    #[arg(long, conflicts_with = "wakes")]
+    why: bool,
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
@@ -37,7 +43,10 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let checked = |file: &PathBuf| Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript));
     let pipes = args.files.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
     let mut replay = Replay::new(app, args.memory.as_deref())?;
-    for entry in replay.catalog.entries()? {
+    // The user's choices are about the project's notes, and not about a folder that stands in for them.
+    let entries =
+        if args.memory.is_some() { replay.catalog.entries() } else { insight::entries(app, &replay.catalog) }?;
+    for entry in &entries {
         entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
     }
     let category = models::judge_category(app).filter(|_| !args.wakes && !args.no_judge);
@@ -49,20 +58,40 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     }
     for (file, pipe) in args.files.iter().zip(pipes) {
         let transcript = pipe.map_or_else(|| Transcript::open(file), Ok)?;
-        play(&mut replay, &transcript, &file.to_string_lossy(), args, output)?;
+        let file = file.to_string_lossy();
+        output.text(Line::new().bold(&file))?;
+        let (account, totals) = play(&mut replay, &transcript, &file, args, output)?;
+        if args.why {
+            why::print(&explain::all(app, &account, &entries), Some(&file), true, output)?;
+        }
+        output.text(Line::new().dim(totals))?;
     }
     Ok(())
 }
 
-fn play(replay: &mut Replay, transcript: &Transcript, file: &str, args: &Args, output: &Output) -> Result<()> {
-    output.text(Line::new().bold(file))?;
+/// Returns the session, which is empty unless it is to be explained, and a line of totals.
+fn play(
+    replay: &mut Replay,
+    transcript: &Transcript,
+    file: &str,
+    args: &Args,
+    output: &Output,
+) -> Result<(Account, String)> {
+    let mut account = Account { title: file.into(), has_judge: replay.judging.is_some(), ..Account::default() };
     let (mut events, mut nudges, mut wakes, mut tokens) = (0, 0, 0, 0);
     let warnings = replay.run(transcript, &mut |item| {
+        match &item {
+            _ if !args.why => {}
+            Item::Event(recorded) => account.events.push((recorded.redacted(), None)),
+            Item::Mark(cursor, mark) => account.marks.push((*cursor, mark.clone())),
+        }
         match item {
             Item::Event(_) => events += 1,
             Item::Mark(_, Mark::Decision(decision)) if decision.outcome.spoke() && !args.wakes => {
                 nudges += 1;
-                print_nudge(file, &decision, output)?;
+                if !args.why {
+                    print_nudge(file, &decision, output)?;
+                }
             }
             Item::Mark(cursor, Mark::Wake(wake)) => {
                 (wakes, tokens) = (wakes + 1, tokens + wake.tokens);
@@ -83,7 +112,7 @@ fn play(replay: &mut Replay, transcript: &Transcript, file: &str, args: &Args, o
     let said = (!args.wakes).then(|| counted(nudges, "nudge"));
     let judged = replay.judging.as_ref().map(|_| format!("{} ({tokens} tokens)", counted(wakes, "wake")));
     let parts: Vec<String> = said.into_iter().chain(judged).collect();
-    output.text(Line::new().dim(format!("  {} in {}", parts.join(" and "), counted(events, "event"))))
+    Ok((account, format!("  {} in {}", parts.join(" and "), counted(events, "event"))))
 }
 
 fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {

@@ -1,13 +1,134 @@
-//! `kibitzer why`.
+//! `kibitzer why`, and the printing that `replay --why` shares with it.
 
+use std::collections::{BTreeMap, HashMap};
+
+use anstyle::AnsiColor;
 use anyhow::Result;
+use kibitzer_core::decision::Outcome;
+use kibitzer_core::event::Cursor;
+use serde_json::json;
 
+use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::insight;
+use crate::insight::account::{Account, Kept, NO_SESSION};
+use crate::insight::explain::{self, Cause, Explanation};
+use crate::notes::Catalog;
+
+/// How many silent notes of each kind a person is shown, unless they ask for all.
+const SHOWN: usize = 5;
+/// The same for silences that the engine decided on, which say more.
+const DECIDED_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Explain this note alone
+    path: Option<String>,
+    /// The session's id, or the start of it [default: the project's latest]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Give the reason for every silent note, however many there are
+    #[arg(long)]
+    all: bool,
+}
 
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let Some(kept) = Kept::choose(app, args.session.as_deref())? else {
+        output.say(NO_SESSION);
+        return Ok(());
+    };
+    let (account, catalog) = (kept.account(app)?, Catalog::recent(app)?);
+    let mut entries = insight::entries(app, &catalog)?;
+    let named = args.path.as_deref().map(|name| id_of(name, &catalog, &account)).transpose()?;
+    let is_named = |id: &String| named.as_ref().is_none_or(|named| named == id);
+    entries.retain(|entry| is_named(&entry.card.id));
+    let mut rows = explain::all(app, &account, &entries);
+    rows.retain(|row| is_named(&row.id));
+
+    output.text(Line::new().bold(&account.title).dim(format!("  {}", counted(account.events.len(), "event"))))?;
+    print(&rows, None, args.all, output)?;
+    if let Some((cursor, error)) = account.wakes().filter_map(|(at, wake)| Some((at, wake.error.as_ref()?))).last() {
+        output.warn(&format!("the judge failed at event {cursor}: {error}"));
+    }
+    let subagents = kept.subagents(app);
+    if let Some(latest) = subagents.first() {
+        let count = counted(subagents.len(), "subagent");
+        output.say(format!("It had {count}, explained apart: the latest by `kibitzer why --session {latest}`."));
+    }
+    if rows.is_empty() {
+        output.say("There are no notes yet; `kibitzer note add --help` shows how to save one.");
+    } else if let Some(spoken) = rows.iter().rfind(|row| row.outcome.spoke()).filter(|_| !output.json)
+        && entries.iter().any(|entry| entry.card.id == spoken.id && !entry.card.muted)
+    {
+        output.say(Line::new().dim(format!("Not useful? `kibitzer mute {}` silences it.", insight::word(&spoken.id))));
+    }
+    Ok(())
+}
+
+/// A note that has been removed since can still be asked about.
+fn id_of(name: &str, catalog: &Catalog, account: &Account) -> Result<String> {
+    catalog.find(name).map(|entry| entry.card.id).or_else(|error| {
+        let is_it = |path: &str| path == name || path.strip_suffix(".md") == Some(name);
+        account.decisions().find(|it| is_it(&it.id) || is_it(&it.path)).map(|it| it.id.clone()).ok_or(error)
+    })
+}
+
+/// JSON has every row. For a person, repeats are folded and, unless `in_full`, long lists of silences are cut short.
+pub fn print(rows: &[Explanation], file: Option<&str>, in_full: bool, output: &Output) -> Result<()> {
+    if output.json {
+        return rows.iter().try_for_each(|row| {
+            let mut json = json!(row);
+            if let Some(file) = file {
+                json["file"] = json!(file);
+            }
+            output.data(&json)
+        });
+    }
+    let mut cursors: HashMap<(&str, Cause), Vec<Cursor>> = HashMap::new();
+    rows.iter().for_each(|row| cursors.entry((&row.id, row.outcome)).or_default().push(row.cursor));
+    let (mut shown, mut left_out) = (HashMap::<Cause, usize>::new(), BTreeMap::<Cause, usize>::new());
+    for row in rows {
+        let repeats = cursors.remove(&(row.id.as_str(), row.outcome));
+        if row.outcome.spoke() {
+            output.text(line(row))?;
+        } else if let Some(repeats) = repeats {
+            let count = shown.entry(row.outcome).or_default();
+            *count += 1;
+            if in_full || *count <= if row.by.is_some() { DECIDED_SHOWN } else { SHOWN } {
+                output.text(line(row).dim(again(&repeats)))?;
+            } else {
+                *left_out.entry(row.outcome).or_default() += 1;
+            }
+        }
+    }
+    let rest: Vec<String> = left_out.iter().map(|(cause, count)| format!("{count} {}", cause.label())).collect();
+    if rest.is_empty() {
+        return Ok(());
+    }
+    output.text(format!("  More silent notes: {}. `kibitzer why PATH` explains one, and --all each.", rest.join(", ")))
+}
+
+fn again(cursors: &[Cursor]) -> String {
+    match cursors {
+        [] | [_] => String::new(),
+        [_, second] => format!(" (again at event {second})"),
+        [_, .., last] => format!(" ({} more times, the last at event {last})", cursors.len() - 1),
+    }
+}
+
+pub fn line(row: &Explanation) -> Line {
+    let place = if row.is_at_event() { format!("  event {}: ", row.cursor) } else { "  ".into() };
+    let line = Line::new().plain(place);
+    let line = match row.outcome {
+        Cause::Engine(Outcome::Held) => line.coloured(AnsiColor::Magenta, "✦ held the call once"),
+        Cause::Engine(Outcome::Nudged) => line.coloured(AnsiColor::Magenta, "✦ nudged"),
+        silence => line.coloured(AnsiColor::Yellow, silence.label()),
+    };
+    let hint = row.hint.as_ref().map(|hint| format!("\n    {hint}")).unwrap_or_default();
+    let delivery = match row.delivered {
+        Some(cursor) => format!("; delivered with event {cursor}"),
+        None if row.outcome == Cause::Engine(Outcome::Nudged) => "; not delivered".into(),
+        None => String::new(),
+    };
+    line.plain("  ").bold(&row.id).plain(hint).dim(format!("\n    {}{delivery}", row.reason))
 }
