@@ -32,7 +32,8 @@ def write(path, text):
 def judged_replay(work, prompt=PROMPT, **category):
     """Sets up a note, a transcript that bears on it and a judge. Returns the arguments of `replay`."""
     settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in category.items())
-    write(work / "home/kibitzer/config.toml", f"[categories.quick]\n{settings}")
+    # Lexical search finds the note, and needs no download.
+    write(work / "home/kibitzer/config.toml", f"memory.embedding.enabled = false\n[categories.quick]\n{settings}")
     write(work / "memory" / NUDGE["path"], NOTE)
     call = {"kind": "tool_call", "tool": "bash", "args": {"command": "ledger migration run --database invoices"}}
     events = [{"kind": "prompt", "text": prompt}, call]
