@@ -108,7 +108,10 @@ impl Calls {
                 }
             }
             "FileChange" => {
-                let spelled = self.claim(|call| matches!(call, Call::Patch(_)));
+                let spelled = self.claim(|call| match call {
+                    Call::Patch(_) => true,
+                    Call::Shell(command) => command.contains("*** Begin Patch"),
+                });
                 self.known(id.clone(), spelled.unwrap_or_else(|| Call::Patch(patch(&item.changes))), emit);
             }
             "McpToolCall" => {
