@@ -2,7 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, bail};
+
 use crate::app::Variables;
+use crate::files;
+
+/// The layout of the data and state folders, and the form of the files in them.
+const FORMAT: u32 = 1;
 
 #[derive(Debug, Clone)]
 pub struct Dirs {
@@ -46,6 +52,26 @@ impl Dirs {
                 cache: base("XDG_CACHE_HOME", ".cache"),
             }
         }
+    }
+
+    fn format_files(&self) -> [PathBuf; 2] {
+        [&self.data, &self.state].map(|folder| folder.join("format"))
+    }
+
+    /// Fails if a later release has converted the folders, since this one could damage them.
+    pub fn check_format(&self) -> Result<()> {
+        for file in self.format_files() {
+            let version = std::fs::read_to_string(&file).ok().and_then(|text| text.trim().parse::<u32>().ok());
+            if let Some(newer) = version.filter(|&version| version > FORMAT) {
+                bail!("{} names format {newer}, from a newer Kibitzer; upgrade this one", file.display());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_format(&self) -> Result<()> {
+        let mut missing = self.format_files().into_iter().filter(|file| !file.exists());
+        missing.try_for_each(|file| files::write_quickly(&file, format!("{FORMAT}\n").as_bytes()))
     }
 
     /// A path from the settings, where `~` is the home folder and a relative path starts there too.

@@ -140,7 +140,7 @@ fn join(base: &str, path: &str) -> Option<Uri> {
     (matches!(url.scheme_str()?, "http" | "https") && !url.host()?.is_empty()).then_some(url)
 }
 
-fn is_local(host: &str) -> bool {
+pub fn is_local(host: &str) -> bool {
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
         Err(_) => host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost")),

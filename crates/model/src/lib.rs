@@ -16,6 +16,7 @@ use kibitzer_core::chat::{Message, ToolSpec};
 
 pub use error::{Fault, ModelError};
 pub use host::{INNER_VARIABLE, Login};
+pub use http::is_local;
 pub use json::json_in;
 pub use reply::Reply;
 

@@ -79,6 +79,7 @@ impl Environment {
             self.ignore_dotenv(&cwd);
         }
         let Self { dirs, variables, .. } = self;
+        dirs.check_format()?;
         let project = Project::find(&dirs, &cwd, &variables);
         Ok(App {
             hosts: HostDirs::new(&dirs.home, |name| variables.get(name).map(str::to_owned)),

@@ -18,8 +18,6 @@ use crate::state::faults;
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 /// Only a stuck disk, or a host that never closes stdin, takes this long.
 const DEADLINE: Duration = Duration::from_secs(5);
-/// Set in agents that Kibitzer starts in order to borrow their login. Their events are not the user's.
-const INNER: &str = "KIBITZER_INNER";
 
 /// Held while the reply is printed, so that the deadline cannot cut it in half.
 static PRINTING: Mutex<()> = Mutex::new(());
@@ -61,7 +59,8 @@ fn drain() {
 fn answer(environment: Environment, host: &str, started: Instant) -> Result<()> {
     let payload =
         files::read_all(io::stdin(), MAX_PAYLOAD_BYTES).inspect_err(|_| drain()).context("cannot read the payload")?;
-    if environment.variables.get(INNER).is_some() {
+    // The events of an agent that Kibitzer has started, to borrow its login, are not the user's.
+    if environment.variables.get(kibitzer_model::INNER_VARIABLE).is_some() {
         return Ok(());
     }
     let host: Host = host.parse()?;

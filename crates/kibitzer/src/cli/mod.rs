@@ -33,8 +33,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::environment::Environment;
 use self::output::{Output, Reported};
 use crate::app::App;
-use crate::runtime;
 use crate::state::faults;
+use crate::{backend, runtime};
 
 /// A quiet memory for coding agents: one line, only when a stored note should change the next step.
 #[derive(Parser)]
@@ -138,7 +138,10 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Some(command) => command,
         None => Cli::command().error(clap::error::ErrorKind::MissingSubcommand, "name a command").exit(),
     };
-    let app = &Environment::capture()?.app(None)?;
+    let app = Environment::capture()?.app(None)?;
+    // These promise to change nothing, or have a way to promise it.
+    let only_looks = matches!(command, Command::Replay(_) | Command::Install(_) | Command::Uninstall(_));
+    let app = &if only_looks { None } else { backend::migrate(&app) }.unwrap_or(app);
     check_config(app, &command, output)?;
     match command {
         Command::Install(args) => install::run(app, &args, output),

@@ -105,10 +105,10 @@ impl Source {
         Self { label: label.into(), root, kind }
     }
 
-    /// A folder that stands in for the project's store.
+    /// A folder that stands in for the project's store, and is never changed.
     pub fn given(root: &Path) -> anyhow::Result<Self> {
         anyhow::ensure!(root.is_dir(), "{} is not a folder; --memory takes a folder of Markdown notes", root.display());
-        Ok(Self::new(PROJECT, std::path::absolute(root)?, Kind::Own))
+        Ok(Self::new(PROJECT, std::path::absolute(root)?, Kind::Outside))
     }
 
     /// The source's notes. Hidden folders, such as `.git` and `.trash`, are passed over.

@@ -32,6 +32,7 @@ impl Record {
     }
 
     pub fn save(&self, dirs: &Dirs) -> Result<()> {
+        dirs.write_format()?;
         files::write_json(&file(dirs, Path::new(&self.root)), self)
     }
 }
@@ -52,12 +53,14 @@ pub fn all(dirs: &Dirs) -> Vec<Record> {
 }
 
 /// The record of the checkout that has been moved to `root`: the same folder under a new name, or the same history
-/// where the old folder is gone.
+/// where the project has no folder left.
 pub fn moved_here(dirs: &Dirs, root: &Path, variables: &Variables) -> Option<Record> {
     let records = all(dirs);
     let identity = folder_identity(root);
     let renamed = records.iter().find(|record| identity.is_some() && record.folder_identity == identity);
-    let is_gone = |record: &&Record| record.first_commit.is_some() && !Path::new(&record.root).exists();
+    let lives_on =
+        |project: &str| records.iter().any(|other| other.project == project && Path::new(&other.root).exists());
+    let is_gone = |record: &&Record| record.first_commit.is_some() && !lives_on(&record.project);
     let copied = || {
         let mut gone = records.iter().filter(is_gone).peekable();
         let commit = gone.peek().and_then(|_| first_commit(root, variables, Duration::from_secs(1)))?;

@@ -37,7 +37,7 @@ fn place(app: &App, cwd: &Path) -> Place {
     }
     let mut place = Place { cwd: slashed(cwd), roots, stores: Vec::new() };
     let folders = sources::of_user(app).into_iter().map(|source| source.root);
-    for folder in folders.chain([app.dirs.home.join(".omo/memory")]) {
+    for folder in folders.chain([app.dirs.home.join(".omo/memory"), app.project.data.join("learned")]) {
         add_store(&mut place, app, &folder);
     }
     place

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use kibitzer_core::Millis;
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::judge::Offer;
-use kibitzer_core::redact::Redacted;
 use kibitzer_core::session::{Recorded, Session};
 
 use super::library::Library;
@@ -166,8 +165,12 @@ impl Venue for Live<'_> {
         })
     }
 
-    fn memories(&self, _: &Recorded) -> Vec<Offer> {
-        Vec::new()
+    fn memories(&self, recorded: &Recorded) -> Vec<Offer> {
+        let Event::Prompt { text } = &recorded.event else { return Vec::new() };
+        let memories =
+            faults::noting(&self.app.dirs, "judge", backend::memories(self.app, self.journal, text.as_str()));
+        let offer = |backend::Memory { path, text }| Offer { id: format!("{OUTSIDE}{path}"), path, text };
+        memories.into_iter().flatten().map(offer).collect()
     }
 
     fn audit(&self, entry: &serde_json::Value) {

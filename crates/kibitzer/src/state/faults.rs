@@ -29,7 +29,7 @@ fn logs(dirs: &Dirs) -> [PathBuf; 2] {
 /// Never fails: on a full disk there is nowhere to say so, and `doctor` looks for that itself.
 pub fn record(dirs: &Dirs, during: &str, cause: &str) {
     let [_, current] = logs(dirs);
-    let fault = Fault { at: now(), during: during.into(), cause: Redacted::new(cause).cut(600) };
+    let fault = Fault { at: now(), during: Redacted::new(during).cut(40).into(), cause: Redacted::new(cause).cut(600) };
     let _ = files::append_to_log(&current, &serde_json::json!(fault).to_string(), MAX_BYTES);
 }
 
