@@ -58,7 +58,9 @@ def transcripts(home: Home) -> None:
         workload.write_transcript(file, megabytes)
         report(f"hook, beside a {megabytes} MB transcript", home.hooks(f"t{megabytes}", ROUNDS, file))
         speed = megabytes / home.seconds("replay", str(file))
-        report(f"replay of {megabytes} MB", f"{speed:.0f} MB/s, {home.peak_megabytes('replay', str(file)):.0f} MB resident")
+        report(
+            f"replay of {megabytes} MB", f"{speed:.0f} MB/s, {home.peak_megabytes('replay', str(file)):.0f} MB resident"
+        )
 
 
 def busy_session(home: Home, number: int) -> list[tuple[float, float]]:
@@ -74,7 +76,9 @@ def busy_session(home: Home, number: int) -> list[tuple[float, float]]:
 
 def crowd(home: Home) -> None:
     with multiprocessing.Pool(SESSIONS) as pool:
-        times = [pair for pairs in pool.starmap(busy_session, [(home, n) for n in range(SESSIONS)], 1) for pair in pairs]
+        times = [
+            pair for pairs in pool.starmap(busy_session, [(home, n) for n in range(SESSIONS)], 1) for pair in pairs
+        ]
     hook, empty = (statistics.quantiles(column, n=100)[98] for column in zip(*times, strict=True))
     report(f"99th percentile, {SESSIONS} sessions at once", f"{hook:.1f} ms, empty process {empty:.1f} ms")
 

@@ -30,11 +30,21 @@ def triggers(name: str, pick: random.Random) -> list[Json]:
     """One to four triggers of the shapes that models write: everyday tools, narrowed by something of the note's own."""
     dashed, camel = name.replace("_", "[-_]"), name.title().replace("_", "")
     shapes: list[Json] = [
-        {"command": rf"(kubectl|helm)\b[^;&|]*(rollout\s+restart|delete|upgrade)[^;&|]*{dashed}", "unless": "--dry-run"},
+        {
+            "command": rf"(kubectl|helm)\b[^;&|]*(rollout\s+restart|delete|upgrade)[^;&|]*{dashed}",
+            "unless": "--dry-run",
+        },
         {"command": rf"(?s)git\s+(push|rebase|merge)\b.{{0,120}}{dashed}"},
-        {"command": rf"(pnpm|npm|yarn)\s+(run\s+)?{name}:(sync|reset|seed)", "unless": rf"{name.upper()}_ENV\s*=\s*\W?dev"},
+        {
+            "command": rf"(pnpm|npm|yarn)\s+(run\s+)?{name}:(sync|reset|seed)",
+            "unless": rf"{name.upper()}_ENV\s*=\s*\W?dev",
+        },
         {"command": rf"pytest[^;&|]*(\s-n\s*(auto|\d)[^;&|]*{name}|{name}[^;&|]*\s-n\s*(auto|\d))"},
-        {"path": r"\.(py|sql)$", "content": rf"(?s)\b{name}\b.{{0,400}}(float\(|round\(|utcnow\()", "unless": "Decimal"},
+        {
+            "path": r"\.(py|sql)$",
+            "content": rf"(?s)\b{name}\b.{{0,400}}(float\(|round\(|utcnow\()",
+            "unless": "Decimal",
+        },
         {"path": rf"(^|/)(src|lib)/.*{dashed}.*\.tsx?$", "content": r"useEffect\(|localStorage\.|fetch\("},
         {"output": rf"{camel}Error|(timed out|refused)[^\n]{{0,80}}{dashed}", "unless": rf"{name}\.retry"},
         {"output": rf"(?m)^(error|fatal)\b.*(relation|table) \W?{name}\W? (does not exist|is locked)"},
@@ -77,7 +87,10 @@ def write_transcript(file: Path, megabytes: int) -> None:
             call = {"type": "tool_use", "id": f"t{number}", "name": "Bash", "input": {"command": command}}
             result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": output}
             usage = {"input_tokens": 1000, "output_tokens": 20}
-            for role, block, parent in [("assistant", call, f"user{number - 1}"), ("user", result, f"assistant{number}")]:
+            for role, block, parent in [
+                ("assistant", call, f"user{number - 1}"),
+                ("user", result, f"assistant{number}"),
+            ]:
                 message = {"id": f"m{number}", "role": role, "model": "m", "content": [block], "usage": usage}
                 line = {"type": role, "uuid": f"{role}{number}", "parentUuid": parent, "sessionId": "s", "cwd": "/p"}
                 out.write(json.dumps({**line, "message": message}) + "\n")
