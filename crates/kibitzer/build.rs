@@ -1,21 +1,44 @@
-//! Lists the bundled skills, so that adding a folder under `assets/skills` is all it takes to ship one.
+//! Embeds the bundled skills and the source files that the tips cite, so that neither needs a list in the code.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+/// Cargo runs this script in the crate's folder.
+const REPOSITORY: &str = "../..";
+
 fn main() -> io::Result<()> {
-    let variable = |name| env::var_os(name).map(PathBuf::from).ok_or(io::ErrorKind::NotFound);
-    println!("cargo::rerun-if-changed=../../assets/skills");
-    let folders = fs::read_dir(variable("CARGO_MANIFEST_DIR")?.join("../../assets/skills"))?;
-    let mut names = Vec::new();
-    for folder in folders {
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
+    fs::write(out.join("skills.rs"), format!("[{}]", skills()?))?;
+    fs::write(out.join("cited.rs"), format!("[{}]", cited()?))
+}
+
+fn watched(path: &str) -> PathBuf {
+    println!("cargo::rerun-if-changed={REPOSITORY}/{path}");
+    Path::new(REPOSITORY).join(path)
+}
+
+fn included(path: &str) -> String {
+    format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{REPOSITORY}/\", {path:?}))")
+}
+
+fn skills() -> io::Result<String> {
+    let mut entries = BTreeSet::new();
+    for folder in fs::read_dir(watched("assets/skills"))? {
         let folder = folder?;
-        names.extend(folder.path().join("SKILL.md").is_file().then(|| folder.file_name()));
+        if folder.path().join("SKILL.md").is_file() {
+            let name = folder.file_name().to_string_lossy().into_owned();
+            let text = included(&format!("assets/skills/{name}/SKILL.md"));
+            entries.insert(format!("Skill {{ name: {name:?}, text: {text} }},"));
+        }
     }
-    names.sort();
-    let entry = |name| {
-        let file = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/../../assets/skills/\", {name:?}, \"/SKILL.md\")");
-        format!("Skill {{ name: {name:?}, text: include_str!({file}) }},")
-    };
-    fs::write(variable("OUT_DIR")?.join("skills.rs"), format!("[{}]", names.iter().map(entry).collect::<String>()))
+    Ok(entries.into_iter().collect())
+}
+
+/// A cited file that has gone is left out here, and fails a test.
+fn cited() -> io::Result<String> {
+    let catalog = fs::read_to_string(watched("assets/tips.yaml"))?;
+    let keys = catalog.lines().filter_map(|line| Some(line.split_once(": [")?.0.trim()));
+    let paths: BTreeSet<&str> = keys.filter(|key| key.contains('/') && watched(key).is_file()).collect();
+    Ok(paths.into_iter().map(|path| format!("({path:?}, {}),", included(path))).collect())
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Draft, Installer, Program, Result, Setup, recipe};
+use super::{Draft, Installer, Piece, Program, Result, Setup, recipe};
 use crate::{Host, pi};
 
 /// A host's own setting that keeps it from running what was installed. Only the user may change it.
@@ -40,6 +40,19 @@ impl Installer {
             .draft_install(host)?;
         let outdated = again.changes().into_iter().map(|change| change.path).collect();
         Ok(Some(Connection { program, outdated, obstacles: (recipe(host).obstacles)(&self.setup, &draft)? }))
+    }
+
+    /// The name of Kibitzer's slash command in this host, without the slash.
+    pub fn slash_command(&self, host: Host) -> Option<String> {
+        let draft = self.draft();
+        let installed = |piece: Piece| match piece {
+            Piece::Command(file) if file.path.exists() && !file.is_taken(&draft).ok()? => {
+                Some(file.path.file_stem()?.to_str()?.to_owned())
+            }
+            _ => None,
+        };
+        let from_file = || (recipe(host).pieces)(&self.setup, host, &draft).ok()?.into_iter().find_map(installed);
+        pi::install::slash_command(host).map(str::to_owned).or_else(from_file)
     }
 
     pub(super) fn installed_program(&self, host: Host, draft: &Draft) -> Result<Option<Program>> {

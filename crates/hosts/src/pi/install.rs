@@ -19,6 +19,15 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     Ok(vec![if has_package(setup, host, draft) { extension.absent() } else { extension }])
 }
 
+/// The command that the extension registers. omp has a `/memory` of its own.
+pub(crate) fn slash_command(host: Host) -> Option<&'static str> {
+    match host {
+        Host::Pi => Some("memory"),
+        Host::Omp => Some("kibitzer"),
+        _ => None,
+    }
+}
+
 /// Whether the user has connected pi with `pi install`.
 pub(crate) fn has_package(setup: &Setup, host: Host, draft: &Draft) -> bool {
     let lists_it = |settings: serde_json::Value| {

@@ -31,6 +31,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("index", notes::embedding_model),
     ("model", model::categories),
     ("model", model::budget),
+    ("backend", |app| Ok(crate::backend::checks(app))),
     ("faults", activity::faults),
 ];
 

@@ -4,7 +4,8 @@ use anyhow::Result;
 use kibitzer_search::{Embedder, embedding};
 
 use super::{Finding, Level};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::arming;
 use crate::config::keys;
 use crate::notes::finder::{Finder, model_folder};
 use crate::notes::sources::Kind;
@@ -33,7 +34,7 @@ pub fn notes(app: &App) -> Result<Vec<Finding>> {
     findings.extend(flaws.into_iter().take(FLAWS_SHOWN));
     let counts = [
         (hidden, "more flaws", "Run `kibitzer index` to see them all"),
-        (count(|entry| entry.needs_arming(now())), "without triggers", "Run `kibitzer arm`"),
+        (arming::unarmed(app, &entries), "unarmed", arming::advice(app)),
         (count(|entry| entry.card.untrusted), "from other people, silent until admitted", "Run `kibitzer trust`"),
     ];
     let nonzero = counts.into_iter().filter(|(count, ..)| *count > 0);

@@ -1,11 +1,35 @@
-//! One-line tips about Kibitzer.
+//! One-line tips about Kibitzer: at most one a day, and each with an explanation that cites the code.
+
+pub mod catalog;
+mod gates;
+mod history;
 
 use anyhow::Result;
 use kibitzer_hosts::Host;
 
-use crate::app::App;
+pub use self::catalog::Tip;
+pub use self::gates::Gates;
+pub use self::history::History;
+use crate::app::{App, now};
+use crate::config::tips::TIPS;
+use crate::files::Lock;
 
 /// The line to show now, if one is due. It counts as shown.
-pub fn due(_: &App, _: Host) -> Result<Option<String>> {
-    Ok(None)
+pub fn due(app: &App, host: Host) -> Result<Option<String>> {
+    if !app.config.flag(&TIPS) || History::load(&app.dirs).has_had_todays(now()) {
+        return Ok(None);
+    }
+    // Sessions that start together would each show one. Whoever holds the lock shows today's.
+    let Some(_lock) = Lock::take(&History::file(&app.dirs).with_extension("lock"))? else { return Ok(None) };
+    let (history, now) = (History::load(&app.dirs), now());
+    if history.has_had_todays(now) {
+        return Ok(None);
+    }
+    let (gates, mut tips) = (Gates::new(app, &history, now)?, catalog::all()?);
+    tips.sort_by_key(|tip| history.last_shown(&tip.id));
+    let Some((tip, text)) = tips.iter().find_map(|tip| Some((tip, gates.pass(tip, host).ok()?))) else {
+        return Ok(None);
+    };
+    history.record(&app.dirs, &tip.id, now)?;
+    Ok(Some(format!("Tip: {text}")))
 }

@@ -1,0 +1,78 @@
+//! The tips, their explanations, and the source files that those cite.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use kibitzer_core::text::one_line;
+use kibitzer_hosts::Host;
+use serde::Deserialize;
+use serde_json::Value;
+
+const CATALOG: &str = include_str!("../../../../assets/tips.yaml");
+/// Each cited file's path in the repository, and its text as it was compiled.
+const CITED: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/cited.rs"));
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tip {
+    pub id: String,
+    pub text: String,
+    /// Words of the lines that this tip is about, by which a user may ask for it.
+    #[serde(default)]
+    seen_as: Vec<String>,
+    /// The hosts in which it is true. None means all.
+    #[serde(default)]
+    pub hosts: Vec<Host>,
+    /// The slash command that it names.
+    pub command: Option<String>,
+    pub key: Option<Shortcut>,
+    /// The values that settings must have.
+    #[serde(default)]
+    pub when: BTreeMap<String, Value>,
+    /// Other settings that bear on the mechanism.
+    #[serde(default)]
+    pub settings: Vec<String>,
+    /// The symbols to read, by file.
+    pub sources: BTreeMap<String, Vec<String>>,
+    pub explanation: String,
+}
+
+/// A key that a tip names, and that the user may have changed.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Shortcut {
+    /// The host's name for what the key does.
+    pub action: String,
+    pub usual: String,
+}
+
+pub fn all() -> Result<Vec<Tip>> {
+    serde_saphyr::from_str(CATALOG).context("the built-in tips cannot be read")
+}
+
+/// The tip with this id, or else the one that these words come from.
+pub fn find(words: &str) -> Result<Tip> {
+    let plain = |text: &str| one_line(&text.to_lowercase().replace('`', ""));
+    let (tips, asked) = (all()?, plain(words));
+    let fragment = asked.trim_start_matches("tip:").trim();
+    let ways: [&dyn Fn(&Tip) -> bool; 4] = [
+        &|tip| tip.id == asked,
+        &|tip| asked.contains(&plain(&tip.text)),
+        &|tip| tip.seen_as.iter().any(|line| asked.contains(&plain(line))),
+        &|tip| plain(&tip.text).contains(fragment),
+    ];
+    let matches = ways.iter().map(|way| tips.iter().filter(|tip| way(tip)).collect::<Vec<_>>());
+    match matches.into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
+        [] => bail!("no tip has the id or the words `{words}`; `kibitzer tips` lists them"),
+        [tip] => Ok(tip.clone()),
+        ref several => {
+            let ids: Vec<&str> = several.iter().map(|tip| tip.id.as_str()).collect();
+            bail!("`{words}` fits several tips; name one of {}", ids.join(", "))
+        }
+    }
+}
+
+pub fn source(path: &str) -> Result<&'static str> {
+    let found = CITED.iter().find(|(cited, _)| *cited == path.trim_start_matches("./")).map(|(_, text)| *text);
+    found.with_context(|| format!("no tip cites {path}; `kibitzer tips explain ID` lists the files that one does"))
+}

@@ -1,0 +1,73 @@
+//! Whether a tip may be shown to this user in this host.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::Result;
+use kibitzer_core::Millis;
+use kibitzer_hosts::Host;
+use kibitzer_hosts::install::Installer;
+use serde_json::Value;
+
+use super::catalog::{Shortcut, Tip};
+use super::history::{DAY, History};
+use crate::app::App;
+use crate::config::tips::{COOLDOWN, TIPS};
+use crate::{config, setup};
+
+pub struct Gates<'a> {
+    app: &'a App,
+    history: &'a History,
+    installer: Installer,
+    now: Millis,
+}
+
+impl<'a> Gates<'a> {
+    pub fn new(app: &'a App, history: &'a History, now: Millis) -> Result<Self> {
+        Ok(Self { app, history, installer: Installer::new(setup::of(app)?), now })
+    }
+
+    pub fn connected_hosts(&self) -> Vec<Host> {
+        Host::ALL.into_iter().filter(|&host| matches!(self.installer.connection(host), Ok(Some(_)))).collect()
+    }
+
+    /// The tip's text as this user would see it, or the first gate that stops it.
+    pub fn pass(&self, tip: &Tip, host: Host) -> Result<String, String> {
+        let (config, name) = (&self.app.config, host.title());
+        if !config.flag(&TIPS) {
+            return Err(format!("{} is false", TIPS.name));
+        }
+        if host == Host::Gemini {
+            return Err(format!("{name} does not tell hooks whether anyone is watching"));
+        }
+        let days = config.number(&COOLDOWN);
+        if self.history.shown_within(&tip.id, days as Millis * DAY, self.now) {
+            return Err(format!("it was shown in the last {days} days ({})", COOLDOWN.name));
+        }
+        if !tip.hosts.is_empty() && !tip.hosts.contains(&host) {
+            return Err(format!("it does not apply to {name}"));
+        }
+        for (setting, wanted) in &tip.when {
+            if config::find(setting).is_ok_and(|(key, name)| config.setting(key, &name).value != *wanted) {
+                return Err(format!("it needs {setting} = {wanted}"));
+            }
+        }
+        if let Some(command) = &tip.command
+            && self.installer.slash_command(host).as_deref() != command.strip_prefix('/')
+        {
+            return Err(format!("Kibitzer has no {command} in {name}"));
+        }
+        let Some(shortcut) = &tip.key else { return Ok(tip.text.clone()) };
+        let key = self.bound_key(shortcut, host).ok_or(format!("no key is bound to {} in {name}", shortcut.action))?;
+        Ok(tip.text.replace(&shortcut.usual, &key))
+    }
+
+    /// pi and omp map an action to a key or a list of keys, and an empty list unbinds it. YAML covers their JSON too.
+    fn bound_key(&self, shortcut: &Shortcut, host: Host) -> Option<String> {
+        let read = |ending| fs::read_to_string(self.app.hosts.config(host).join(format!("keybindings.{ending}"))).ok();
+        let text = ["yml", "yaml", "json"].into_iter().find_map(read).unwrap_or_default();
+        let bindings: BTreeMap<String, Value> = serde_saphyr::from_str(&text).unwrap_or_default();
+        let Some(keys) = bindings.get(&shortcut.action) else { return Some(shortcut.usual.clone()) };
+        keys.as_str().or(keys[0].as_str()).filter(|key| !key.is_empty()).map(str::to_owned)
+    }
+}
