@@ -14,10 +14,11 @@ pub enum Feature {
     PinnedError,
     Rewind,
     RefusalFallback,
+    Tips,
 }
 
 impl Feature {
-    pub const ALL: [Feature; 10] = [
+    pub const ALL: [Feature; 11] = [
         Feature::Hints,
         Feature::Holds,
         Feature::SearchTriggers,
@@ -28,6 +29,7 @@ impl Feature {
         Feature::PinnedError,
         Feature::Rewind,
         Feature::RefusalFallback,
+        Feature::Tips,
     ];
 
     pub fn title(self) -> &'static str {
@@ -42,6 +44,7 @@ impl Feature {
             Feature::PinnedError => "Pinned errors",
             Feature::Rewind => "Rewind on reload",
             Feature::RefusalFallback => "Refusal fallback",
+            Feature::Tips => "Tips",
         }
     }
 }
@@ -164,6 +167,7 @@ const GEMINI: Capabilities = Capabilities {
         (Feature::PinnedError, Support::Missing("the host tells hooks of no failed request")),
         (Feature::Rewind, Support::Missing("not needed, as the host drops a rejected prompt")),
         NO_FALLBACK,
+        (Feature::Tips, Support::Missing("the host does not say whether anyone is watching")),
     ],
 };
 

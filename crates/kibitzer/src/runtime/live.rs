@@ -85,7 +85,10 @@ impl Hook<'_> {
         let Self { app, host, report, .. } = *self;
         let journal = Journal::open(&sessions::file(&app.dirs, name))?;
         self.noting(backend::before_step(app, host, report, &journal));
-        let may_tip = self.opens_turn() && report.interactive && report.carrier != Carrier::Nothing;
+        // Claude Code and Codex show that someone is watching only once they have answered.
+        let between_turns = self.opens_turn() || report.signals.contains(&Signal::Answered);
+        let is_watched = report.interactive && report.subagent.is_none() && report.carrier != Carrier::Nothing;
+        let may_tip = between_turns && is_watched;
         let tip = may_tip.then(|| self.noting(tips::due(app, host))).flatten().flatten();
         let reply = journal.update(|session| {
             self.introduce(&journal, name)?;
