@@ -105,7 +105,7 @@ def hanging_judge(home: Home, label: str) -> None:
             home.run("config", "set", f"categories.quick.{key}", value)
         home.run("config", "set", "memory.auto_arm", "false")
         home.run("index")
-        subject = sorted(home.store.rglob("*.md"))[0].stem.replace("_", " ")
+        subject = min(home.store.rglob("*.md")).stem.replace("_", " ")
         prompt = {"hook_event_name": "UserPromptSubmit", "prompt": f"What went wrong with the {subject}?"}
         home.run("hook", "claude", stdin=json.dumps({"session_id": label, "cwd": str(home.project), **prompt}))
         server.settimeout(60)

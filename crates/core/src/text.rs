@@ -1,5 +1,7 @@
 //! Cutting, cleaning and escaping text.
 
+use std::borrow::Cow;
+
 /// Control and direction characters can repaint a terminal or hide words from a reader.
 fn is_unsafe(c: char) -> bool {
     let direction =
@@ -11,6 +13,15 @@ fn is_unsafe(c: char) -> bool {
 /// The text without characters that are unsafe to show. Line feeds and tabs stay.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| !is_unsafe(c)).collect()
+}
+
+/// The text without the codes that colour it in a terminal.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
+    let after_code = |part| {
+        str::trim_start_matches(part, |c: char| c.is_ascii_digit() || c == ';').strip_prefix(['m', 'K']).unwrap_or(part)
+    };
+    [first].into_iter().chain(rest.split("\u{1b}[").map(after_code)).collect::<String>().into()
 }
 
 /// Printable text with each run of white space as one space.
@@ -49,6 +60,11 @@ mod tests {
         assert_eq!(cut("héllo", 5), "héllo");
         assert_eq!(cut("héllo", 4), "hél…");
         assert_eq!(cut("héllo", 0), "");
+    }
+
+    #[test]
+    fn colours_go_and_their_text_stays() {
+        assert_eq!(without_colours("\u{1b}[1;31merror\u{1b}[0m\u{1b}[K: 3m"), "error: 3m");
     }
 
     #[test]

@@ -43,6 +43,11 @@ fn an_unknown_key_suggests_the_nearest_and_a_wrong_value_gives_the_range() {
     );
     home.set("memory.recall.max_items", "1");
     home.run(&["note", "list"]);
+    write(&home.own.join("config.toml"), "memory.recall = { max_items = '3', hold = 'All' }");
+    assert_eq!(
+        home.run(&["config", "get", "memory.recall.max_items"]) + &home.run(&["config", "get", "memory.recall.hold"]),
+        "3\nall\n"
+    );
     assert_eq!(home.output(&["note", "lsit"], "").status.code(), Some(2));
 }
 

@@ -77,9 +77,18 @@ impl Key {
             Kind::Number(..) => number(text),
             Kind::Numbers(..) => items(text).iter().map(|item| number(item)).collect(),
             Kind::Texts => json!(items(text)),
-            Kind::Choice(_) | Kind::Text | Kind::Secret | Kind::Url => json!(text),
+            Kind::Choice(_) => json!(text.trim().to_lowercase()),
+            Kind::Text | Kind::Secret | Kind::Url => json!(text),
         };
         self.check(value)
+    }
+
+    /// Reads a value from a file, where a number or a flag may have been put in quotes.
+    pub fn read(&self, value: Value) -> Result<Value, String> {
+        match (self.kind, value.as_str()) {
+            (Kind::Flag | Kind::Number(..) | Kind::Choice(_), Some(text)) => self.parse(text),
+            _ => self.check(value),
+        }
     }
 
     /// The value if it suits the key, or else what would.

@@ -87,7 +87,7 @@ impl Config {
             let Ok((key, name)) = find(&name).map_err(|error| self.warnings.push(format!("{origin}: {error}"))) else {
                 continue;
             };
-            match key.check(value) {
+            match key.read(value) {
                 Err(cause) => faults.push(format!("{origin}: {name} {cause}")),
                 Ok(value) if !trusted && !key.is_turned_down(&self.setting(key, &name).value, &value) => {
                     faults.push(format!("{origin}: {name} is ignored, since a repository can only turn things down"));

@@ -1,5 +1,7 @@
 //! Turns the bytes that editors save into text.
 
+use kibitzer_core::text::without_colours;
+
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 /// Windows-1252 from 0x80 to 0x9f. The rest of it is the same as Unicode.
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
@@ -14,14 +16,12 @@ pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
         _ => utf8(bytes.strip_prefix(UTF8_BOM).unwrap_or(bytes)),
     };
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
-    if text.contains('\0') {
+    // An export may leave a stray NUL in real text. Many of them, or one among bytes that are no UTF-8, mean a binary.
+    let nuls = text.matches('\0').count();
+    if nuls * 20 > text.len() || (nuls > 0 && std::str::from_utf8(bytes).is_err()) {
         return Err("it is not text; save it as UTF-8");
     }
-    Ok(if text.contains('\r') {
-        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.into()
-    })
+    Ok(without_colours(text).replace('\0', "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
@@ -58,6 +58,10 @@ mod tests {
         for bytes in forms {
             assert_eq!(decode(&bytes).as_deref(), Ok("a é\n“b”"));
         }
+        assert_eq!(
+            decode(b"hint: \x1b[31mpasted\x1b[0m\0 from a terminal").as_deref(),
+            Ok("hint: pasted from a terminal")
+        );
         assert!(decode(b"\x89PNG\0\0\x01").is_err());
     }
 }
