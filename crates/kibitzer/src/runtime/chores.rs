@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use kibitzer_core::Millis;
@@ -9,11 +10,12 @@ use kibitzer_core::Millis;
 use crate::app::{App, millis, now};
 use crate::files::Lock;
 use crate::judge::audit;
-use crate::notes::Catalog;
 use crate::notes::finder::Finder;
+use crate::notes::{Catalog, catalog};
 use crate::state::{database, faults, sessions};
-use crate::{backend, background, models};
+use crate::{arming, backend, background, models};
 
+const MAX_PASSES: usize = 3;
 const DAY: Millis = 24 * 60 * 60 * 1000;
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
 const EVENTS_AGE: Millis = 30 * DAY;
@@ -23,16 +25,25 @@ const EVENTS_BYTES: u64 = 512 << 20;
 const AUDIT_AGE: Millis = 7 * DAY;
 
 pub fn run(app: &App) -> Result<()> {
-    let Some(_lock) = Lock::take(&background::chores_lock(app))? else { return Ok(()) };
-    let chores: [fn(&App) -> Result<()>; 5] = [
-        index,
-        |app| app.project.register_fully(&app.dirs, &app.variables),
-        sweep,
-        backend::chores,
-        crate::arming::chores,
-    ];
-    for chore in chores {
-        faults::noting(&app.dirs, "chores", chore(app));
+    // A hook holds the lock for an instant when it looks whether chores are under way.
+    let Some(_lock) = Lock::take_within(&background::chores_lock(app), Duration::from_millis(100))? else {
+        return Ok(());
+    };
+    let chores: [fn(&App) -> Result<()>; 5] =
+        [index, |app| app.project.register_fully(&app.dirs, &app.variables), sweep, backend::chores, arming::chores];
+    for _ in 0..MAX_PASSES {
+        let before = catalog::generation(app);
+        for chore in chores {
+            // A session's folder can be deleted right after it ends, and must not be brought back.
+            if !app.cwd.exists() {
+                return Ok(());
+            }
+            faults::noting(&app.dirs, "chores", chore(&app.reloaded()));
+        }
+        // A note that was saved meanwhile could start no chores of its own.
+        if catalog::generation(app) == before {
+            break;
+        }
     }
     Ok(())
 }

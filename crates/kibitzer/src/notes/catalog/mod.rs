@@ -60,9 +60,14 @@ fn generation_file(app: &App) -> PathBuf {
     app.dirs.state.join("generation")
 }
 
+/// Changes with every write through Kibitzer, in any project.
+pub fn generation(app: &App) -> String {
+    fs::read_to_string(generation_file(app)).unwrap_or_default()
+}
+
 /// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
 fn stamp(app: &App) -> String {
-    format!("{} {}", fs::read_to_string(generation_file(app)).unwrap_or_default(), app.config.value(&keys::SOURCES))
+    format!("{} {}", generation(app), app.config.value(&keys::SOURCES))
 }
 
 /// Makes a write count at once in this project, and from their next event in all others.
