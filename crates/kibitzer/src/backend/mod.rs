@@ -1,54 +1,165 @@
 //! The ways of remembering automatically.
 
+mod checks;
+pub mod hindsight;
 pub mod local;
 mod migration;
 pub mod takeover;
 
 use anyhow::Result;
-use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::redact::Redacted;
+use kibitzer_core::event::Event;
+use kibitzer_core::outbox::Aside;
+use kibitzer_core::signal::Signal;
+use kibitzer_core::text::{cut, escape_markup};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
-use serde_json::Value;
 
+pub use self::checks::checks;
+pub use self::hindsight::candidates::{Memory, memories};
+pub use self::hindsight::tools::{call_tool, tools};
+use self::hindsight::{capture, courier, opening};
 pub use self::migration::migrate;
 use crate::app::App;
+use crate::config::backends::{AUTO_RECALL, AUTO_RETAIN, BACKEND, OLD_SWITCH};
 use crate::state::journal::Journal;
+use crate::state::sessions;
+
+const SUMMARY: &str = "memory-summary";
+/// Claude Code cuts a hook's text at about 10,000 characters, and other advice shares the reply.
+const CLAUDE_CHARS: usize = 7000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Backend {
+    Off,
+    Local,
+    Hindsight,
+}
+
+impl Backend {
+    pub fn of(app: &App) -> Self {
+        let setting = app.config.setting(&BACKEND, BACKEND.name);
+        match setting.value.as_str() {
+            Some("hindsight") => Self::Hindsight,
+            Some("local") => Self::Local,
+            _ if setting.origin == "default" && app.config.flag(&OLD_SWITCH) => Self::Local,
+            _ => Self::Off,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Local => "local",
+            Self::Hindsight => "hindsight",
+        }
+    }
+}
+
+/// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a subagent.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Edges {
+    start: bool,
+    prompt: bool,
+    answer: bool,
+    end: bool,
+}
+
+impl Edges {
+    fn of(host: Host, report: &Report) -> Option<Self> {
+        let mut edges = Self::default();
+        for signal in report.signals.iter().filter(|_| report.subagent.is_none()) {
+            match signal {
+                Signal::Started { .. } => edges.start = true,
+                Signal::Event(Event::Prompt { .. }) => edges.prompt = true,
+                // OpenCode reports no end, so any answer may be the last.
+                Signal::Answered if host == Host::OpenCode => edges.end = true,
+                Signal::Answered => edges.answer = true,
+                Signal::Ended => edges.end = true,
+                _ => {}
+            }
+        }
+        (edges != Self::default()).then_some(edges)
+    }
+}
 
 /// Runs in every hook before the report's signals are stepped. What it puts in the outbox rides this reply.
-pub fn before_step(_: &App, _: Host, _: &Report, _: &Journal) -> Result<()> {
-    Ok(())
+pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
+    let Some(edges) = Edges::of(host, report) else { return Ok(()) };
+    migrate(app);
+    let (backend, session) = (Backend::of(app), sessions::name(host, &report.session, None));
+    if backend != Backend::Hindsight || !app.config.flag(&AUTO_RETAIN) {
+        capture::stop(journal)?;
+    } else if edges.prompt {
+        capture::start(app, &session, journal)?;
+    }
+    if backend == Backend::Hindsight && edges.start {
+        courier::start_after_others(app, &session)?;
+    }
+    let prompt = report.signals.iter().find_map(|signal| match signal {
+        Signal::Event(Event::Prompt { text }) => Some(text),
+        _ => None,
+    });
+    let Some(prompt) = prompt else { return Ok(()) };
+    if backend == Backend::Hindsight && app.config.flag(&AUTO_RECALL) {
+        return opening::ask(app, host, &session, prompt, journal);
+    }
+    opening::withdraw(journal)?;
+    if backend == Backend::Local { append_summary(app, host, journal) } else { Ok(()) }
 }
 
 /// Runs in every hook once the report's events are stored.
-pub fn after_step(_: &App, _: Host, _: &Report, _: &Journal) -> Result<()> {
-    Ok(())
+pub fn after_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
+    let Some(edges) = Edges::of(host, report).filter(|_| Backend::of(app) == Backend::Hindsight) else { return Ok(()) };
+    let is_due = capture::copy(app, &sessions::name(host, &report.session, None), edges, journal)?;
+    if is_due || (edges.prompt && courier::is_behind(app)) { courier::start(app) } else { Ok(()) }
 }
 
 /// Runs in the background when a session starts or notes have changed.
-pub fn chores(_: &App) -> Result<()> {
-    Ok(())
+pub fn chores(app: &App) -> Result<()> {
+    if Backend::of(app) == Backend::Local { local::chores(app) } else { Ok(()) }
 }
 
-/// Something that the backend remembers, offered to the judge like a note.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Memory {
-    pub path: String,
-    pub text: Redacted,
+fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {
+    // This asks a copy of the session, so a summary that is first written later on still goes out.
+    if !journal.session()?.first_time(SUMMARY) {
+        return Ok(());
+    }
+    let Some(summary) = local::summary(app) else { return Ok(()) };
+    let mut text = fitted(host, &summary);
+    if text != summary {
+        text.push_str("\n`kibitzer memory view` prints the rest.");
+    }
+    journal.update(|session| {
+        if session.first_time(SUMMARY) {
+            session.outbox.push(Aside { lasting: true, ..Aside::hidden(SUMMARY, text) });
+        }
+        Ok(())
+    })
 }
 
-pub fn memories(_: &App, _: &Journal, _query: &str) -> Result<Vec<Memory>> {
-    Ok(Vec::new())
+/// As much of `text` as the host will pass on whole, once it is escaped.
+fn fitted(host: Host, text: &str) -> String {
+    if host != Host::Claude {
+        return text.into();
+    }
+    let mut total = 0;
+    let fits = |c: &char| {
+        total += escape_markup(c.encode_utf8(&mut [0; 4])).encode_utf16().count();
+        total <= CLAUDE_CHARS
+    };
+    cut(text, text.chars().take_while(fits).count())
 }
 
-pub fn tools(_: &App) -> Vec<ToolSpec> {
-    Vec::new()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-pub fn call_tool(_: &App, _name: &str, _args: &Value) -> Option<Result<String>> {
-    None
-}
-
-pub fn checks(_: &App) -> Vec<crate::doctor::Finding> {
-    Vec::new()
+    #[test]
+    fn only_claude_code_gets_a_cut_text_and_escapes_count() {
+        let text = "a<".repeat(3000);
+        assert_eq!(fitted(Host::Pi, &text), text);
+        assert_eq!(fitted(Host::Claude, "short"), "short");
+        let short = fitted(Host::Claude, &text);
+        assert!(short.ends_with('…') && (6990..=CLAUDE_CHARS).contains(&escape_markup(&short).chars().count()));
+    }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use kibitzer_hosts::Host;
 use serde_json::Value;
+use toml_edit::{DocumentMut, Item};
 
 use crate::app::App;
 use crate::config::backends::{API_TOKEN, API_URL, BACKEND, DYNAMIC_BANK, OLD_SWITCH};
@@ -44,7 +45,7 @@ impl Offer {
 pub fn offers(app: &App) -> Vec<Offer> {
     let mut taken: Vec<String> = app.config.names().map(str::to_owned).collect();
     let mut offers = Vec::new();
-    for file in [omp_file(app), app.dirs.home.join(".omo/omo.json")] {
+    for file in [omp_file(app), omo_file(app)] {
         let mut settings = settings_in(&file);
         let their_server = settings.iter().find(|(name, _)| name == API_URL.name).map(|(_, url)| url.clone());
         // A token belongs to the server that it was given for.
@@ -56,6 +57,10 @@ pub fn offers(app: &App) -> Vec<Offer> {
         offers.extend((!settings.is_empty()).then_some(Offer { file, settings }));
     }
     offers
+}
+
+pub(super) fn omo_file(app: &App) -> PathBuf {
+    app.dirs.home.join(".omo/omo.json")
 }
 
 pub(super) fn omp_file(app: &App) -> PathBuf {
@@ -70,12 +75,21 @@ pub(super) fn foreign_values(file: &Path) -> Vec<(String, Value)> {
         let text = decode(&bytes).ok()?;
         match file.extension()?.to_str()? {
             "json" => jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok(),
+            "toml" => Some(toml_flags(text.parse::<DocumentMut>().ok()?.as_item())),
             _ => serde_saphyr::from_str(&text).ok(),
         }
     };
     let mut values = Vec::new();
     flatten("", parse().unwrap_or_default(), &mut values);
     values
+}
+
+/// Only switches are looked up in TOML.
+fn toml_flags(item: &Item) -> Value {
+    match item.as_table_like() {
+        Some(table) => table.iter().map(|(name, inner)| (name, toml_flags(inner))).collect(),
+        None => item.as_bool().into(),
+    }
 }
 
 fn flatten(name: &str, value: Value, values: &mut Vec<(String, Value)>) {

@@ -1,0 +1,48 @@
+//! What `doctor` says about the backend.
+
+use std::path::PathBuf;
+
+use kibitzer_hosts::Host;
+use serde_json::Value;
+
+use super::takeover::{foreign_values, omo_file, omp_file};
+use super::{Backend, hindsight};
+use crate::app::App;
+use crate::doctor::Finding;
+use crate::models;
+
+const TOPIC: &str = "backend";
+
+pub fn checks(app: &App) -> Vec<Finding> {
+    let mut findings = match Backend::of(app) {
+        Backend::Off => return vec![Finding::ok(TOPIC, "off: no session is captured, summarised or sent")],
+        Backend::Hindsight => hindsight::health::checks(app),
+        Backend::Local if models::deep_category(app).is_some() => vec![Finding::ok(TOPIC, "local")],
+        Backend::Local => vec![Finding::problem(
+            TOPIC,
+            "the local backend has no model, so it learns nothing",
+            "set categories.quick.provider and categories.quick.model, or run `kibitzer install` to use an agent's login",
+        )],
+    };
+    findings.extend(rivals(app));
+    findings
+}
+
+/// The hosts' own backends that are capturing the same sessions.
+fn rivals(app: &App) -> Vec<Finding> {
+    const BACKEND_OR_OLD_SWITCH: &[&str] = &["memory.backend", "memories.enabled"];
+    let switches: [(&str, PathBuf, &[&str]); 4] = [
+        (Host::Omp.title(), omp_file(app), BACKEND_OR_OLD_SWITCH),
+        ("oh-my-openagent", omo_file(app), BACKEND_OR_OLD_SWITCH),
+        (Host::Codex.title(), app.hosts.config(Host::Codex).join("config.toml"), &["features.memories"]),
+        (Host::Gemini.title(), app.hosts.config(Host::Gemini).join("settings.json"), &["experimental.autoMemory"]),
+    ];
+    let warning = |(tool, file, keys): (&str, PathBuf, &[&str])| {
+        let values = foreign_values(&file);
+        let (key, value) = keys.iter().find_map(|key| values.iter().find(|(name, _)| name == key))?;
+        let is_on = *value == Value::Bool(true) || value.as_str().is_some_and(|name| name != "off");
+        let text = format!("{tool} has a memory backend of its own turned on, so its sessions are captured twice");
+        is_on.then(|| Finding::note(TOPIC, text).with_fix(format!("turn off {key} in {}", file.display())))
+    };
+    switches.into_iter().filter_map(warning).collect()
+}
