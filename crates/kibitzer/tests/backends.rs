@@ -94,3 +94,24 @@ fn doctor_names_a_missing_model_and_each_backend_that_captures_too() {
         findings[1..].iter().map(|row| row["fix"].as_str().unwrap().split(' ').nth(2).unwrap()).collect();
     assert_eq!(keys, ["memory.backend", "features.memories", "experimental.autoMemory"]);
 }
+
+#[test]
+fn install_takes_over_other_tools_settings_only_when_told_to() {
+    let omp = "memories:\n  enabled: true\nmemory:\n  backend: local\nhindsight:\n  apiUrl: http://127.0.0.1:1\n  \
+               apiToken: theirs\n  scoping: per-project\n  bankId: omp\n  retainEveryNTurns: -1\n  unknown: 1\n";
+    let omo = r#"{"memory": {"recall": {"max_items": 1}}, /* mine */ "hindsight": {"bank_id": "omo"}, "tips": false}"#;
+    let keys = "memory.backend hindsight.apiToken hindsight.dynamicBankId hindsight.bankId hindsight.retainEveryNTurns \
+                memory.recall.max_items tips";
+    for (own_server, token) in [("", "theirs"), ("http://127.0.0.1:2", "")] {
+        let home = Home::new();
+        home.set("hindsight.apiUrl", own_server);
+        write(&home.home.join(".omp/agent/config.yml"), omp);
+        write(&home.home.join(".omo/omo.json"), omo);
+        let values =
+            || -> Vec<String> { keys.split(' ').map(|key| home.run(&["config", "get", key]).trim().into()).collect() };
+        home.run(&["install", "omp"]);
+        assert_eq!(values(), ["off", "", "false", "", "3", "2", "true"]);
+        assert!(!home.run(&["install", "omp", "--take-over"]).contains("theirs"));
+        assert_eq!(values(), ["local", token, "true", "omp", "3", "1", "true"]);
+    }
+}

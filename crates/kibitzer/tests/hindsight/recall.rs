@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::common::model::{Answer, Model, last_message};
 use crate::common::{eventually, secret, write};
 use crate::{connected, dialogue};
 
@@ -130,4 +131,48 @@ fn clear_removes_this_project_and_no_other() {
     assert_eq!(home.json(&["memory", "clear"]), [json!({"backend": "hindsight", "removed": 1})]);
     home.remember(&server, "b", "afresh");
     assert_eq!(server.texts(), [dialogue(&["afresh"]), dialogue(&["theirs"])]);
+}
+
+#[test]
+fn the_judge_is_offered_what_is_relevant_and_new_to_the_session() {
+    let (home, server) = connected();
+    home.set("hindsight.retainEveryNTurns", "1");
+    home.remember(&server, "a", "Staging database given at the start");
+    assert!(home.recalled("s", "Staging database, said in this session").contains("given at the start"));
+    home.remember(&server, "s", "hello");
+    for (fact, tool) in [("Staging database, found by the tool", "recall"), ("Staging database, kept here", "retain")] {
+        let mut result = home.tool("retain", json!({"content": fact}));
+        eventually(fact, || server.holds(fact));
+        if tool == "recall" {
+            result = home
+                .tool("recall", json!({"query": "staging"}))
+                .lines()
+                .find(|line| line.contains(fact))
+                .unwrap()
+                .into();
+        }
+        let name = format!("mcp__kibitzer__{tool}");
+        let call = json!({"tool_name": name, "tool_input": {}, "tool_use_id": tool, "tool_response": result});
+        home.hook("s", "PostToolBatch", json!({"tool_calls": [call]}));
+    }
+    for fact in ["Support shares the staging database.", "Fonts come from the design package."] {
+        home.tool("retain", json!({"content": fact}));
+        eventually(fact, || server.holds(fact));
+    }
+
+    let model = Model::start(|number, request| {
+        let path = last_message(request).split('"').find(|part| part.starts_with("hindsight/"));
+        let hint = "The staging database is shared with support.";
+        if number == 0 { Answer::call("nudge", json!({"path": path, "hint": hint})) } else { Answer::text("") }
+    });
+    model.serve(&home);
+    let mut given = home.prompt("s", "Reset the staging database");
+    eventually("the nudge", || {
+        given += &home.shell("s", "true", "");
+        given.contains("<recalled-memory source=\"[[hindsight/")
+    });
+    home.end("s");
+    let requests = model.requests();
+    let candidates = last_message(&requests[0]).split_once("<candidates>").unwrap().1;
+    assert!(candidates.contains("Support shares") && candidates.matches("<candidate ").count() == 1, "{candidates}");
 }

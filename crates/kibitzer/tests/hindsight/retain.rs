@@ -152,7 +152,9 @@ fn a_lost_answer_is_no_second_retain_and_a_failed_one_is_kept() {
 
     server.state().failing = true;
     home.turn("b", "kept");
-    assert!(home.error(&["memory", "learn"], "").contains("could not store it"));
+    for _ in 0..2 {
+        assert!(home.error(&["memory", "learn"], "").contains("could not store it"));
+    }
     assert_eq!(home.health()[1]["level"], "problem");
     server.state().failing = false;
     assert_eq!(home.json(&["memory", "learn"])[0]["stored"], 1);

@@ -31,19 +31,17 @@ pub struct Memory {
 /// What bears on `query` and is new to the session, best first. Empty under any other backend.
 pub fn memories(app: &App, journal: &Journal, query: &str) -> Result<Vec<Memory>> {
     let is_on = Backend::of(app) == Backend::Hindsight && app.config.flag(&AUTO_RECALL);
-    let Some(query) = query_from(query).filter(|_| is_on && !opening::is_pending(journal)) else {
-        return Ok(Vec::new());
-    };
+    let Some(query) = query_from(query).filter(|_| is_on) else { return Ok(Vec::new()) };
+    let Some(given) = opening::given_before(journal, &query)? else { return Ok(Vec::new()) };
     let found = Api::new(app)?.recall(query.as_str(), PATIENCE)?;
-    let is_known = known_to(journal)?;
+    let is_known = known_to(journal, given)?;
     let asked = terms(query.as_str()).into_iter().collect();
     let fresh = found.into_iter().filter(|memory| !is_known(memory) && shows_evidence(&asked, memory));
     Ok(fresh.take(MAX_MEMORIES).map(|Recollection { path, text, .. }| Memory { path, text }).collect())
 }
 
 /// Tells whether the session was given a memory, or is where it came from.
-fn known_to(journal: &Journal) -> Result<impl Fn(&Recollection) -> bool> {
-    let given = opening::given(journal)?;
+fn known_to(journal: &Journal, given: Vec<String>) -> Result<impl Fn(&Recollection) -> bool> {
     let own = journal.about()?.map(|about| sessions::name(about.host, &about.session, None));
     // The tools' results name each fact that was retained and each memory that was recalled.
     let about_memory = journal.latest_events(EVENTS)?.into_iter().filter(|stored| stored.recorded.about_memory);

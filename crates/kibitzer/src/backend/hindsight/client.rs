@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use kibitzer_core::redact::{MASK, Redacted};
 use kibitzer_core::text::one_line;
+use kibitzer_model::is_local;
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{Method, Request, Uri};
@@ -142,12 +143,6 @@ impl Client {
             let _ = log.write_all(format!("{:.3} {line}\n", jiff::Timestamp::now()).as_bytes());
         }
     }
-}
-
-fn is_local(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    let is_localhost = host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"));
-    is_localhost || address.is_ok_and(|address| address.to_canonical().is_loopback() || address.is_unspecified())
 }
 
 /// An error's `detail` is a string or a list of objects.

@@ -175,7 +175,7 @@ fn offer(api: &Api, spool: &Spool, parcel: &mut Parcel) -> Result<bool> {
         }
         known => known,
     };
-    (parcel.accepted, parcel.error) = (true, None);
+    (parcel.accepted, parcel.not_before, parcel.error) = (true, 0, None);
     if let Operation::Failed(cause) = &operation {
         // Each try may cost the server a model call, so the pause doubles, up to 17 hours.
         parcel.not_before = now() + (MINUTE << parcel.rejections.min(10));

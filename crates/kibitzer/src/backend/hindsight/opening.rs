@@ -37,7 +37,7 @@ pub(super) const PREAMBLE: &str = "Memories from earlier sessions in this projec
 enum Opening {
     Asked { query: Redacted, host: Host },
     Failed,
-    Given { paths: Vec<String> },
+    Given { query: Redacted, paths: Vec<String> },
 }
 
 fn lock_file(app: &App, session: &str) -> PathBuf {
@@ -57,14 +57,14 @@ pub(super) fn forget_latest(app: &App) {
     let _ = fs::remove_file(latest_file(app));
 }
 
-/// Whether the session's first recall is still to come, so that nobody knows yet what it will be given.
-pub(super) fn is_pending(journal: &Journal) -> bool {
-    matches!(journal.get(STATE), Ok(Some(Opening::Asked { .. })))
-}
-
-/// The paths of the memories that this session was given.
-pub(super) fn given(journal: &Journal) -> Result<Vec<String>> {
-    Ok(if let Some(Opening::Given { paths }) = journal.get(STATE)? { paths } else { Vec::new() })
+/// The paths of the memories that this session was given. `None` while that is not known yet, and if `query` is the
+/// very one that they answer.
+pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option<Vec<String>>> {
+    Ok(match journal.get(STATE)? {
+        Some(Opening::Given { query: first, paths }) => (first != *query).then_some(paths),
+        Some(Opening::Asked { .. }) => None,
+        Some(Opening::Failed) | None => Some(Vec::new()),
+    })
 }
 
 /// Runs in the hook. Until the server has answered once, each prompt asks again, but only the first one waits.
@@ -121,7 +121,7 @@ fn answer(app: &App, name: &str) -> Result<()> {
             if !paths.is_empty() {
                 session.outbox.push(Aside { lasting: true, ..Aside::hidden(KIND, text) });
             }
-            journal.put(STATE, &Opening::Given { paths })
+            journal.put(STATE, &Opening::Given { query, paths })
         }
         // Unlike an outage, this will not pass by itself.
         Err(error) if ServerError::is_denial(error) && session.first_time("hindsight-denied") => {
