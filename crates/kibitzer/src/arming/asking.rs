@@ -43,6 +43,13 @@ pub enum Setback {
     OverBudget,
 }
 
+impl Setback {
+    /// Whether it is this job that failed, and not the model as a whole.
+    pub fn is_the_jobs(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::TooLong)
+    }
+}
+
 pub struct Asker<'a> {
     pub app: &'a App,
     model: Metered,
@@ -100,6 +107,27 @@ impl<'a> Asker<'a> {
         redact(&mut answer);
         files::write_json(&file, &answer).map_err(|error| Setback::Outage(format!("{error:#}"), None))?;
         Ok(answer)
+    }
+
+    /// An object with a list under `key`. Any other answer is sent back once.
+    pub fn ask_for_list(&self, job: &str, system: &str, question: &str, key: &str) -> Result<Value, Setback> {
+        let mut turns = vec![question.to_owned()];
+        for _ in 0..2 {
+            let answer = self.ask(job, system, &turns).inspect_err(|setback| self.forget_failed(job, setback))?;
+            if answer[key].is_array() {
+                return Ok(answer);
+            }
+            turns.extend([answer.to_string(), format!("That was not one JSON object with a `{key}` list. Send that.")]);
+        }
+        self.forget(job);
+        Err(Setback::Failed(format!("the model's answer is not a JSON object with a `{key}` list")))
+    }
+
+    /// A retry must ask afresh, unless the answers so far were only interrupted.
+    pub fn forget_failed(&self, job: &str, setback: &Setback) {
+        if setback.is_the_jobs() {
+            self.forget(job);
+        }
     }
 
     pub fn forget(&self, job: &str) {

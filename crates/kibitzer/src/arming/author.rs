@@ -67,10 +67,7 @@ impl<'a> Author<'a> {
             }
             outcome => outcome,
         };
-        if matches!(outcome, Err(Setback::Failed(_) | Setback::TooLong)) {
-            asker.forget(&subject.job());
-        }
-        outcome
+        outcome.inspect_err(|setback| asker.forget_failed(&subject.job(), setback))
     }
 
     fn converse(&self, asker: &Asker, subject: Subject, bytes: usize) -> Result<Arming, Setback> {
@@ -82,7 +79,7 @@ impl<'a> Author<'a> {
             turns.extend([answer.to_string(), objection(&first.faults)]);
             match asker.ask(&subject.job(), &self.instructions, &turns) {
                 Ok(answer) => last = review(&answer, subject.wants_hint, &self.backtest),
-                Err(Setback::Failed(_) | Setback::TooLong) => {}
+                Err(setback) if setback.is_the_jobs() => {}
                 Err(setback) => return Err(setback),
             }
         }

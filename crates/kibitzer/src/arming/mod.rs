@@ -17,6 +17,7 @@ use self::author::Author;
 use self::keeping::Job;
 pub use self::keeping::with_arming;
 use self::ledger::Ledger;
+pub use self::ledger::substance;
 use crate::app::{App, now};
 use crate::config::keys;
 use crate::files::Lock;
@@ -135,7 +136,7 @@ pub fn arm(
             Err(setback) => {
                 ledger.failures.entry(job.entry.hash.clone()).or_default().record(setback);
                 ledger.save(app)?;
-                if matches!(setback, Setback::Failed(_) | Setback::TooLong) {
+                if setback.is_the_jobs() {
                     report.outcomes.push((job.entry.clone(), Err(setback.to_string())));
                 }
             }

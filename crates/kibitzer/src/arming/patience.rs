@@ -38,9 +38,13 @@ impl Attempts {
         self.failed == 0 || RETRY_AFTER.get(self.failed - 1).is_some_and(|wait| (now - self.last).abs() >= *wait)
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.failed > RETRY_AFTER.len()
+    }
+
     /// An outage costs the job no attempt.
     pub fn record(&mut self, setback: &Setback) {
-        self.failed += usize::from(matches!(setback, Setback::Failed(_) | Setback::TooLong));
+        self.failed += usize::from(setback.is_the_jobs());
         self.last = now();
     }
 }
@@ -96,7 +100,7 @@ pub fn work_through<J: Sync, R: Send>(
             Err(setback) => {
                 done(job, Err(&setback))?;
                 streak += 1;
-                if matches!(setback, Setback::Outage(..) | Setback::OverBudget) {
+                if !setback.is_the_jobs() {
                     stop = Some(setback);
                 } else if streak >= HOPELESS {
                     let cause = format!("the model failed {HOPELESS} times in a row, last because {setback}");

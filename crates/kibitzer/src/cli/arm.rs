@@ -154,7 +154,7 @@ fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
 }
 
 /// Takes a lease, and says so if that means waiting.
-fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
+pub(super) fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
     if let Some(lease) = take(Duration::ZERO)? {
         return Ok(lease);
     }
@@ -163,7 +163,7 @@ fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Opti
 }
 
 /// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
-fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
+pub(super) fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
     if estimate <= app.config.number(&keys::DAILY_TOKENS) || !output.can_ask() {
         return Ok(true);
     }

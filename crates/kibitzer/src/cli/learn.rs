@@ -1,10 +1,101 @@
 //! `kibitzer memory learn`.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
 
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::arming::asking::{Asker, NO_MODEL};
+use crate::backend::local::{self, Draft, Plan, Report};
+use crate::cli::arm::{accepts, cost, tokens, wait_for};
+use crate::cli::output::{Line, Output, Reported, counted};
+use crate::config::backends::BACKEND;
+use crate::models;
+use crate::notes::overlay::Arming;
 
-pub fn run(_: &App, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(app: &App, output: &Output) -> Result<()> {
+    learn(app, false, output)
+}
+
+/// `is_agreed` says that the user has seen the estimate.
+pub fn learn(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
+    ensure!(models::deep_category(app).is_some(), NO_MODEL);
+    let _lease = wait_for(output, "learning", |wait| local::lease(app, wait))?;
+    let plan = Plan::new(app, false)?;
+    plan.warnings.iter().for_each(|warning| output.warn(warning));
+    if plan.live > 0 {
+        output.say(format!("Left out while still running: {}.", counted(plan.live, "session")));
+    }
+    local::tidy(app, &plan)?;
+    if plan.is_empty() {
+        return output.text("Nothing new to learn from this project's sessions of the last 30 days.");
+    }
+    let estimate = local::estimate(app, &plan);
+    let work = match plan.sessions.len() {
+        0 => format!("Finishing {}", counted(plan.unfinished, "lesson")),
+        count => format!("Learning from {}", counted(count, "session")),
+    };
+    output.say(format!("{work} takes {}.", cost(app, estimate)));
+    if !is_agreed && !accepts(app, estimate, output)? {
+        return Ok(());
+    }
+
+    let asker = Asker::for_user(app)?;
+    let bar = output.progress("Reading sessions");
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let report = local::learn(&asker, &plan, &mut |doing, done, total| {
+        if bar.message() != doing {
+            bar.set_message(doing);
+            bar.reset();
+        }
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })?;
+    drop(bar);
+    report.notes.iter().try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
+    conclude(app, &plan, &report, asker.spent(), output)
+}
+
+fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -> Result<()> {
+    let Draft { path, kind, description, evidence, supersedes, .. } = draft;
+    let triggers = arming.map_or(0, |arming| arming.triggers.len());
+    let quotes: Vec<&str> = evidence.iter().map(|lesson| lesson.quote.as_str()).collect();
+    let row = json!({
+        "path": path, "kind": kind, "description": description, "triggers": triggers, "quotes": quotes,
+        "supersedes": supersedes, "in_review": waits,
+    });
+    let state = if arming.is_some() { counted(triggers, "trigger") } else { "not armed yet".into() };
+    let mut line = Line::new().bold(path).dim(format!("  {state}")).plain(format!("\n  {description}"));
+    if let Some(lesson) = evidence.last() {
+        line = line.dim(format!("\n  {}, {}: “{}”", lesson.host.title(), local::date(lesson.at), lesson.quote));
+    }
+    output.row(&row, supersedes.iter().fold(line, |line, old| line.dim(format!("\n  replaces {old}"))))
+}
+
+fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output) -> Result<()> {
+    report.warnings.iter().for_each(|warning| output.warn(warning));
+    let (notes, sessions) = (counted(report.notes.len(), "note"), counted(report.sessions, "session"));
+    output.say(format!("Learned {notes} from {sessions}, for {}.", tokens(spent)));
+    if report.unproved > 0 {
+        output.say(format!("Dropped {} that the transcript does not prove.", counted(report.unproved, "lesson")));
+    }
+    if report.waits {
+        output.say("They count once `kibitzer note review` accepts them.");
+    } else if !report.notes.is_empty() {
+        output.say(format!("The overview is {}.", local::folder(app).join("MEMORY.md").display()));
+    }
+    if plan.beyond > 0 {
+        output.say(format!("Run `kibitzer memory learn` again for {} more.", counted(plan.beyond, "older session")));
+    }
+    if report.stop.is_some() || !report.failures.is_empty() {
+        report.failures.iter().for_each(|failure| output.error(failure));
+        report.stop.iter().for_each(|stop| output.error(&stop.to_string()));
+        output.say("`kibitzer memory learn` goes on from here.");
+        bail!(Reported);
+    }
+    if app.config.text(&BACKEND).as_deref() == Some("off") {
+        output.say("To learn from new sessions unasked: kibitzer config set memory.backend local");
+    }
+    Ok(())
 }
