@@ -29,12 +29,12 @@ pub struct Job {
 
 impl Job {
     /// Fails, before anything is paid for, if the result could not be kept.
-    pub fn new(app: &App, entry: &Entry, ledger: &Ledger, is_foreign: bool) -> Result<Self> {
+    pub fn new(app: &App, entry: &Entry, ledger: &Ledger) -> Result<Self> {
         let mut text = entry.text()?;
         let hash = files::digest(&text, 32);
         ensure!(hash == entry.hash, "it has just been changed; arm it again");
         let note = Note::parse(&text);
-        let in_overlay = is_foreign || entry.kind != Kind::Own || entry.read_only;
+        let in_overlay = entry.kind != Kind::Own || entry.read_only;
         if in_overlay {
             ensure!(note.triggers.is_empty() && !note.background_only, "it is read-only, and sets `triggers` itself");
         } else {

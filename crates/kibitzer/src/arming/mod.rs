@@ -93,7 +93,7 @@ pub fn chores(app: &App) -> Result<()> {
         }
         let Some(asker) = Asker::for_background(app)? else { return Ok(()) };
         tried.extend(due.iter().map(|entry| entry.hash.clone()));
-        let report = arm(&asker, &Author::new(app), &due, false, &mut || {})?;
+        let report = arm(&asker, &Author::new(app), &due, &mut || {})?;
         if report.stop.is_some() {
             return patience::background_outcome(report.stop, "arming");
         }
@@ -110,19 +110,13 @@ pub struct Report {
     pub stop: Option<Setback>,
 }
 
-/// Arms the notes, with one commit to each store. `are_foreign` sends all results to the overlay.
-pub fn arm(
-    asker: &Asker,
-    author: &Author,
-    entries: &[Entry],
-    are_foreign: bool,
-    on_note: &mut dyn FnMut(),
-) -> Result<Report> {
+/// Arms the notes, with one commit to each store.
+pub fn arm(asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn FnMut()) -> Result<Report> {
     let app = asker.app;
     let (mut ledger, mut report) = (Ledger::load(app), Report::default());
     let mut jobs = Vec::new();
     for entry in entries {
-        match Job::new(app, entry, &ledger, are_foreign) {
+        match Job::new(app, entry, &ledger) {
             Ok(job) => jobs.push(job),
             Err(error) => report.outcomes.push((entry.clone(), Err(format!("{error:#}")))),
         }

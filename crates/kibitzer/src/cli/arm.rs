@@ -71,7 +71,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let bar = output.progress("Arming");
     bar.set_length(entries.len() as u64);
     bar.enable_steady_tick(Duration::from_millis(500));
-    let report = arming::arm(&asker, &author, &entries, args.memory.is_some(), &mut || bar.inc(1))?;
+    let report = arming::arm(&asker, &author, &entries, &mut || bar.inc(1))?;
     drop(bar);
     report.warnings.iter().for_each(|warning| output.warn(warning));
     report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;

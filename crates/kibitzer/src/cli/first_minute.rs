@@ -1,13 +1,241 @@
-//! `kibitzer install`.
+//! The end of `kibitzer install`: what was found, what a model could do with it, and one nudge.
 
-use anyhow::Result;
+mod found;
+mod sample;
 
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kibitzer_hosts::Host;
+use kibitzer_model::Login;
+
+use self::found::Found;
+use super::arm::{self, cost, learn, tokens};
+use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::arming::asking::NO_MODEL;
+use crate::arming::author::Author;
+use crate::backend::{local, takeover};
+use crate::config::{self, Key, keys};
+use crate::notes::Catalog;
+use crate::{arming, models, setup};
+
+/// Billed tokens per 100 events. docs/arming.md says where the figure comes from.
+const JUDGE_TOKENS: u64 = 30_000;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(next_help_heading = "Offers")]
+pub struct Args {
+    /// Accept every offer that no other flag declines
+    #[arg(long, short)]
+    yes: bool,
+    /// Make no offer, even on a terminal
+    #[arg(long, conflicts_with = "yes")]
+    no_offers: bool,
+    /// Use this agent's login as the model
+    #[arg(long, value_name = "HOST")]
+    #[arg(value_parser = PossibleValuesParser::new(Login::ALL.map(Login::program)).try_map(|name| name.parse::<Login>()))]
+    login: Option<Login>,
+    /// Arm this project's notes now
+    #[arg(long)]
+    arm: bool,
+    /// Arm no notes, now or in the background
+    #[arg(long, conflicts_with = "arm")]
+    no_arm: bool,
+    /// Learn from this project's past sessions now
+    #[arg(long)]
+    learn: bool,
+    /// Do not learn from past sessions now
+    #[arg(long, conflicts_with = "learn")]
+    no_learn: bool,
+    /// Run the judge, as is usual once a model is set
+    #[arg(long)]
+    judge: bool,
+    /// Turn the judge off
+    #[arg(long, conflicts_with = "judge")]
+    no_judge: bool,
+    /// Take over the memory backend that omp or oh-my-openagent is set to
+    #[arg(long)]
+    take_over: bool,
+}
 
-pub fn run(_: &App, _: &Args, _dry_run: bool, _: &Output) -> Result<()> {
+/// `None` where the user has said nothing.
+#[derive(Default)]
+struct Choices {
+    login: Option<Login>,
+    arm: Option<bool>,
+    learn: Option<bool>,
+    judge: Option<bool>,
+}
+
+struct Offers<'a> {
+    app: &'a App,
+    args: &'a Args,
+    output: &'a Output,
+}
+
+pub fn run(app: &App, args: &Args, dry_run: bool, output: &Output) -> Result<()> {
+    if dry_run {
+        return Ok(());
+    }
+    let found = Found::look(app, output);
+    output.text("")?;
+    found.report(output)?;
+    let offers = Offers { app, args, output };
+    let choices = offers.choose(&found)?;
+    // Nothing is set until the last answer, so that leaving midway starts no background spending.
+    let backends = offers.choose_backend()?;
+    store(app, &choices, output)?;
+    backends.iter().try_for_each(|offer| offer.accept(app))?;
+
+    let app = &app.reloaded();
+    let outcome = work(app, &choices, output);
+    if let Ok(catalog) = Catalog::current(app) {
+        advise(app, &catalog, &found, &choices, output)?;
+        sample::show(app, &catalog, output)?;
+    }
+    outcome
+}
+
+impl Offers<'_> {
+    fn choose(&self, found: &Found) -> Result<Choices> {
+        let Self { app, args, .. } = *self;
+        let flags = |on: bool, off: bool| (on || off).then_some(on);
+        let mut choices = Choices {
+            login: self.choose_login(found)?,
+            arm: flags(args.arm, args.no_arm),
+            learn: flags(args.learn, args.no_learn),
+            judge: flags(args.judge, args.no_judge),
+        };
+        if choices.login.is_none() && models::deep_category(app).is_none() {
+            ensure!(!(args.arm || args.learn || args.judge), NO_MODEL);
+            return Ok(choices);
+        }
+        let limit = app.config.number(&keys::DAILY_TOKENS);
+        if choices.arm.is_none() && !found.unarmed.is_empty() && self.is_open() {
+            let estimate = arming::estimate(&Author::new(app), &found.unarmed);
+            let later = if is_unset(app, &keys::AUTO_ARM) { ", and new ones in the background" } else { "" };
+            let notes = counted(found.unarmed.len(), "note");
+            let question = format!("Write triggers for {notes} now ({}){later}?", cost(app, estimate));
+            choices.arm = self.ask(&question, estimate <= limit)?;
+        }
+        if choices.learn.is_none() && !found.plan.sessions.is_empty() && self.is_open() {
+            let (estimate, sessions) = (local::estimate(app, &found.plan), found.plan.sessions.len());
+            let sessions = counted(sessions, "past session");
+            let question = format!("Send the model {sessions}, redacted, to learn from ({})?", cost(app, estimate));
+            choices.learn = self.ask(&question, estimate <= limit)?;
+        }
+        let can_judge = choices.login.is_some() || models::judge_category(app).is_some();
+        if choices.judge.is_none() && can_judge && is_unset(app, &keys::JUDGE) {
+            let (usual, limit) = (tokens(JUDGE_TOKENS), tokens(limit));
+            let question = format!(
+                "Run the judge, which catches what no trigger foresaw (about {usual} per 100 events, and at most {limit} a day)?"
+            );
+            choices.judge = self.ask(&question, true)?;
+        }
+        Ok(choices)
+    }
+
+    /// Offers the agent that the user works with most.
+    fn choose_login(&self, found: &Found) -> Result<Option<Login>> {
+        let search_path = setup::search_path(self.app);
+        let is_installed = |login: &Login| {
+            let file = format!("{}{}", login.program(), std::env::consts::EXE_SUFFIX);
+            search_path.iter().any(|folder| folder.is_absolute() && folder.join(&file).is_file())
+        };
+        if let Some(login) = self.args.login {
+            ensure!(is_installed(&login), "`{}` is not on PATH, so its login cannot be used", login.program());
+            return Ok(Some(login));
+        }
+        let use_of = |login: &Login| found.plan.sessions.iter().filter(|each| each.saved.host == host(*login)).count();
+        let best = Login::ALL.into_iter().rev().filter(is_installed).max_by_key(use_of);
+        let Some(login) = best.filter(|_| models::deep_category(self.app).is_none()) else { return Ok(None) };
+        let (title, model) = (host(login).title(), model(login).unwrap_or("its default model"));
+        let question = format!("Use your {title} login, with {model}, for Kibitzer's model? It draws on that account.");
+        Ok((self.ask(&question, true)? == Some(true)).then_some(login))
+    }
+
+    /// At most one, since there is one backend.
+    fn choose_backend(&self) -> Result<Option<takeover::Offer>> {
+        for offer in takeover::offers(self.app) {
+            if self.args.take_over || self.ask(&offer.question(), false)? == Some(true) {
+                return Ok(Some(offer));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_open(&self) -> bool {
+        self.args.yes || (self.output.can_ask() && !self.args.no_offers)
+    }
+
+    fn ask(&self, question: &str, usual: bool) -> Result<Option<bool>> {
+        self.is_open().then(|| Ok(self.args.yes || self.output.confirm(question, usual)?)).transpose()
+    }
+}
+
+fn host(login: Login) -> Host {
+    match login {
+        Login::Claude => Host::Claude,
+        Login::Codex => Host::Codex,
+        Login::Pi => Host::Pi,
+    }
+}
+
+/// Claude Code's default is its dearest model. The other agents have no name that holds for every account.
+fn model(login: Login) -> Option<&'static str> {
+    (login == Login::Claude).then_some("haiku")
+}
+
+fn is_unset(app: &App, key: &Key) -> bool {
+    app.config.names().all(|name| name != key.name)
+}
+
+fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
+    let mut settings = Vec::new();
+    if let Some(login) = choices.login {
+        settings.extend([
+            ("categories.quick.provider", "host"),
+            ("categories.quick.host", login.program()),
+            ("categories.quick.model", model(login).unwrap_or_default()),
+            ("categories.quick.base_url", ""),
+            ("categories.quick.api_key_env", ""),
+        ]);
+    }
+    // The background would otherwise arm the very notes that the user has just declined to pay for.
+    settings.extend((choices.arm == Some(false)).then_some((keys::AUTO_ARM.name, "false")));
+    settings.extend(choices.judge.map(|on| (keys::JUDGE.name, if on { "true" } else { "false" })));
+    if settings.is_empty() {
+        return Ok(());
+    }
+    config::set(&app.dirs, &settings)?;
+    settings.retain(|(_, value)| !value.is_empty());
+    settings.iter().try_for_each(|(name, value)| output.text(Line::new().dim(format!("  {name} = {value}"))))
+}
+
+fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
+    if choices.arm == Some(true) {
+        output.text("")?;
+        arm::run(app, &arm::Args::agreed(), output)?;
+    }
+    if choices.learn == Some(true) {
+        output.text("")?;
+        learn::learn(app, true, output)?;
+    }
+    Ok(())
+}
+
+/// What is left to do, and how.
+fn advise(app: &App, catalog: &Catalog, found: &Found, choices: &Choices, output: &Output) -> Result<()> {
+    let unarmed = arming::unarmed(app, &catalog.entries()?);
+    if unarmed > 0 {
+        output.text(format!("Unarmed: {}; {}.", counted(unarmed, "note"), arming::advice(app)))?;
+    }
+    if models::deep_category(app).is_none() {
+        output
+            .text("No model is set. `kibitzer install --login claude` (or codex, or pi) borrows your agent's login.")?;
+    }
+    if choices.learn != Some(true) && !found.plan.sessions.is_empty() {
+        output.text("With a model, `kibitzer memory learn` turns the past sessions into notes.")?;
+    }
     Ok(())
 }

@@ -51,7 +51,6 @@ pub fn read(app: &App, saved: &Saved, visit: &mut dyn FnMut(Event)) -> Result<()
     for source in sources::all(app).into_iter().filter(|source| source.kind == Kind::Repository) {
         place.stores.extend([slashed(&source.root), source.label]);
     }
-    policy::add_store(&mut place, app, &super::folder(app));
     let policy = Policy { recall: false, place, ..Policy::default() };
     let (mut session, mut patterns, now) = (Session::default(), Patterns::default(), now());
     transcript.read(&mut |signal| {
