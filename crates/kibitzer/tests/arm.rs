@@ -268,3 +268,15 @@ fn without_a_model_the_error_says_what_to_do() {
     assert!(error.contains("categories.quick.provider") && error.contains("ask your agent"), "{error}");
     assert!(home.error(&["arm", "b.md"], "").contains("did you mean a.md?"));
 }
+
+#[test]
+fn the_examples_in_the_instructions_pass_the_checks() {
+    let instructions = include_str!("../../../assets/prompts/arm.md");
+    let examples: Vec<&str> = instructions.split("\n\n").filter(|part| part.starts_with('{')).collect();
+    let model = Model::start(move |number, _| Answer::text(examples[number]));
+    let (home, _) = home_with(&model, &[("a.md", "One."), ("b.md", "Two."), ("c.md", "Three.")]);
+    let mut counts: Vec<usize> =
+        home.json(&["arm"]).iter().map(|row| row["triggers"].as_array().map_or(0, Vec::len)).collect();
+    counts.sort();
+    assert_eq!((counts, model.requests().len()), (vec![0, 2, 3], 3));
+}

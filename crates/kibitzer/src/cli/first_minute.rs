@@ -154,14 +154,14 @@ impl Offers<'_> {
         Ok((self.ask(&question, true)? == Some(true)).then_some(login))
     }
 
-    /// At most one, since there is one backend.
-    fn choose_backend(&self) -> Result<Option<takeover::Offer>> {
+    fn choose_backend(&self) -> Result<Vec<takeover::Offer>> {
+        let mut accepted = Vec::new();
         for offer in takeover::offers(self.app) {
             if self.args.take_over || self.ask(&offer.question(), false)? == Some(true) {
-                return Ok(Some(offer));
+                accepted.push(offer);
             }
         }
-        Ok(None)
+        Ok(accepted)
     }
 
     fn is_open(&self) -> bool {
