@@ -19,8 +19,8 @@ use crate::config::{self, Key, keys};
 use crate::notes::Catalog;
 use crate::{arming, models, setup};
 
-/// Billed tokens per 100 events. docs/arming.md says where the figure comes from.
-const JUDGE_TOKENS: u64 = 30_000;
+/// Per 100 events, before any caching. docs/arming.md says how it was measured.
+const JUDGE_TOKENS: u64 = 50_000;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Offers")]
@@ -128,7 +128,7 @@ impl Offers<'_> {
         if choices.judge.is_none() && can_judge && is_unset(app, &keys::JUDGE) {
             let (usual, limit) = (tokens(JUDGE_TOKENS), tokens(limit));
             let question = format!(
-                "Run the judge, which catches what no trigger foresaw (about {usual} per 100 events, and at most {limit} a day)?"
+                "Run the judge, which catches what no trigger foresaw (roughly {usual} per 100 events before caching, at most {limit} a day)?"
             );
             choices.judge = self.ask(&question, true)?;
         }
