@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use anstyle::AnsiColor;
 use anyhow::Result;
 use kibitzer_core::decision::{Decision, Outcome};
 use kibitzer_hosts::transcript::Transcript;
@@ -12,8 +11,9 @@ use super::index::prepare;
 use super::output::{Line, Output, counted};
 use super::why;
 use crate::app::App;
+use crate::insight;
 use crate::insight::account::Account;
-use crate::insight::{self, explain};
+use crate::insight::explain::{self, Cause};
 use crate::models::{self, Metered};
 use crate::notes::finder::Finder;
 use crate::runtime::replay::{Item, Judging, Replay};
@@ -120,9 +120,7 @@ fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {
     let held = *outcome == Outcome::Held;
     let row =
         json!({"file": file, "cursor": cursor, "path": path, "hint": hint, "by": by, "held": held, "reason": reason});
-    let line = Line::new()
-        .plain(format!("  event {cursor}: "))
-        .coloured(AnsiColor::Magenta, if held { "✦ held the call once" } else { "✦ nudged" })
+    let line = why::verdict(Line::from(format!("  event {cursor}: ")), Cause::Engine(*outcome))
         .plain(format!("\n    {}\n", hint.as_deref().unwrap_or_default()))
         .dim(format!("    {path}: {reason}"));
     output.row(&row, line)

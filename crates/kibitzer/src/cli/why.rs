@@ -116,14 +116,9 @@ fn again(cursors: &[Cursor]) -> String {
     }
 }
 
-pub fn line(row: &Explanation) -> Line {
+fn line(row: &Explanation) -> Line {
     let place = if row.is_at_event() { format!("  event {}: ", row.cursor) } else { "  ".into() };
-    let line = Line::new().plain(place);
-    let line = match row.outcome {
-        Cause::Engine(Outcome::Held) => line.coloured(AnsiColor::Magenta, "✦ held the call once"),
-        Cause::Engine(Outcome::Nudged) => line.coloured(AnsiColor::Magenta, "✦ nudged"),
-        silence => line.coloured(AnsiColor::Yellow, silence.label()),
-    };
+    let line = verdict(Line::from(place), row.outcome);
     let hint = row.hint.as_ref().map(|hint| format!("\n    {hint}")).unwrap_or_default();
     let delivery = match row.delivered {
         Some(cursor) => format!("; delivered with event {cursor}"),
@@ -131,4 +126,13 @@ pub fn line(row: &Explanation) -> Line {
         None => String::new(),
     };
     line.plain("  ").bold(&row.id).plain(hint).dim(format!("\n    {}{delivery}", row.reason))
+}
+
+/// Adds the outcome to a line.
+pub fn verdict(line: Line, outcome: Cause) -> Line {
+    match outcome {
+        Cause::Engine(Outcome::Held) => line.coloured(AnsiColor::Magenta, "✦ held the call once"),
+        Cause::Engine(Outcome::Nudged) => line.coloured(AnsiColor::Magenta, "✦ nudged"),
+        silence => line.coloured(AnsiColor::Yellow, silence.label()),
+    }
 }

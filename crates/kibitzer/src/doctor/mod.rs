@@ -10,6 +10,7 @@ mod storage;
 
 use anyhow::Result;
 
+pub use self::activity::ago;
 pub use self::finding::{Finding, Level};
 pub use self::model::try_models;
 use crate::app::App;
@@ -27,6 +28,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("storage", storage::databases),
     ("notes", notes::sources),
     ("notes", notes::notes),
+    ("upkeep", crate::insight::checks),
     ("index", notes::index),
     ("index", notes::embedding_model),
     ("model", model::categories),

@@ -215,7 +215,7 @@ impl Explainer<'_> {
         let event = self.account.events.iter().find(|(recorded, _)| Some(recorded.cursor) == miss.cursor);
         let saved = entry.file.metadata().and_then(|file| file.modified()).ok().map(millis);
         match event {
-            Some((recorded, _)) if recorded.about_memory => "reading, saving or quoting a note never fires a trigger",
+            Some((recorded, _)) if recorded.about_memory => miss::ABOUT_MEMORY,
             Some((_, Some(at))) if saved >= Some(*at) => "the note was saved or changed after that event",
             _ if entry.store == OH_MY_OPENAGENT => "oh-my-openagent's own recall looks after its notes",
             _ => {

@@ -6,6 +6,7 @@ use kibitzer_core::session::Recorded;
 use kibitzer_core::text::{cut, one_line};
 use kibitzer_core::trigger::{Patterns, Trigger, describe};
 
+pub const ABOUT_MEMORY: &str = "reading, saving or quoting a note never fires a trigger";
 const QUOTED_CHARS: usize = 100;
 /// Shorter words in a pattern occur in too many texts to show anything.
 const MIN_WORD: usize = 3;
@@ -137,7 +138,7 @@ fn words(pattern: &str) -> Vec<String> {
 }
 
 /// The key that says most about a trigger, the kind of event that it watches, and its pattern.
-fn main_condition(trigger: &Trigger) -> Option<(&'static str, &'static str, &str)> {
+pub(super) fn main_condition(trigger: &Trigger) -> Option<(&'static str, &'static str, &str)> {
     let keys = [
         ("command", SHELL, &trigger.command),
         ("content", EDIT, &trigger.content),

@@ -1,11 +1,20 @@
-//! Makes what Kibitzer did, and did not do, visible. Everything here only reads.
+//! Makes what Kibitzer did, and did not do, visible. Nothing here changes a note or a session.
 
 pub mod account;
+pub mod activity;
+mod citations;
 pub mod explain;
 mod miss;
+mod record;
+pub mod status;
+pub mod trial;
+pub mod upkeep;
 
 use anyhow::Result;
+use kibitzer_core::Millis;
 
+use self::explain::Cause;
+pub use self::upkeep::checks;
 use crate::app::{App, now};
 use crate::notes::choices::Choices;
 use crate::notes::{Catalog, Entry};
@@ -17,6 +26,21 @@ pub fn entries(app: &App, catalog: &Catalog) -> Result<Vec<Entry>> {
         entry.card.muted = choices.muted(&entry.card.id, now).is_some();
     }
     Ok(entries)
+}
+
+/// A few words on how a note stands.
+pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
+    let card = &entry.card;
+    let marks = [
+        (card.is_system(), "system"),
+        (card.hold && !card.triggers.is_empty(), "hold"),
+        (entry.background_only, "background"),
+        (entry.needs_arming(now), "unarmed"),
+        (bad_triggers(entry).next().is_some(), "bad trigger"),
+        (entry.read_only, "read-only"),
+    ];
+    let silence = card.silence(now).map(|(outcome, _)| Cause::Engine(outcome).label());
+    silence.into_iter().chain(marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.into())).collect()
 }
 
 fn bad_triggers(entry: &Entry) -> impl Iterator<Item = &str> {

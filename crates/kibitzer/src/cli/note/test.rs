@@ -1,14 +1,159 @@
 //! `kibitzer note test`.
 
-use anyhow::Result;
+use std::path::Path;
 
-use crate::app::App;
-use crate::cli::output::Output;
-use crate::notes::Store;
+use anyhow::{Result, bail};
+use kibitzer_core::card::Card;
+use kibitzer_core::decision::{Decision, Outcome};
+use kibitzer_core::event::{Action, Change, Event};
+use kibitzer_core::redact::Redacted;
+use kibitzer_core::signal::Signal;
+use kibitzer_core::trigger::Patterns;
+use serde_json::json;
+
+use crate::app::{App, now};
+use crate::cli::output::{Line, Output, counted};
+use crate::cli::why::verdict;
+use crate::doctor::ago;
+use crate::insight::explain::Cause;
+use crate::insight::trial::{Past, Trial};
+use crate::insight::word;
+use crate::notes::choices::Choices;
+use crate::notes::sources::{GLOBAL, note_id};
+use crate::notes::{Catalog, Store};
+use crate::runtime::policy;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "With no event given, the note is tried on the project's past sessions.")]
+pub struct Args {
+    /// The note, as `note list` names it
+    #[arg(value_name = "PATH")]
+    note: String,
+    /// Try it on this shell command
+    #[arg(long, allow_hyphen_values = true)]
+    command: Option<String>,
+    /// Try it on an edit of this file
+    #[arg(long, visible_alias = "edit", value_name = "FILE")]
+    path: Option<String>,
+    /// The new text of that edit
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    content: Option<String>,
+    /// Try it on a grep for this pattern, or a read of this file
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    search: Option<String>,
+    /// Try it on this tool result
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    output: Option<String>,
+    /// Try it on this prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Text that came earlier in the session, for `unless` to see
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    after: Option<String>,
+    /// How many of the latest sessions to try it on
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=500))]
+    sessions: u16,
+}
 
-pub fn run(_: &App, _: &Store, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+impl Args {
+    fn events(&self) -> Vec<Event> {
+        let call = |tool: &str, action| Event::ToolCall { id: String::new(), tool: tool.into(), action, summary: None };
+        let edit = (self.path.is_some() || self.content.is_some()).then(|| {
+            let (path, new) = (self.path.clone().unwrap_or_default(), self.content.clone().unwrap_or_default());
+            call("edit", Action::Edit { changes: vec![Change { path, old: String::new(), new }] })
+        });
+        let result = |text| Event::ToolResult { id: String::new(), tool: "bash".into(), text, is_error: false };
+        let events = [
+            self.prompt.clone().map(|text| Event::Prompt { text }),
+            self.search.clone().map(|pattern| call("grep", Action::Grep { pattern, path: String::new() })),
+            edit,
+            self.command.clone().map(|command| call("bash", Action::Shell { command })),
+            self.output.clone().map(result),
+        ];
+        events.into_iter().flatten().collect()
+    }
+}
+
+pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
+    let name = if store.is_global { note_id(GLOBAL, &args.note) } else { args.note.clone() };
+    let entry = Catalog::current(app)?.find(&name)?;
+    let card = Card { muted: Choices::load(app)?.muted(&entry.card.id, now()).is_some(), ..entry.card };
+    entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+    if card.is_system() {
+        bail!("{} is under system/: every session gets it at its start, and it never fires", card.id);
+    } else if card.triggers.is_empty() {
+        bail!("{} has no working trigger to try; write some, or run `kibitzer arm {}`", card.id, word(&card.id));
+    } else if let Some((_, reason)) = card.silence(now()) {
+        output.warn(&format!("its triggers are tried here, but in a session it stays silent: {reason}"));
+    }
+    let events = args.events();
+    if !events.is_empty() {
+        return events.into_iter().try_for_each(|event| on_event(app, &card, event, args.after.as_deref(), output));
+    } else if args.after.is_some() {
+        bail!("--after needs an event to come before, such as --command");
+    }
+    on_past(app, &card, args.sessions.into(), output)
+}
+
+fn on_event(app: &App, card: &Card, event: Event, after: Option<&str>, output: &Output) -> Result<()> {
+    let mut patterns = Patterns::default();
+    let mut trial = Trial::new(card, policy::recall(app, &app.cwd), &mut patterns);
+    let kind = event.kind();
+    let earlier = after.map(|text| Event::Assistant { text: text.into() });
+    earlier.into_iter().chain([event]).for_each(|event| trial.step(&Signal::Event(event)));
+    let (outcome, reason, hint) = match trial.decisions.pop() {
+        Some((Decision { outcome, reason, hint, .. }, _)) => (outcome, reason, hint),
+        None => (Outcome::NoMatch, Redacted::new(&trial.nearest_miss()), None),
+    };
+    let row = json!({
+        "path": card.path, "kind": kind, "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "hint": hint,
+    });
+    let hint = hint.map(|hint| format!("\n  {hint}")).unwrap_or_default();
+    output.row(&row, verdict(Line::new(), Cause::Engine(outcome)).plain(hint).dim(format!("\n  {reason}")))
+}
+
+fn on_past(app: &App, card: &Card, limit: usize, output: &Output) -> Result<()> {
+    let (sessions, mut patterns) = (Past::latest(app, limit), Patterns::default());
+    if sessions.is_empty() {
+        let example = format!("kibitzer note test {} --command '…'", word(&card.id));
+        output.say(format!("This project has no past session to try it on. Give it an event, as in `{example}`."));
+        return Ok(());
+    }
+    let (mut events, mut tried, mut spoke) = (0, 0, 0);
+    let policy = |cwd: Option<&Path>| policy::recall(app, cwd.unwrap_or(&app.project.workspace));
+    for past in &sessions {
+        match past.play(card, policy, &mut patterns) {
+            Ok(trial) => {
+                (events, tried) = (events + trial.events() as usize, tried + 1);
+                spoke += usize::from(trial.decisions.iter().any(|(decision, _)| decision.outcome.spoke()));
+                print_session(past, &trial.decisions, output)?;
+            }
+            Err(error) => output.warn(&format!("{error:#}")),
+        }
+    }
+    let (tried, events) = (counted(tried, "session"), counted(events, "event"));
+    output.text(format!("{} would have spoken in {spoke} of {tried} ({events}).", card.id))
+}
+
+/// A person is shown each time that the note speaks, and the first silence of each kind.
+fn print_session(past: &Past, decisions: &[(Decision, String)], output: &Output) -> Result<()> {
+    let Past { host, session, .. } = past;
+    if !decisions.is_empty() {
+        output.text(Line::new().bold(format!("{host} session {session}")).dim(format!("  {}", ago(past.at))))?;
+    }
+    let mut shown = Vec::new();
+    for (Decision { cursor, path, outcome, reason, .. }, event) in decisions {
+        output.data(&json!({
+            "path": path, "host": host, "session": session, "cursor": cursor,
+            "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "event": event,
+        }))?;
+        if outcome.spoke() || !shown.contains(outcome) {
+            shown.push(*outcome);
+            let alike = decisions.iter().filter(|(other, _)| other.outcome == *outcome && !outcome.spoke()).count();
+            let more = if alike > 1 { format!(" (and {} more)", alike - 1) } else { String::new() };
+            let line = verdict(Line::from(format!("  event {cursor}: ")), Cause::Engine(*outcome));
+            output.text(line.plain(format!("{more}  {event}")).dim(format!("\n    {reason}")))?;
+        }
+    }
+    Ok(())
 }
