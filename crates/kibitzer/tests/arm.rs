@@ -12,6 +12,8 @@ use common::model::{Answer, Model, last_message};
 use common::{Home, bash, eventually, files_in, json_lines, secret, write};
 use serde_json::{Value, json};
 
+type Script = fn() -> Answer;
+
 const HINT: &str = "A reseed wiped the staging accounts; `make preview` gives a clean database.";
 
 fn armed_with(triggers: Value) -> Answer {
@@ -146,7 +148,7 @@ fn faults_go_back_once_and_only_sound_parts_are_kept() {
 
 #[test]
 fn a_model_that_is_down_or_talks_nonsense_damages_nothing() {
-    let answers: [(fn() -> Answer, usize, &str); 4] = [
+    let answers: [(Script, usize, &str); 4] = [
         (|| Answer::Status(401), 1, "Check the key"),
         (|| Answer::Status(429), 4, "rate limit"),
         (|| Answer::text("{\"triggers\": \"none\""), 4, "not a JSON object"),
@@ -244,7 +246,7 @@ fn a_new_note_is_armed_in_the_background() {
 #[test]
 fn the_background_backs_off_and_keeps_to_the_daily_limit() {
     let notes = [("a.md", "One."), ("b.md", "Two."), ("c.md", "Three.")];
-    let cases: [(fn() -> Answer, &str, usize, bool); 3] = [
+    let cases: [(Script, &str, usize, bool); 3] = [
         (|| Answer::Status(500), "500000", 1, true),
         (|| Answer::text("?"), "500000", 6, false),
         (sound, "2000", 2, false),

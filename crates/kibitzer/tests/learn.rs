@@ -206,7 +206,8 @@ fn a_kill_during_any_call_is_recovered_from() {
 
 #[test]
 fn a_failing_model_loses_no_lesson_and_damages_no_note() {
-    let failures: [(&str, fn() -> Answer); 4] = [
+    type Script = fn() -> Answer;
+    let failures: [(&str, Script); 4] = [
         ("<transcript>", || Answer::text("I cannot help.")),
         ("<lessons>", || Answer::text(json!({"notes": [{"path": "learned/deploy-shipit.md", "body": ""}]}))),
         ("<lessons>", || Answer::Status(401)),
@@ -236,10 +237,10 @@ fn a_failing_model_loses_no_lesson_and_damages_no_note() {
 }
 
 #[test]
-fn a_piece_that_overflows_the_context_is_read_in_halves() {
-    let model = Model::start(|_, request| match last_message(request).matches("USER:").count() {
-        0..=2 => teacher(request),
-        _ => Answer::Status(413),
+fn what_overflows_the_context_is_sent_in_halves() {
+    let model = Model::start(|_, request| {
+        let count = |part| last_message(request).matches(part).count();
+        if count("USER:") > 2 || count("said_by") > 1 { Answer::Status(413) } else { teacher(request) }
     });
     let home = home_with(&model);
     session(&home, "one", 0, &[user(YARN), user("a"), user("b"), user("c"), user(DEPLOY)]);
@@ -267,10 +268,29 @@ fn the_background_waits_for_idle_sessions_and_the_summary_comes_once() {
 }
 
 #[test]
+fn turning_the_backend_off_stops_a_run_in_the_background() {
+    let settings = Arc::new(std::sync::OnceLock::<PathBuf>::new());
+    let file = settings.clone();
+    let model = Model::start(move |_, request| {
+        let file = file.get().unwrap();
+        write(file, read(file.clone()).replace("\"local\"", "\"off\""));
+        teacher(request)
+    });
+    let home = home_with(&model);
+    settings.set(home.own.join("config.toml")).unwrap();
+    home.set("memory.backend", "local");
+    session(&home, "one", 13, &[user(DEPLOY)]);
+    session(&home, "two", 14, &[user(YARN)]);
+    home.run(&["chores"]);
+    assert_eq!((model.requests().len(), home.faults()), (1, String::new()));
+    assert_eq!(learn(&home).len(), 2);
+}
+
+#[test]
 fn a_running_session_is_left_until_it_ends() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
-    let line = json!({"type": "user", "uuid": "u", "sessionId": "s", "cwd": home.cwd, "message": user(YARN)});
+    let line = json!({"type": "user", "uuid": "u", "parentUuid": null, "sessionId": "s", "cwd": home.cwd, "message": user(YARN)});
     write(&home.home.join(".claude/projects/p/s.jsonl"), format!("{line}\n"));
     home.prompt("s", YARN);
     assert!(learn(&home).is_empty());

@@ -41,6 +41,8 @@ pub enum Setback {
     Outage(String, Option<Duration>),
     #[error("today's tokens for background work are used up")]
     OverBudget,
+    #[error("the settings have turned this work off")]
+    TurnedOff,
 }
 
 impl Setback {
@@ -53,7 +55,8 @@ impl Setback {
 pub struct Asker<'a> {
     pub app: &'a App,
     model: Metered,
-    pub in_background: bool,
+    /// For background work: whether the settings ask for it.
+    is_wanted: Option<fn(&App) -> bool>,
     spent: AtomicU64,
 }
 
@@ -61,23 +64,28 @@ impl<'a> Asker<'a> {
     /// For a command that the user waits on: it retries, and the daily limit does not stop it.
     pub fn for_user(app: &'a App) -> Result<Self> {
         let category = models::deep_category(app).context(NO_MODEL)?;
-        Ok(Self::new(app, models::connect(app, category)?.without_limit(), false))
+        Ok(Self::new(app, models::connect(app, category)?.without_limit(), None))
     }
 
     /// `None` if there is no model, or it is being left alone after a failure.
-    pub fn for_background(app: &'a App) -> Result<Option<Self>> {
+    /// `is_wanted` is asked before each call, with the settings as they are then.
+    pub fn for_background(app: &'a App, is_wanted: fn(&App) -> bool) -> Result<Option<Self>> {
         let category = models::deep_category(app).filter(|category| !Pause::holds(app, category));
-        category.map(|category| Ok(Self::new(app, models::connect(app, category)?, true))).transpose()
+        category.map(|category| Ok(Self::new(app, models::connect(app, category)?, Some(is_wanted)))).transpose()
     }
 
-    fn new(app: &'a App, model: Metered, in_background: bool) -> Self {
+    fn new(app: &'a App, model: Metered, is_wanted: Option<fn(&App) -> bool>) -> Self {
         for answer in fs::read_dir(answers(app)).into_iter().flatten().flatten() {
             let written = answer.metadata().and_then(|file| file.modified());
             if written.is_ok_and(|written| now() - millis(written) > ANSWERS_KEPT) {
                 let _ = fs::remove_file(answer.path());
             }
         }
-        Self { app, model, in_background, spent: AtomicU64::new(0) }
+        Self { app, model, is_wanted, spent: AtomicU64::new(0) }
+    }
+
+    pub fn in_background(&self) -> bool {
+        self.is_wanted.is_some()
     }
 
     pub fn category(&self) -> &str {
@@ -141,9 +149,7 @@ impl<'a> Asker<'a> {
     fn complete(&self, request: &Request) -> Result<String, Setback> {
         let mut retries = 0;
         loop {
-            if self.in_background && self.would_starve_judge() {
-                return Err(Setback::OverBudget);
-            }
+            self.check_settings()?;
             let error = match self.model.complete(request) {
                 Ok(reply) => {
                     self.spent.fetch_add(reply.usage.billed(), Ordering::Relaxed);
@@ -156,7 +162,7 @@ impl<'a> Asker<'a> {
             self.spent.fetch_add(error.usage().billed(), Ordering::Relaxed);
             let passes = matches!(error.fault(), Fault::RateLimit | Fault::Server | Fault::Unreachable);
             let wait = error.retry_after().unwrap_or(Duration::from_millis(500 << retries));
-            if self.in_background || !passes || retries == RETRIES || wait > LONGEST_WAIT {
+            if self.in_background() || !passes || retries == RETRIES || wait > LONGEST_WAIT {
                 return Err(setback(&error));
             }
             std::thread::sleep(wait);
@@ -164,10 +170,15 @@ impl<'a> Asker<'a> {
         }
     }
 
-    /// A backlog can wait for tomorrow and a session cannot, so half of the daily limit is left to the judge.
-    fn would_starve_judge(&self) -> bool {
-        let half = self.app.config.number(&keys::DAILY_TOKENS) / 2;
-        models::judge_category(self.app).is_some() && Meter::load(self.app).is_ok_and(|meter| meter.today() >= half)
+    fn check_settings(&self) -> Result<(), Setback> {
+        let Some(is_wanted) = self.is_wanted else { return Ok(()) };
+        let app = self.app.reloaded();
+        if !is_wanted(&app) || !models::is_set(&app, self.category()) {
+            return Err(Setback::TurnedOff);
+        }
+        // A backlog can wait for tomorrow and a session cannot, so half of the daily limit is left to the judge.
+        let share = app.config.number(&keys::DAILY_TOKENS) / if models::judge_category(&app).is_some() { 2 } else { 1 };
+        if Meter::load(&app).is_ok_and(|meter| meter.today() >= share) { Err(Setback::OverBudget) } else { Ok(()) }
     }
 }
 

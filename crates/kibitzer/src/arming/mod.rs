@@ -52,9 +52,13 @@ pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
     pending(app, entries).len()
 }
 
+fn is_automatic(app: &App) -> bool {
+    app.config.flag(&keys::AUTO_ARM) && app.config.flag(&keys::RECALL)
+}
+
 /// What to do about unarmed notes.
 pub fn advice(app: &App) -> &'static str {
-    match (models::deep_category(app), app.config.flag(&keys::AUTO_ARM)) {
+    match (models::deep_category(app), is_automatic(app)) {
         (Some(_), true) => "they are armed in the background, or now by `kibitzer arm`",
         (Some(_), false) => "`kibitzer arm` has the model write their triggers",
         (None, _) => "ask your agent to arm your Kibitzer notes, or set a model and run `kibitzer arm`",
@@ -76,8 +80,7 @@ pub fn chores(app: &App) -> Result<()> {
     let mut tried = std::collections::BTreeSet::new();
     loop {
         let app = &app.reloaded();
-        let is_on = app.config.flag(&keys::AUTO_ARM) && app.config.flag(&keys::RECALL);
-        if !is_on || models::deep_category(app).is_none() {
+        if !is_automatic(app) || models::deep_category(app).is_none() {
             return Ok(());
         }
         let Some(lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
@@ -91,7 +94,7 @@ pub fn chores(app: &App) -> Result<()> {
         if due.is_empty() {
             return Ok(());
         }
-        let Some(asker) = Asker::for_background(app)? else { return Ok(()) };
+        let Some(asker) = Asker::for_background(app, is_automatic)? else { return Ok(()) };
         tried.extend(due.iter().map(|entry| entry.hash.clone()));
         let report = arm(&asker, &Author::new(app), &due, &mut || {})?;
         if report.stop.is_some() {

@@ -110,7 +110,7 @@ pub fn work_through<J: Sync, R: Send>(
         }
         Ok(stop.is_none())
     };
-    let (alone, together) = jobs.split_at(if asker.in_background { jobs.len() } else { jobs.len().min(1) });
+    let (alone, together) = jobs.split_at(if asker.in_background() { jobs.len() } else { jobs.len().min(1) });
     let mut goes_on = true;
     for job in alone {
         goes_on = goes_on && settle(job, work(job))?;

@@ -1,8 +1,5 @@
 //! `kibitzer arm`.
 
-#[path = "learn.rs"]
-pub(super) mod learn;
-
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -9,7 +9,8 @@ use kibitzer_hosts::Host;
 use kibitzer_model::Login;
 
 use self::found::Found;
-use super::arm::{self, cost, learn, tokens};
+use super::arm::{self, cost, tokens};
+use super::learn;
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::arming::asking::NO_MODEL;

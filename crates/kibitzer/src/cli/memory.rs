@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
-use super::arm::learn;
+use super::learn;
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::backend::hindsight::{courier, health, opening, tools};

@@ -9,6 +9,7 @@ mod first_minute;
 mod hook;
 mod index;
 mod install;
+mod learn;
 mod link;
 mod mcp;
 mod memory;

@@ -23,6 +23,7 @@ use crate::app::{App, now};
 use crate::arming::asking::Asker;
 use crate::arming::author::Author;
 use crate::arming::{patience, substance};
+use crate::config::backends::BACKEND;
 use crate::files::Lock;
 use crate::models;
 use crate::notes::{NotePath, Store};
@@ -59,7 +60,8 @@ pub fn chores(app: &App) -> Result<()> {
     let Some(_lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
     let plan = if models::deep_category(app).is_some() { Plan::new(app, true)? } else { Plan::default() };
     tidy(app, &plan)?;
-    let Some(asker) = (!plan.is_empty()).then(|| Asker::for_background(app)).transpose()?.flatten() else {
+    let is_wanted = |app: &App| app.config.text(&BACKEND).as_deref() == Some("local");
+    let Some(asker) = (!plan.is_empty()).then(|| Asker::for_background(app, is_wanted)).transpose()?.flatten() else {
         return Ok(());
     };
     let report = learn(&asker, &plan, &mut |_, _, _| {})?;

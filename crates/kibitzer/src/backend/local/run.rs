@@ -118,26 +118,28 @@ impl Run<'_> {
         loop {
             progress("Writing notes", total.saturating_sub(self.ledger.unfinished()), total);
             self.save_drafts(&author)?;
-            let is_due = !self.asker.in_background || self.ledger.merging.is_due(now());
+            let is_due = !self.asker.in_background() || self.ledger.merging.is_due(now());
             if self.report.stop.is_some() || self.ledger.lessons.is_empty() || !is_due || !self.merge()? {
                 return Ok(());
             }
         }
     }
 
-    /// Returns whether it worked.
+    /// Returns whether to go on.
     fn merge(&mut self) -> Result<bool> {
         let (app, asker) = (self.app, self.asker);
-        let (batch, mut worked) = (Batch::next(app, &self.ledger)?, false);
+        let (batch, mut goes_on) = (Batch::next(app, &self.ledger)?, false);
         let work = |batch: &Batch| batch.ask(asker);
         self.report.stop = work_through(asker, std::slice::from_ref(&batch), work, |batch, outcome| {
             let Self { ledger, report, .. } = self;
-            worked = outcome.is_ok();
+            goes_on = outcome.is_ok();
             match outcome {
                 Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
                 Err(setback) if setback.is_the_jobs() => {
                     ledger.merging.record(setback);
-                    report.failures.push(format!("the lessons could not be made into notes: {setback}"));
+                    // The next batch is smaller, and a request that was too long has cost nothing.
+                    goes_on = matches!(setback, Setback::TooLong) && !ledger.merging.is_spent();
+                    report.failures.extend((!goes_on).then(|| format!("lessons could not be merged: {setback}")));
                     if ledger.merging.is_spent() {
                         report.warnings.push(format!("gave up on the lesson “{}”", batch.lessons[0].text));
                         batch.settle(app, &json!({}), ledger)?;
@@ -147,10 +149,10 @@ impl Run<'_> {
             }
             ledger.save(app)
         })?;
-        if worked {
+        if goes_on {
             asker.forget(&batch.job());
         }
-        Ok(worked)
+        Ok(goes_on)
     }
 
     fn save_drafts(&mut self, author: &Author) -> Result<()> {
