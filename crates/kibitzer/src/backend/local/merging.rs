@@ -81,12 +81,13 @@ impl Batch {
     /// `None` for a note that rests on no lesson. The path is as yet only a name.
     fn draft(&self, item: &Value) -> Option<Draft> {
         let text = |key: &str| item[key].as_str().map(str::trim).filter(|text| !text.is_empty());
-        let is_cited = |number: &u64| {
-            let cited = item["lessons"].as_array().into_iter().flatten();
-            cited.into_iter().any(|each| each == number || *each == number.to_string())
-        };
-        let evidence: Vec<Lesson> =
-            (1..).zip(&self.lessons).filter(|(number, _)| is_cited(number)).map(|(_, lesson)| lesson.clone()).collect();
+        let number = |cited: &Value| cited.as_u64().or_else(|| cited.as_str()?.parse().ok());
+        let cited: Vec<u64> = item["lessons"].as_array()?.iter().filter_map(number).collect();
+        let evidence: Vec<Lesson> = (1..)
+            .zip(&self.lessons)
+            .filter(|(number, _)| cited.contains(number))
+            .map(|(_, lesson)| lesson.clone())
+            .collect();
         let description = cut(&one_line(text("description")?), DESCRIPTION_CHARS);
         let kind = match serde_json::from_value(item["kind"].clone()).unwrap_or(evidence.last()?.kind) {
             Kind::Correction if !has_users_word(&evidence) => Kind::Decision,
