@@ -91,7 +91,9 @@ fn usage(report: &Report) -> (Option<u64>, Option<u64>) {
     {
         let payload = &record["payload"];
         let info = payload.get("info").unwrap_or(payload);
-        used = used.or(tokens(info.get("last_token_usage").unwrap_or(&info["usage"]), &["total_tokens"]));
+        let counts = info.get("last_token_usage").unwrap_or(&info["usage"]);
+        // Codex's own estimates have a total and no input.
+        used = used.or(tokens(counts, &["total_tokens"]).filter(|_| counts["input_tokens"] != 0));
         window = window.or(info["model_context_window"].as_u64());
         if used.is_some() && window.is_some() {
             break;

@@ -114,7 +114,9 @@ fn codex_reads_text_usage_and_errors_from_its_transcript() {
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1"});
     let before = report(Host::Codex, "PreToolUse", call, &records);
     assert_eq!(told(&before), ["assistant: Now.", "tool_call 1: ls", "700 of 9000"]);
-    records.push(json!({"type": "compacted"}));
+    let estimate =
+        json!({"info": {"last_token_usage": {"input_tokens": 0, "total_tokens": 50}, "model_context_window": 9000}});
+    records.extend([json!({"type": "compacted"}), json!({"type": "event_msg", "payload": estimate})]);
     assert_eq!(told(&report(Host::Codex, "Stop", json!({}), &records)), ["Answered"]);
     assert_eq!(told(&report(Host::Codex, "SessionStart", json!({"source": "resume"}), &records)).len(), 1);
     records.push(json!({"type": "event_msg", "payload": {"type": "task_complete", "error": {"message": "413"}}}));
