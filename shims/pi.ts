@@ -312,8 +312,12 @@ function registerCommand(pi: Pi) {
   const name = IS_OMP ? "kibitzer" : "memory";
   pi.registerCommand(name, {
     description: `Kibitzer's memory: ${MEMORY_VERBS.join(", ")}`,
+    // While a suggestion is open, Enter takes it instead of running the command.
     getArgumentCompletions: (prefix) =>
-      MEMORY_VERBS.filter((verb) => verb.startsWith(prefix)).map((verb) => ({ value: verb, label: verb })),
+      MEMORY_VERBS.filter((verb) => verb !== prefix && verb.startsWith(prefix)).map((value) => ({
+        value,
+        label: value,
+      })),
     async handler(words, ctx) {
       const verb = words.trim() || "view";
       if (!MEMORY_VERBS.includes(verb)) return ctx.ui.notify(`Usage: /${name} ${MEMORY_VERBS.join("|")}`, "warning");
