@@ -154,10 +154,9 @@ fn duplicates(app: &App, id: &str, note: &Note) -> Result<Vec<String>> {
     let alike = similar::to(note, &entries, now());
     let shares_trigger = |entry: &&Entry| note.triggers.iter().any(|(own, _)| entry.card.triggers.contains(own));
     let rivals = entries.iter().filter(shares_trigger).filter(|entry| !alike.contains(entry));
-    let found = alike
-        .iter()
-        .map(|&entry| (entry, "is a near-duplicate"))
-        .chain(rivals.map(|entry| (entry, "has the same trigger")));
+    let found = rivals
+        .map(|entry| (entry, "has the same trigger"))
+        .chain(alike.iter().map(|&entry| (entry, "is a near-duplicate")));
     let remark = |(entry, how): (&Entry, &str)| {
         format!("{} {how} (“{}”); if both teach one lesson, keep only one", entry.card.id, entry.description)
     };

@@ -1,6 +1,6 @@
 //! The one way in which agents and backends write notes. It holds them to rules that do not bind a person.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use kibitzer_core::card::is_system_path;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::one_line;
@@ -122,7 +122,7 @@ pub fn check(
     }
     let Some(text) = &write.text else { return Ok((write.clone(), vetting::Remarks::default())) };
     // The rules must hold for the text as it will be read back.
-    let text = encoding::decode(text.as_bytes()).or_else(|_| bail!("{path} would hold a NUL; take it out"))?;
+    let text = encoding::decode(text.as_bytes()).map_err(|cause| anyhow!("cannot save {path}: {cause}"))?;
     ensure!(!text.trim().is_empty(), "{path} would be empty; give the note's Markdown");
     let text = attributed(path, &text, stored.as_deref(), author)?;
     let remarks = vetting::vet(path, &text, backtest)?;

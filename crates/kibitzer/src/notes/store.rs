@@ -78,8 +78,8 @@ impl<'a> Store<'a> {
     pub fn begin(&self) -> Result<Change<'_>> {
         self.create()?;
         let lock = Lock::wait(&self.root.with_extension("lock"), WRITER_PATIENCE)?;
-        let (paths, created, private) = Default::default();
-        let mut change = Change { store: self, _lock: lock, paths, created, private, history_fault: None };
+        let (paths, authored, private) = Default::default();
+        let mut change = Change { store: self, _lock: lock, paths, authored, private, history_fault: None };
         change.history_fault = change.keep_hand_edits().err();
         Ok(change)
     }
@@ -91,8 +91,8 @@ pub struct Change<'a> {
     store: &'a Store<'a>,
     _lock: Lock,
     paths: Vec<String>,
-    /// The ids of the notes that are new.
-    created: Vec<String>,
+    /// The ids of the notes that were given a text here, and whether each is new.
+    authored: Vec<(String, bool)>,
     /// Hand edits that stay out of git, for the secrets in them.
     private: Vec<String>,
     history_fault: Option<anyhow::Error>,
@@ -103,7 +103,7 @@ impl Change<'_> {
     pub fn write(&mut self, path: &NotePath, text: &str) -> Result<()> {
         let is_new = !self.store.file(path)?.exists();
         self.restore(path, text.as_bytes())?;
-        self.created.extend(is_new.then(|| self.store.id(path.as_str())));
+        self.authored.push((self.store.id(path.as_str()), is_new));
         Ok(())
     }
 
@@ -158,7 +158,7 @@ impl Change<'_> {
             self.private.iter().filter(|path| !self.paths.contains(path)).map(kept_out).collect();
         let fault = self.history_fault.take().or_else(|| self.record(&self.paths, message).err());
         warnings.extend(fault.map(|fault| format!("this change is not in the notes' history yet: {fault:#}")));
-        warnings.extend(self.end_waits().err().map(|error| format!("{error:#}")));
+        warnings.extend(self.settle_waits().unwrap_or_else(|error| vec![format!("{error:#}")]));
         let Self { store, _lock: lock, .. } = self;
         drop(lock);
         if let Err(error) = catalog::notes_changed(store.app) {
@@ -167,14 +167,18 @@ impl Change<'_> {
         warnings
     }
 
-    /// A new note does not inherit the wait for `trust` of one that had its name.
-    fn end_waits(&mut self) -> Result<()> {
+    /// A new note does not inherit the wait for `trust` of one that had its name. A changed one gets a warning.
+    fn settle_waits(&self) -> Result<Vec<String>> {
         let choices = Choices::load(self.store.app)?;
-        self.created.retain(|id| choices.is_waiting(id));
-        if self.created.is_empty() {
-            return Ok(());
+        let waiting = self.authored.iter().filter(|(id, _)| choices.is_waiting(id));
+        let (new, changed): (Vec<_>, Vec<_>) = waiting.partition(|(_, is_new)| *is_new);
+        if !new.is_empty() {
+            Choices::update(self.store.app, |choices| new.iter().for_each(|(id, _)| choices.admit(id, "")))?;
         }
-        Choices::update(self.store.app, |choices| self.created.iter().for_each(|id| choices.admit(id, "")))
+        Ok(changed
+            .iter()
+            .map(|(id, _)| format!("{id} came from someone else, and still waits for `kibitzer trust`"))
+            .collect())
     }
 
     /// Hand edits get a commit of their own, so that undoing a later write leaves them alone.

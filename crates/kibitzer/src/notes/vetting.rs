@@ -30,6 +30,8 @@ pub fn holds_secret(text: &str) -> bool {
 
 pub fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
     if let Some((place, what)) = first_secret(text) {
+        // The message is redacted too, and a tag in it would take the rest along.
+        let what = what.replace(['<', '>'], "");
         bail!("{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it");
     }
     Ok(())

@@ -92,7 +92,7 @@ pub fn run(app: &App, store: &Store, request: &Request, report: &mut Report) -> 
         record.peer.commit.clone_from(&theirs.commit);
         record.save()?;
 
-        let changes = outgoing::changes(app, store, &theirs, &record.peer.agreed, report)?;
+        let changes = outgoing::changes(app, store, &theirs, &record, report)?;
         if changes.is_empty() {
             break;
         }

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
+use super::record::Record;
 use super::remote::Snapshot;
 use super::{Outcome, Report};
 use crate::app::App;
 use crate::notes::choices::Choices;
-use crate::notes::git::Blobs;
 use crate::notes::path::is_markdown;
 use crate::notes::{NotePath, Store, vetting};
 
 /// Each path with its new blob, or with none if the note is removed.
 pub type Changes = BTreeMap<String, Option<String>>;
 
-pub fn changes(app: &App, store: &Store, theirs: &Snapshot, agreed: &Blobs, report: &mut Report) -> Result<Changes> {
+pub fn changes(app: &App, store: &Store, theirs: &Snapshot, record: &Record, report: &mut Report) -> Result<Changes> {
     let change = store.begin()?;
     change.require_history()?;
-    let (ours, choices) = (store.git().index()?, Choices::load(app)?);
+    let (ours, agreed, choices) = (store.git().index()?, &record.peer.agreed, Choices::load(app)?);
     let names: BTreeSet<&String> = ours.keys().chain(agreed.keys()).filter(|name| is_markdown(name)).collect();
     let is_due = |name: &&String| ours.get(*name) != agreed.get(*name) && theirs.blob(name) == agreed.get(*name);
     let names: Vec<&String> = names.into_iter().filter(is_due).collect();
@@ -33,7 +33,8 @@ pub fn changes(app: &App, store: &Store, theirs: &Snapshot, agreed: &Blobs, repo
             ensure!(path.as_str() == name, "its name is not a plain path");
             ensure!(!change.is_unrecorded(&path, &ours), "its text is kept out of git");
             let Some(bytes) = bytes else { return Ok(()) };
-            ensure!(!choices.is_waiting(&store.id(name)), "it waits for `kibitzer trust`");
+            let is_unread = choices.is_waiting(&store.id(name)) && record.was_shared(&ours[name]);
+            ensure!(!is_unread, "it came from another remote, and waits for `kibitzer trust`");
             ensure!(!displaces(theirs, name), "the remote has a file where it needs a folder, or the other way round");
             // The user may have committed it with git, past our checks.
             vetting::admit_bytes(&path, &bytes)

@@ -81,6 +81,11 @@ impl Record {
         Ok(record)
     }
 
+    /// Whether some remote has had this very text.
+    pub fn was_shared(&self, blob: &str) -> bool {
+        self.remotes.peers.values().any(|peer| peer.agreed.values().any(|agreed| agreed == blob))
+    }
+
     pub fn save(&mut self) -> Result<()> {
         self.remotes.latest = Some(self.url.clone());
         self.remotes.peers.insert(self.url.clone(), self.peer.clone());
