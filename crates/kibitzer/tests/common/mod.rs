@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 pub mod model;
+pub mod tools;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
