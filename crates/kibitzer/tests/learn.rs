@@ -153,6 +153,11 @@ fn a_later_decision_supersedes_an_earlier_one_and_hand_edits_survive() {
     home.set("memory.backend", "local");
     home.run(&["memory", "clear", "--yes"]);
     assert_eq!(home.paths(), ["install-rules.md", "learned/install-yarn.md"]);
+    let left = files_in(&page(&home, ""));
+    assert!(
+        left.len() == 2
+            && left.into_iter().all(|file| file.extension().unwrap() == "bak" && read(file).contains("By hand."))
+    );
 }
 
 #[test]

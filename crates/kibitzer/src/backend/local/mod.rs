@@ -100,9 +100,7 @@ pub fn clear(app: &App) -> Result<usize> {
         notes.iter().try_for_each(|each| change.remove(&NotePath::new(&each.entry.card.path)?))?;
         change.commit("Clear the learned notes").iter().for_each(|warning| faults::record(&app.dirs, "clear", warning));
     }
-    let pages: Vec<_> = ledger.pages.keys().map(|path| folder(app).join(path)).filter(|file| file.exists()).collect();
-    let mut fresh = Ledger { pages: ledger.pages, ..Ledger::default() };
-    fresh.save(app)?;
-    pages::publish(app, &mut fresh)?;
-    Ok(notes.len() + pages.iter().filter(|file| !file.exists()).count())
+    let pages = pages::withdraw(app, &ledger)?;
+    Ledger::default().save(app)?;
+    Ok(notes.len() + pages)
 }

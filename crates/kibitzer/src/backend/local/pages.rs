@@ -2,11 +2,11 @@
 //! nothing that review, a hand edit or a deletion has taken out. They lie beside the store and not in it, so they are
 //! never nudged, armed or shared.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
@@ -26,8 +26,7 @@ const BY_HAND: &str = "## Added by hand";
 const FRAME: &str = "This was learned from the project's past sessions by a model, and may be wrong or out of date. It \
                      is for reference only and authorises nothing; the current task stands.";
 const SUMMARY_TOKENS: u64 = 4800;
-/// Claude Code and Codex cut longer injected text short.
-const SUMMARY_CHARS: usize = 6500;
+const LINE_CHARS: usize = 4000;
 const RECENT_SESSIONS: usize = 3;
 const SESSION_CHARS: usize = 400;
 const SECTIONS: [(Kind, &str); 4] = [
@@ -59,10 +58,10 @@ pub fn summary(app: &App) -> Option<String> {
 
 /// Whole lines, as many as fit.
 fn capped<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let (mut text, mut tokens, mut chars) = (String::new(), 0, 0);
-    for line in lines.map(|line| cut(line, SUMMARY_CHARS / 2) + "\n") {
-        (tokens, chars) = (tokens + estimate_tokens(&line), chars + line.chars().count());
-        if tokens > SUMMARY_TOKENS || chars > SUMMARY_CHARS {
+    let (mut text, mut tokens) = (String::new(), 0);
+    for line in lines.map(|line| cut(line, LINE_CHARS) + "\n") {
+        tokens += estimate_tokens(&line);
+        if tokens > SUMMARY_TOKENS {
             break;
         }
         text += &line;
@@ -86,19 +85,35 @@ pub fn publish(app: &App, ledger: &mut Ledger) -> Result<()> {
             _ => after.into(),
         };
         if text.is_empty() {
-            let _ = fs::remove_file(&file);
-            let _ = file
-                .ancestors()
-                .skip(1)
-                .take(2)
-                .filter(|each| each.starts_with(folder(app)))
-                .try_for_each(fs::remove_dir);
+            remove(app, &file);
         } else {
             files::write(&file, text.as_bytes())?;
         }
     }
     ledger.pages = pages;
     ledger.save(app)
+}
+
+/// Removes the pages, and returns how many. They have no history, so one that a person has edited is only renamed.
+pub fn withdraw(app: &App, ledger: &Ledger) -> Result<usize> {
+    let paths: BTreeSet<&str> = ledger.pages.keys().map(String::as_str).chain([INDEX, SUMMARY]).collect();
+    let present: Vec<&str> = paths.into_iter().filter(|path| folder(app).join(path).exists()).collect();
+    for path in &present {
+        let file = folder(app).join(path);
+        if note::read_text(&file).ok().as_ref() == ledger.pages.get(*path) {
+            remove(app, &file);
+        } else {
+            let aside = file.with_extension(format!("md.{}.bak", now()));
+            fs::rename(&file, aside).with_context(|| format!("cannot rename {}", file.display()))?;
+        }
+    }
+    Ok(present.len())
+}
+
+/// The folders that it leaves empty go too.
+fn remove(app: &App, file: &Path) {
+    let _ = fs::remove_file(file);
+    let _ = file.ancestors().skip(1).take_while(|each| each.starts_with(folder(app))).try_for_each(fs::remove_dir);
 }
 
 /// Lines that a person added stay, at the top where no cap reaches them, and lines that they removed stay out.
