@@ -118,7 +118,9 @@ class User:
         return given
 
     def tool(self, name, **args):
-        return self.run("mcp", "--call", name, stdin=json.dumps(args))
+        reply = json.loads(self.run("mcp", "--call", name, stdin=json.dumps(args)))
+        assert not reply["is_error"], reply
+        return reply["text"]
 
     def problems(self):
         rows = json_lines(self.run("doctor", "--json", check=False))
@@ -197,7 +199,7 @@ def test_against_a_real_server(server, tmp_path):
 
     # The tools, a bank for each project, and a reset that spares other projects.
     assert "Tuesdays" in mate.tool("recall", query="When are releases cut?")
-    assert mate.tool("reflect", query=question).strip() == "mock response"
+    assert mate.tool("reflect", query=question) == "mock response"
     mate.variables["HINDSIGHT_DYNAMIC_BANK_ID"] = "true"
     mate.tool("retain", content="Walruses guard the backups.")
     mate.await_delivery()

@@ -47,10 +47,8 @@ impl Home {
     }
 
     fn await_recall(&self, session: &str) {
-        let database =
-            rusqlite::Connection::open(self.own.join(format!("state/sessions/claude-{session}.db"))).unwrap();
-        let asking = "SELECT count(*) FROM state WHERE value LIKE '{\"asked\"%'";
-        eventually("the recall ends", || database.query_row(asking, (), |row| row.get(0)) == Ok(0));
+        let lock = format!("asking/claude-{session}");
+        eventually("the recall ends", || !common::files_in(&self.own).iter().any(|file| file.ends_with(&lock)));
     }
 
     /// Doctor's lines about the server and the queue.
@@ -60,8 +58,8 @@ impl Home {
     }
 
     fn tool(&self, name: &str, args: Value) -> String {
-        let output = self.output(&["mcp", "--call", name], args.to_string());
-        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+        let reply = self.output(&["mcp", "--call", name], args.to_string()).stdout;
+        serde_json::from_slice::<Value>(&reply).unwrap()["text"].as_str().unwrap().into()
     }
 }
 
