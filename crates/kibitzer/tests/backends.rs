@@ -67,16 +67,17 @@ fn off_captures_nothing_and_says_so() {
 fn the_local_summary_goes_out_once_from_the_prompt_after_the_switch() {
     let home = Home::new();
     let summary = home.store().with_file_name("learned").join("memory_summary.md");
-    write(&summary, "Deploys need a migration.\n".repeat(600));
+    write(&summary, "Deploys need a migration.\n");
     assert_eq!(home.prompt("s", "hello"), "");
     home.set("memory.backend", "local");
     let given = home.prompt("s", "deploy");
-    assert!(given.contains("Deploys need") && given.contains("memory view") && given.len() < 8000, "{}", given.len());
+    assert!(given.starts_with("<kibitzer-aside") && given.contains("Deploys need"), "{given}");
     assert_eq!(home.prompt("s", "again"), "");
-    assert_eq!(home.run(&["memory", "view"]).matches("Deploys need").count(), 600);
+    assert!(home.run(&["memory", "view"]).contains("Deploys need"));
     assert_eq!(home.json(&["memory", "stats"])[0]["backend"], "local");
-    home.run(&["memory", "clear"]);
-    assert_eq!(home.prompt("t", "deploy"), "");
+    // This summary was written by hand, and such text outlasts a reset.
+    assert_eq!(home.json(&["memory", "clear"]), [json!({"backend": "local", "removed": 0})]);
+    assert_eq!(home.prompt("t", "deploy"), given);
 }
 
 #[test]

@@ -125,10 +125,7 @@ fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {
         return Ok(());
     }
     let Some(summary) = local::summary(app) else { return Ok(()) };
-    let mut text = fitted(host, &summary);
-    if text != summary {
-        text.push_str("\n`kibitzer memory view` prints the rest.");
-    }
+    let text = fitted(host, &summary);
     journal.update(|session| {
         if session.first_time(SUMMARY) {
             session.outbox.push(Aside { lasting: true, ..Aside::hidden(SUMMARY, text) });

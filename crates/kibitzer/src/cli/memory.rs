@@ -105,7 +105,7 @@ fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
 fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> {
     let (question, noun, clear): (_, _, fn(&App) -> Result<usize>) = match backend {
         Backend::Off => return output.row(&json!({"backend": "off", "removed": 0}), IS_OFF),
-        Backend::Local => ("Remove all that was learned in this project?", "file", local::clear),
+        Backend::Local => ("Remove what was learned in this project?", "file", local::clear),
         Backend::Hindsight => {
             ("Delete this project's memories from the server, for everyone and for good?", "document", health::clear)
         }
