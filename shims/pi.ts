@@ -14,6 +14,7 @@ const REST_MS = 60_000;
 const TOOL_MS = 120_000;
 const LEARN_MS = 900_000;
 const REMEMBERED_CALLS = 100;
+const CLEAR_QUESTION = "Delete what the backend remembers of this project? With Hindsight, that is for everyone.";
 const MEMORY_VERBS = ["view", "stats", "learn", "clear"];
 
 interface Outcome {
@@ -321,8 +322,13 @@ function registerCommand(pi: Pi) {
     async handler(words, ctx) {
       const verb = words.trim() || "view";
       if (!MEMORY_VERBS.includes(verb)) return ctx.ui.notify(`Usage: /${name} ${MEMORY_VERBS.join("|")}`, "warning");
-      if (verb === "clear" && !(await ctx.ui.confirm("Kibitzer", "Clear this project's memory?"))) return;
-      const { stdout, stderr } = await run(["memory", verb], "", ctx.cwd, LEARN_MS);
+      if (verb === "clear" && !(await ctx.ui.confirm("Kibitzer", CLEAR_QUESTION))) return;
+      const { stdout, stderr } = await run(
+        ["memory", verb, ...(verb === "clear" ? ["--yes"] : [])],
+        "",
+        ctx.cwd,
+        LEARN_MS,
+      );
       ctx.ui.notify(`${stdout}${stderr}`.trim() || "Nothing to show.", "info");
     },
   });
