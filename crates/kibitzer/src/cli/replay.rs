@@ -1,6 +1,6 @@
 //! `kibitzer replay`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kibitzer_core::decision::{Decision, Outcome};
@@ -11,9 +11,9 @@ use super::index::prepare;
 use super::output::{Line, Output, counted};
 use super::why;
 use crate::app::App;
-use crate::insight;
 use crate::insight::account::Account;
 use crate::insight::explain::{self, Cause};
+use crate::insight::{self, timeline};
 use crate::models::{self, Metered};
 use crate::notes::finder::Finder;
 use crate::runtime::replay::{Item, Judging, Replay};
@@ -36,9 +36,14 @@ pub struct Args {
     /// Explain the silences too
     #[arg(long, conflicts_with = "wakes")]
     why: bool,
+    /// Write the sessions as one HTML page too
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let page = args.html.as_ref().map(|file| app.cwd.join(file));
+    page.as_deref().map(timeline::check_target).transpose()?;
     // Every file is checked before any is replayed. Only pipes stay open, since they cannot be opened twice.
     let checked = |file: &PathBuf| Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript));
     let pipes = args.files.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
@@ -56,6 +61,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         let model = category.map(|category| models::connect(app, &category).map(Metered::uncounted));
         replay.judging = Some(Judging { finder, model });
     }
+    let mut accounts = Vec::new();
     for (file, pipe) in args.files.iter().zip(pipes) {
         let transcript = pipe.map_or_else(|| Transcript::open(file), Ok)?;
         let file = file.to_string_lossy();
@@ -65,11 +71,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
             why::print(&explain::all(app, &account, &entries), Some(&file), true, output)?;
         }
         output.text(Line::new().dim(totals))?;
+        accounts.extend(page.is_some().then_some(account));
+    }
+    if let Some(page) = page {
+        timeline::write(app, &page, &accounts, &entries)?;
+        super::timeline::announce(&page, output);
     }
     Ok(())
 }
 
-/// Returns the session, which is empty unless it is to be explained, and a line of totals.
+/// Returns the session, which is empty unless it is to be explained or drawn, and a line of totals.
 fn play(
     replay: &mut Replay,
     transcript: &Transcript,
@@ -77,11 +88,13 @@ fn play(
     args: &Args,
     output: &Output,
 ) -> Result<(Account, String)> {
-    let mut account = Account { title: file.into(), has_judge: replay.judging.is_some(), ..Account::default() };
+    // A page may be shared, and the folders above a transcript are nobody else's business.
+    let title = Path::new(file).file_name().unwrap_or_default().to_string_lossy().into();
+    let mut account = Account { title, has_judge: replay.judging.is_some(), ..Account::default() };
     let (mut events, mut nudges, mut wakes, mut tokens) = (0, 0, 0, 0);
     let warnings = replay.run(transcript, &mut |item| {
         match &item {
-            _ if !args.why => {}
+            _ if !args.why && args.html.is_none() => {}
             Item::Event(recorded) => account.events.push((recorded.redacted(), None)),
             Item::Mark(cursor, mark) => account.marks.push((*cursor, mark.clone())),
         }

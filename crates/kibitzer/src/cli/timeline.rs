@@ -1,13 +1,41 @@
 //! `kibitzer timeline`.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::Output;
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::insight::account::{Kept, NO_SESSION};
+use crate::insight::{self, timeline};
+use crate::notes::Catalog;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The session's id, or the start of it [default: the project's latest]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Where to write the page [default: in Kibitzer's state folder]
+    #[arg(long, short, visible_alias = "html", value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
-pub fn run(_: &App, _: &Args, _: &Output) -> Result<()> {
-    anyhow::bail!("this command is not built yet")
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let file = args.output.as_ref().map_or_else(|| app.project.state.join("timeline.html"), |it| app.cwd.join(it));
+    timeline::check_target(&file)?;
+    let Some(kept) = Kept::choose(app, args.session.as_deref())? else {
+        output.say(format!("{NO_SESSION} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`."));
+        return Ok(());
+    };
+    timeline::write(app, &file, &[kept.account(app)?], &insight::entries(app, &Catalog::recent(app)?)?)?;
+    announce(&file, output);
+    output.row(&json!({"file": file.to_string_lossy(), "session": kept.id()}), file.to_string_lossy())
+}
+
+pub fn announce(file: &Path, output: &Output) {
+    let name = file.file_name().unwrap_or_default().display();
+    output.say(format!(
+        "Wrote {name}; open it in a browser. It holds the session's text and your notes, so read it before sharing it."
+    ));
 }

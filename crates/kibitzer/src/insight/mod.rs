@@ -7,6 +7,7 @@ pub mod explain;
 mod miss;
 mod record;
 pub mod status;
+pub mod timeline;
 pub mod trial;
 pub mod upkeep;
 
