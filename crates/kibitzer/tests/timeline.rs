@@ -78,5 +78,6 @@ fn the_judges_cost_and_its_silences_are_on_the_page() {
     assert_eq!(session["wakes"][0]["tokens"], INPUT_TOKENS);
     let verdicts = session["verdicts"].as_array().unwrap();
     assert_eq!((&verdicts[0]["path"], &verdicts[0]["outcome"]), (&json!("staging.md"), &json!("declined")));
-    assert!(verdicts[1]["reason"].as_str().unwrap().ends_with("the judge was never offered it"), "{session}");
+    let fonts = verdicts.iter().find(|verdict| verdict["path"] == "fonts.md").unwrap();
+    assert!(fonts["reason"].as_str().unwrap().ends_with("the judge was never offered it"), "{session}");
 }
