@@ -13,7 +13,10 @@ SUBAGENTS = {
     "omp": (call("task", context="None.", tasks=[{"task": "Have a look.", "agent": "task"}]), call("yield", data="ok")),
     "claude": (call("Agent", subagent_type="general-purpose", run_in_background=False, **TASK), REPORT),
     "opencode": (call("task", subagent_type="general", **TASK), REPORT),
-    "gemini": (call("invoke_agent", agent_name="generalist", prompt="Look."), call("complete_task", result={"response": "ok"})),
+    "gemini": (
+        call("invoke_agent", agent_name="generalist", prompt="Look."),
+        call("complete_task", result={"response": "ok"}),
+    ),
 }
 IN_TURN = {"omp": r"printf 'async:\n  enabled: false\n' >>~/.omp/agent/config.yml"}
 
