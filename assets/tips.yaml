@@ -261,7 +261,7 @@
   settings: [memory.daily_token_limit]
   sources:
     crates/kibitzer/src/models.rs: [Metered, check_budget, without_limit]
-    crates/kibitzer/src/arming/asking.rs: [would_starve_judge]
+    crates/kibitzer/src/arming/asking.rs: [check_settings]
   explanation: |
     Tokens are counted in one file, by local date, so the cap holds across sessions and restarts. It is checked before
     each call. Background arming leaves half of it to the judge. A command that you run and wait for is not stopped by

@@ -8,9 +8,18 @@ use std::{env, fs, io};
 const REPOSITORY: &str = "../..";
 
 fn main() -> io::Result<()> {
+    link_for_a_quick_start();
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     fs::write(out.join("skills.rs"), format!("[{}]", skills()?))?;
     fs::write(out.join("cited.rs"), format!("[{}]", cited()?))
+}
+
+/// A position-independent binary spends a third of a hook's time relocating tables that the hook never uses. The
+/// libraries, heap and stack are still placed at random.
+fn link_for_a_quick_start() {
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }
 
 fn watched(path: &str) -> PathBuf {

@@ -14,6 +14,8 @@ mod judge;
 mod mcp;
 mod models;
 mod notes;
+mod past;
+mod policy;
 mod project;
 mod runtime;
 mod setup;

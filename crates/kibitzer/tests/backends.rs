@@ -75,9 +75,10 @@ fn the_local_summary_goes_out_once_from_the_prompt_after_the_switch() {
     assert_eq!(home.prompt("s", "again"), "");
     assert!(home.run(&["memory", "view"]).contains("Deploys need"));
     assert_eq!(home.json(&["memory", "stats"])[0]["backend"], "local");
-    // This summary was written by hand, and such text outlasts a reset.
-    assert_eq!(home.json(&["memory", "clear"]), [json!({"backend": "local", "removed": 0})]);
-    assert_eq!(home.prompt("t", "deploy"), given);
+    assert_eq!(home.json(&["memory", "clear"]), [json!({"backend": "local", "removed": 1})]);
+    assert_eq!(home.prompt("t", "deploy"), "");
+    let kept = files_in(summary.parent().unwrap()).into_iter().map(|file| std::fs::read_to_string(file).unwrap());
+    assert_eq!(kept.collect::<Vec<_>>(), ["Deploys need a migration.\n"], "what was written by hand is only set aside");
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn heads_ups_follow_their_settings() {
         (("heads_up.context_window", ""), Value::Null),
     ] {
         let home = Home::new();
+        home.set("tips", "false");
         home.set("heads_up.context_window", "10000");
         home.set(setting.0, setting.1);
         hook(&home, "session_start", json!({}));

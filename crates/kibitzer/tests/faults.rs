@@ -5,7 +5,7 @@ mod common;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use common::{Home, eventually, files_in, note_on, secret, write};
 use serde_json::json;
@@ -68,7 +68,8 @@ fn a_hook_gives_up_on_a_host_that_never_closes_stdin() {
 fn a_damaged_or_deleted_database_is_replaced() {
     let home = armed();
     assert!(speaks(&home, "s"));
-    let damages: [fn(&[u8]) -> Vec<u8>; 3] = [
+    type Damage = fn(&[u8]) -> Vec<u8>;
+    let damages: [Damage; 3] = [
         |_| b"not a database, and long enough to have a header".repeat(9),
         |whole| whole[..5000].into(),
         |whole| [&whole[..4096], &vec![7; whole.len() - 4096]].concat(),
@@ -158,10 +159,9 @@ fn hooks_that_race_for_one_note_say_it_once() {
     assert_eq!(heard, 1);
 }
 
-/// `KIBITZER_KILLS` sets how many.
 #[test]
 fn hooks_killed_at_random_points_never_repeat_a_hint_or_damage_a_session() {
-    let kills: usize = env::var("KIBITZER_KILLS").map_or(60, |kills| kills.parse().unwrap());
+    let kills = common::tools::kills(60);
     let home = Home::new();
     let store = home.store();
     for number in 0..kills {

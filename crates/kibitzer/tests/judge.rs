@@ -270,3 +270,51 @@ fn ten_sessions_share_two_slots_in_order_and_a_killed_owner_frees_its_own() {
         end(&home, &format!("s{session}"));
     }
 }
+
+#[test]
+fn workers_killed_at_random_points_lose_no_candidate_and_repeat_no_hint() {
+    let model = Model::start(|_, request| match last_message(request).contains("<candidate ") {
+        true => Answer::Calls(vec![nudge("staging.md", HINT)]),
+        false => Answer::text(""),
+    });
+    let home = home_with(&model);
+    home.run(&["index"]);
+    let (mut random, mut lifetime) = (fastrand::Rng::with_seed(1), std::time::Duration::ZERO);
+    for round in 0..common::tools::kills(12) {
+        let session = format!("k{round}");
+        // With the judge off the hook starts no worker, so the one that is killed here is the first.
+        home.set("memory.recall.judge", "false");
+        home.prompt(&session, PROMPT);
+        home.set("memory.recall.judge", "true");
+        let mut worker = home.command(&["worker", &format!("claude-{session}")]).spawn().unwrap();
+        let (start, asked) = (std::time::Instant::now(), model.requests().len());
+        if round == 0 {
+            eventually("a whole wake has been timed", || model.requests().len() == asked + 2);
+            lifetime = start.elapsed();
+        }
+        std::thread::sleep(lifetime.mul_f64(1.2 * random.f64()));
+        worker.kill().unwrap();
+        worker.wait().unwrap();
+
+        let mut heard = String::new();
+        eventually("the hint comes", || {
+            heard += &home.prompt(&session, "and?");
+            heard.contains(HINT)
+        });
+        end(&home, &session);
+        heard += &home.hook(&session, "PostToolBatch", json!({"tool_calls": []})).to_string();
+        assert_eq!(heard.matches(HINT).count(), 1);
+    }
+    assert_eq!(home.faults(), "");
+}
+
+#[test]
+fn a_worker_whose_host_was_killed_calls_no_model_and_exits() {
+    let model = Model::start(|_, _| Answer::text(""));
+    let home = home_with(&model);
+    home.prompt("s", PROMPT);
+    eventually("the wake comes", || model.requests().len() == 1);
+    let lock = home.own.join("state/sessions/claude-s.lock");
+    eventually("the worker exits", || fs::File::open(&lock).unwrap().try_lock().is_ok());
+    assert_eq!(model.requests().len(), 1);
+}

@@ -35,8 +35,10 @@ fn shell<'a>(command: &'a str, summary: Option<&'a str>) -> Event<&'a str> {
 }
 
 fn envelopes(resident: &Resident) -> Vec<&str> {
-    let text = |message| if let &Message::User { ref text } = message { Some(text.as_str()) } else { None };
-    resident.messages().iter().filter_map(text).collect()
+    let messages = resident.messages().iter();
+    messages
+        .filter_map(|message| if let Message::User { text } = message { Some(text.as_str()) } else { None })
+        .collect()
 }
 
 fn last(resident: &Resident) -> &str {

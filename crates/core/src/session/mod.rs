@@ -27,7 +27,7 @@ use crate::outbox::{Aside, Outbox};
 use crate::redact::Redacted;
 use crate::reply::{Nudge, is_hold_echo};
 use crate::signal::{Carrier, Signal};
-use crate::text::one_line;
+use crate::text::{one_line, without_colours};
 use crate::trigger::prefilter::Probe;
 use crate::trigger::{Patterns, TEXT_LIMIT};
 use crate::{Millis, hint, injected};
@@ -177,7 +177,7 @@ impl Session {
 
     /// Gives the event its cursor. A message made only of injected text is no event.
     fn record(&mut self, policy: &Policy, raw: &Event) -> Option<Recorded<String>> {
-        let mut event = raw.map(|text| injected::strip(text).into_owned());
+        let mut event = raw.map(|text| injected::strip(&without_colours(text)).into_owned());
         policy.place.localise(&mut event);
         let is_prompt = matches!(event, Event::Prompt { .. });
         let about_memory = match &event {

@@ -102,6 +102,11 @@ fn a_hint_rides_the_next_result_once() {
 }
 
 #[test]
+fn colour_codes_do_not_hide_output_from_a_trigger() {
+    assert_eq!(Sim::with(vec![deploy()]).result("de\u{1b}[1;31mploy\u{1b}[0m").recalled.len(), 1);
+}
+
+#[test]
 fn unless_sees_thirty_events_and_stops_at_a_compaction() {
     for (between, compact, expected) in
         [(29, false, Outcome::Vetoed), (30, false, Outcome::Nudged), (0, true, Outcome::Nudged)]

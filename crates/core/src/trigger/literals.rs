@@ -14,13 +14,15 @@ const MAX_EXACT: usize = 24;
 const MAX_CLASS: usize = 8;
 const MAX_LITERAL_BYTES: usize = 40;
 
-/// Any mapping of single characters is safe here, since patterns and texts both go through it.
+/// Patterns and texts both go through this. It maps all that matches an ASCII letter to that letter.
 pub(super) fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
+    let text = text.to_ascii_lowercase();
     let lower = |c: char| if c == 'ſ' { 's' } else { c.to_lowercase().next().unwrap_or(c) };
-    text.chars().map(lower).collect()
+    if text.is_ascii() || text.chars().all(|c| c.is_ascii() || lower(c) == c) {
+        text
+    } else {
+        text.chars().map(lower).collect()
+    }
 }
 
 /// Clauses that all hold for any text that the pattern matches, the most telling first.

@@ -8,9 +8,10 @@ use super::literals::{Clause, chance, fold, required};
 use super::{Fault, Surface, Trigger, pattern, views};
 use crate::event::Event;
 
-/// The low bits are a hash, and the bits from `SURFACE_SHIFT` up are the surface.
+/// From the lowest bit up: a hash of the piece, its length, and the surface.
 pub type Key = i64;
 
+const LENGTH_SHIFT: u32 = 36;
 const SURFACE_SHIFT: u32 = 40;
 /// The lengths of the pieces, in bytes. The empty piece files a trigger that requires no string.
 const PIECES: [usize; 5] = [8, 5, 3, 2, 1];
@@ -19,8 +20,9 @@ const END_OF_CLAUSE: u8 = 0xfe;
 const OR: u8 = 0xff;
 
 fn key(surface: Surface, piece: u64, length: usize) -> Key {
-    let hash = (piece ^ ((length as u64) << 59)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SURFACE_SHIFT);
-    (hash | (surface as u64) << SURFACE_SHIFT) as Key
+    let product = u128::from(piece ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
+    let hash = ((product >> 64) as u64 ^ product as u64) >> (64 - LENGTH_SHIFT);
+    (hash | (length as u64) << LENGTH_SHIFT | (surface as u64) << SURFACE_SHIFT) as Key
 }
 
 /// The number of the surface that a key belongs to.
@@ -75,29 +77,27 @@ impl Filter {
     }
 }
 
-/// A bit set over the keys of one surface that are in use.
+/// A Bloom filter over the keys of one surface, in 64-bit words. One more word says which lengths of piece are in use.
 #[derive(Debug, Clone, Default)]
 pub struct Sieve(pub Vec<u8>);
 
 impl Sieve {
     pub fn of(keys: &[Key]) -> Self {
-        let mut sieve = Self(vec![0; (keys.len() * 2).next_power_of_two().max(2048)]);
+        // Every hook reads the whole sieve, so a large one is filled more densely.
+        let size = keys.len().clamp(256, 4096).max(keys.len() / 4).next_power_of_two();
+        let mut words = vec![0u64; size + 1];
         for &key in keys {
-            let (byte, bits) = sieve.place(key);
-            sieve.0[byte] |= bits;
+            let (word, bits) = Self::place(key, size);
+            words[word] |= bits;
+            words[size] |= 1 << (key >> LENGTH_SHIFT & 15);
         }
-        sieve
+        Self(words.into_iter().flat_map(u64::to_le_bytes).collect())
     }
 
-    /// Three bits of one byte, so that a test costs one memory access.
-    fn place(&self, key: Key) -> (usize, u8) {
-        let bit = |shift: u32| 1 << (key >> shift & 7);
-        ((key >> 17) as usize & self.0.len().wrapping_sub(1), bit(8) | bit(11) | bit(14))
-    }
-
-    fn may_hold(&self, key: Key) -> bool {
-        let (byte, bits) = self.place(key);
-        self.0.get(byte).is_some_and(|held| held & bits == bits)
+    /// Three bits of one word, so that a test costs one memory access.
+    fn place(key: Key, size: usize) -> (usize, u64) {
+        let bit = |shift: u32| 1 << (key >> shift & 63);
+        ((key >> 18) as usize & size.wrapping_sub(1), bit(0) | bit(6) | bit(12))
     }
 }
 
@@ -119,12 +119,14 @@ impl Probe {
     /// The keys under which a matching trigger may be filed, in order.
     pub fn keys(&self, sieve: &Sieve) -> Vec<Key> {
         let mut keys = vec![key(self.surface, 0, 0)];
-        let mut window = 0u64;
-        for byte in self.folded.bytes() {
-            window = window << 8 | u64::from(byte);
-            for length in PIECES {
-                let key = key(self.surface, window & u64::MAX >> (64 - 8 * length), length);
-                if sieve.may_hold(key) {
+        let Some((&lengths, words)) = sieve.0.as_chunks::<8>().0.split_last() else { return keys };
+        for length in PIECES.into_iter().filter(|length| u64::from_le_bytes(lengths) >> length & 1 == 1) {
+            let (mut piece, mask) = (0u64, u64::MAX >> (64 - 8 * length));
+            for byte in self.folded.bytes() {
+                piece = (piece << 8 | u64::from(byte)) & mask;
+                let key = key(self.surface, piece, length);
+                let (word, bits) = Sieve::place(key, words.len());
+                if words.get(word).is_some_and(|&held| u64::from_le_bytes(held) & bits == bits) {
                     keys.push(key);
                 }
             }

@@ -99,7 +99,8 @@ fn the_prefilter_turns_away_text_that_lacks_a_required_string() {
 }
 
 fn pattern() -> impl Strategy<Value = String> {
-    let atom = r"[abks]{1,9}|[ABKSſKİıßẞΣσςé鍵 ]|\\[wsdbW]|\.|\^|\$|\[ab\]|\[\^a\]|\[a-k\]|\(\?-i:A\)|\(\?-u:k\)";
+    let atom =
+        r"[abks]{1,9}|[ABKSſKİıßẞΣσςé鍵 ]|\\[wsdbW]|\.|\^|\$|\[ab\]|\[\^a\]|\[a-k\]|\[ab&&Ab\]|\(\?-i:A\)|\(\?-u:k\)";
     atom.prop_recursive(4, 24, 4, |inner| {
         prop_oneof![
             3 => prop::collection::vec(inner.clone(), 2..5).prop_map(|parts| parts.concat()),

@@ -13,7 +13,7 @@ use super::environment::Environment;
 use crate::dirs::Dirs;
 use crate::files;
 use crate::runtime::live::Hook;
-use crate::state::faults;
+use crate::state::{database, faults};
 
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 /// Only a stuck disk, or a host that never closes stdin, takes this long.
@@ -31,6 +31,7 @@ pub fn invoked() -> Option<String> {
 
 pub fn run(host: &str) {
     let started = Instant::now();
+    database::expect_few_queries();
     let Ok(Ok(environment)) = panic::catch_unwind(Environment::capture) else { return drain() };
     let (dirs, during) = (environment.dirs.clone(), format!("hook {host}"));
     guard(dirs.clone(), during.clone());

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::output::{Output, counted};
 use crate::app::App;
+use crate::notes::choices::Choices;
 use crate::notes::sources::Source;
 use crate::notes::{NotePath, Store, note};
 use crate::project::Project;
@@ -37,9 +38,10 @@ fn bring_notes(app: &App, other: &App, output: &Output) -> Result<usize> {
     let Ok(own) = Source::given(&app.project.store()) else { return Ok(0) };
     let store = Store::new(other, false);
     let mut change = store.begin()?;
-    let mut brought = 0;
+    let (choices, mut brought) = (Choices::load(app)?, 0);
     for file in own.files() {
         let mut copy = || -> Result<()> {
+            ensure!(!choices.is_waiting(&file.path), "it came from someone else, and has not been trusted");
             let text = note::read_text(&own.root.join(&file.path))?;
             let mut path = NotePath::new(&file.path)?;
             if store.read(&path)?.is_some_and(|theirs| theirs != text) {

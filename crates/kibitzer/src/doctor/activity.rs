@@ -11,6 +11,8 @@ use crate::state::{faults, sessions};
 
 const MINUTE: Millis = 60_000;
 pub const DAY: Millis = 24 * 60 * MINUTE;
+const SESSIONS_CHECKED: usize = 20;
+const EVENTS_CHECKED: usize = 100;
 const FAULTS_SHOWN: usize = 5;
 
 /// The last event that was stored for each host, in any project.
@@ -34,6 +36,22 @@ pub fn ago(time: Millis) -> String {
         minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
         minutes => format!("{} days ago", minutes / 1440),
     }
+}
+
+/// Events from the future mean that the clock has jumped. Which reading was the wrong one cannot be told.
+pub fn clock(app: &App) -> Result<Vec<Finding>> {
+    let journals =
+        sessions::all(&app.dirs).into_iter().take(SESSIONS_CHECKED).filter_map(|session| session.open().ok());
+    let latest = journals
+        .flat_map(|journal| journal.latest_events(EVENTS_CHECKED).unwrap_or_default())
+        .map(|event| event.at)
+        .max();
+    let ahead = latest.map(|at| (at - now()) / MINUTE).filter(|&minutes| minutes > 5);
+    let finding = |minutes| {
+        Finding::note("clock", format!("an event was recorded {minutes} minutes from now, so the clock has jumped"))
+            .with_fix("Check the system's time: expiry dates, timed mutes and the daily limit go by it")
+    };
+    Ok(ahead.map(finding).into_iter().collect())
 }
 
 /// A hook's fault is a problem until that host has got an event through. Background work has checks of its own.

@@ -34,6 +34,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("model", model::categories),
     ("model", model::budget),
     ("backend", |app| Ok(crate::backend::checks(app))),
+    ("clock", activity::clock),
     ("faults", activity::faults),
 ];
 

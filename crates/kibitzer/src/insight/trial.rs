@@ -19,7 +19,7 @@ use kibitzer_hosts::transcript::Saved;
 use super::account::Kept;
 use super::miss::{self, Closeness, Seen};
 use crate::app::{App, millis, now};
-use crate::backend::local::past;
+use crate::past;
 use crate::state::mark::Mark;
 
 const QUOTED_CHARS: usize = 100;

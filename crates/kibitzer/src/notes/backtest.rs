@@ -10,7 +10,7 @@ use kibitzer_core::trigger::{Patterns, Trigger};
 use kibitzer_hosts::transcript::Saved;
 
 use crate::app::App;
-use crate::backend::local::past;
+use crate::past;
 use crate::state::sessions;
 
 const MAX_EVENTS: usize = 3000;

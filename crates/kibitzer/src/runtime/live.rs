@@ -14,10 +14,11 @@ use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
 
 use super::library::Library;
-use super::{companions, policy, worker};
+use super::{companions, worker};
 use crate::app::{App, now};
 use crate::notes::Catalog;
 use crate::notes::catalog::Freshness;
+use crate::policy;
 use crate::state::journal::{About, Journal};
 use crate::state::mark::Mark;
 use crate::state::{database, faults, sessions};

@@ -4,6 +4,5 @@ pub mod chores;
 pub mod companions;
 pub mod library;
 pub mod live;
-pub mod policy;
 pub mod replay;
 pub mod worker;

@@ -12,13 +12,14 @@ use kibitzer_core::signal::{Carrier, Signal, Via};
 use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Transcript;
 
+use super::companions;
 use super::library::Library;
-use super::{companions, policy};
 use crate::app::{App, now};
 use crate::judge::{Judge, Memory, Venue};
 use crate::models::Metered;
 use crate::notes::Catalog;
 use crate::notes::finder::Finder;
+use crate::policy;
 use crate::project::Project;
 use crate::state::mark::Mark;
 

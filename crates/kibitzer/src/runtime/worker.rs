@@ -11,7 +11,6 @@ use kibitzer_core::judge::Offer;
 use kibitzer_core::session::{Recorded, Session};
 
 use super::library::Library;
-use super::policy;
 use crate::app::{App, now};
 use crate::config::keys;
 use crate::files::Lock;
@@ -19,6 +18,7 @@ use crate::judge::lease::Ticket;
 use crate::judge::{Judge, Memory, OUTSIDE, Venue, audit};
 use crate::notes::Catalog;
 use crate::notes::finder::Finder;
+use crate::policy;
 use crate::state::journal::Journal;
 use crate::state::mark::Mark;
 use crate::state::{faults, sessions};

@@ -16,6 +16,18 @@ use crate::files;
 const VERSION: u32 = 1;
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// Stops SQLite from filling pools of memory for each connection. A hook would touch those pages and never use them,
+/// and page faults are most of its time. This must come before any other use of SQLite.
+pub fn expect_few_queries() {
+    use rusqlite::ffi::{SQLITE_CONFIG_LOOKASIDE, SQLITE_CONFIG_PAGECACHE, sqlite3_config};
+
+    #[expect(unsafe_code, reason = "the arguments are those that SQLite documents, and no other thread uses it yet")]
+    unsafe {
+        sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0i32, 0i32);
+        sqlite3_config(SQLITE_CONFIG_PAGECACHE, std::ptr::null_mut::<std::ffi::c_void>(), 0i32, 0i32);
+    }
+}
+
 pub fn open(file: &Path, schema: &str) -> Result<Connection> {
     // SQLite would make the file readable by others, and would not make its folder.
     if !file.exists() {

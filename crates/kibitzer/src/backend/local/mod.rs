@@ -4,7 +4,6 @@ mod learned;
 mod ledger;
 mod merging;
 mod pages;
-pub mod past;
 mod pieces;
 mod plan;
 mod reading;

@@ -5,10 +5,10 @@ use kibitzer_core::Millis;
 use kibitzer_hosts::transcript::Saved;
 
 use super::ledger::Ledger;
-use super::past;
 use super::pieces::{Cutter, Piece};
 use crate::app::{App, millis, now};
 use crate::arming::patience::{DAY, HOUR, MINUTE};
+use crate::past;
 use crate::state::sessions::{self, SessionFile};
 
 pub const MAX_AGE: Millis = 30 * DAY;

@@ -14,9 +14,10 @@ use kibitzer_core::trigger::{Patterns, TEXT_LIMIT, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Saved;
 
 use crate::app::{App, millis, now};
-use crate::backend::local::{self, past};
+use crate::backend::local;
 use crate::cli::output::{Line, Output};
 use crate::notes::Catalog;
+use crate::past;
 
 const SESSIONS_SEARCHED: usize = 8;
 const MADE_UP_HINT: &str =

@@ -21,7 +21,7 @@ use crate::insight::word;
 use crate::notes::choices::Choices;
 use crate::notes::sources::{GLOBAL, note_id};
 use crate::notes::{Catalog, Store};
-use crate::runtime::policy;
+use crate::policy;
 
 #[derive(clap::Args)]
 #[command(after_help = "With no event given, the note is tried on the project's past sessions.")]

@@ -13,7 +13,10 @@ use crate::notes::sources::{self, Kind, Source};
 use crate::notes::{Entry, overlay};
 
 /// Hooks cannot read while a transaction commits, so each is kept short.
-const BATCH: usize = 2000;
+const BATCH: usize = 4000;
+/// Files that are read between two reports of progress.
+const ROUND: usize = 64;
+const MAX_THREADS: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Progress {
@@ -62,14 +65,18 @@ impl Catalog {
         self.sieves = Default::default();
         let mut loads = self.loads()?;
         let mut gone: Vec<String> = gone.into_keys().collect();
-        let mut changed = changed.into_iter().peekable();
+        let mut rounds = changed.chunks(ROUND);
         let mut going = true;
         while going && state.done < state.total {
             state.done += gone.len();
             let mut batch = Vec::new();
-            while going && let Some(file) = changed.next_if(|_| batch.len() < BATCH) {
-                batch.push((Entry::read(dirs, file.source, &file.path, choices), file.version));
-                state.done += 1;
+            while going
+                && batch.len() < BATCH
+                && let Some(round) = rounds.next()
+            {
+                let entries = in_parallel(round, |file| Entry::read(dirs, file.source, &file.path, choices));
+                batch.extend(entries.into_iter().zip(round.iter().map(|file| &file.version)));
+                state.done += round.len();
                 going = progress(state);
             }
             let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
@@ -90,6 +97,19 @@ impl Catalog {
         let mut query = self.connection.prepare("SELECT key, count(*) FROM postings GROUP BY key")?;
         Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
     }
+}
+
+/// Most of the time goes into parsing headers and patterns, which needs no database.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(threads).max(1));
+        let running: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<_>>())).collect();
+        running
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 fn remove(transaction: &Transaction, ids: impl Iterator<Item = String>, loads: &mut Loads) -> Result<()> {

@@ -15,8 +15,8 @@ use kibitzer_hosts::transcript::{self, Saved};
 use crate::app::{App, now};
 use crate::files::slashed;
 use crate::notes::sources::{self, Kind};
+use crate::policy;
 use crate::project::Project;
-use crate::runtime::policy;
 
 /// Newest first. Some may turn out to be another project's when they are read.
 pub fn find(app: &App) -> Vec<Saved> {
