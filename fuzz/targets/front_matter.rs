@@ -1,0 +1,16 @@
+//! Any bytes can be read as a note, and a key that is set in them reads back.
+#![no_main]
+
+// The binary has no library, so its reader is compiled in here.
+#[path = "../../crates/kibitzer/src/notes/encoding.rs"]
+mod encoding;
+#[path = "../../crates/kibitzer/src/notes/front_matter.rs"]
+mod front_matter;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(text) = encoding::decode(bytes) else { return };
+    front_matter::read(&text);
+    let triggers = serde_json::json!([{"command": r"git\s+push: 'x'"}]);
+    let armed = front_matter::set(&text, "triggers", &triggers);
+    assert_eq!(front_matter::read(&armed).0.values.get("triggers"), Some(&triggers));
+});
