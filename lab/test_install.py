@@ -1,6 +1,7 @@
 """What `install` writes works in each real agent, in a home folder with an awkward name, and comes out cleanly."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -28,7 +29,7 @@ def work(tmp_path):
 
 def settings(home):
     """The hosts' files and folders, with their bytes."""
-    paths = [path for path in home.rglob("*") if not path.is_relative_to(home / ".local")]
+    paths = [path for folder in home.glob(".*") if folder.name != ".local" for path in (folder, *folder.rglob("*"))]
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
@@ -39,18 +40,39 @@ def test_a_real_host_takes_the_install_and_gets_its_bytes_back(work, host):
     seen = json.dumps(run.turns[-1])
     assert host == "codex" or "memory_save" in seen  # Codex names a server's tools only when searched
     for skill in SKILLS:
+        if host == "codex":  # it lists skills without their descriptions
+            assert seen.count(f"{skill}/SKILL.md") == 1
+            continue
         description = (REPO / "assets" / "skills" / skill / "SKILL.md").read_text().split("description: ")[1]
-        assert seen.count(description[:30]) == 1, skill
+        assert seen.count(max(re.findall("[A-Za-z ]+", description[:80]), key=len)) == 1, skill
 
     # From here the settings are those that the lab seeded and the host itself has rewritten.
     kibitzer(work, "uninstall", host)
     before = settings(work / "home")
+    assert not [path for path, text in before.items() if text and re.search(rb"# kibitzer|`; checksum \w{12}\s", text)]
     kibitzer(work, "install", host, "--allow-tools")
     installed = settings(work / "home")
     kibitzer(work, "install", host, "--allow-tools")
     assert before != installed == settings(work / "home")
     kibitzer(work, "uninstall", host)
     assert settings(work / "home") == before
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "opencode"])
+def test_a_save_needs_permission_until_the_tools_are_allowed(work, host):
+    note = {"path": "lesson.md", "description": "A lesson", "body": "Copy first."}
+    call = {
+        "claude": {"name": "mcp__kibitzer__memory_save", "input": note},
+        "codex": {"name": "exec", "input": f"text(await tools.mcp__kibitzer__memory_save({json.dumps(note)}))"},
+        "opencode": {"name": "kibitzer_memory_save", "input": note},
+    }[host]
+    if host == "opencode":  # by default it asks about nothing
+        (work / "home/.config/opencode").mkdir(parents=True)
+        (work / "home/.config/opencode/opencode.jsonc").write_text('{"permission": {"*": "ask"}}')
+    for flag, is_saved in (("", False), ("--allow-tools", True)):
+        setup = f'"$LAB_WORK/binary" install {host} {flag}'
+        run_host(work, host, [{"tool": call}, {"text": "Done."}], "Remember that", "--setup", setup)
+        assert ("lesson.md" in kibitzer(work, "note", "list").stdout) == is_saved
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])
