@@ -28,9 +28,9 @@ def work(tmp_path):
 
 
 def settings(home):
-    """The hosts' files and folders, with their bytes."""
+    """The hosts' files and folders, apart from transcripts, with their bytes."""
     paths = [path for folder in home.glob(".*") if folder.name != ".local" for path in (folder, *folder.rglob("*"))]
-    return {path: path.is_file() and path.read_bytes() for path in paths}
+    return {path: path.is_file() and path.read_bytes() for path in paths if path.suffix != ".jsonl"}
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -59,20 +59,20 @@ def test_a_real_host_takes_the_install_and_gets_its_bytes_back(work, host):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode"])
-def test_a_save_needs_permission_until_the_tools_are_allowed(work, host):
-    note = {"path": "lesson.md", "description": "A lesson", "body": "Copy first."}
+def test_a_write_needs_permission_until_the_tools_are_allowed(work, host):
+    note = {"path": "purge.md"}
     call = {
-        "claude": {"name": "mcp__kibitzer__memory_save", "input": note},
-        "codex": {"name": "exec", "input": f"text(await tools.mcp__kibitzer__memory_save({json.dumps(note)}))"},
-        "opencode": {"name": "kibitzer_memory_save", "input": note},
+        "claude": {"name": "mcp__kibitzer__memory_delete", "input": note},
+        "codex": {"name": "exec", "input": f"text(await tools.mcp__kibitzer__memory_delete({json.dumps(note)}))"},
+        "opencode": {"name": "kibitzer_memory_delete", "input": note},
     }[host]
     if host == "opencode":  # by default it asks about nothing
         (work / "home/.config/opencode").mkdir(parents=True)
         (work / "home/.config/opencode/opencode.jsonc").write_text('{"permission": {"*": "ask"}}')
-    for flag, is_saved in (("", False), ("--allow-tools", True)):
+    for flag, is_kept in (("", True), ("--allow-tools", False)):
         setup = f'"$LAB_WORK/binary" install {host} {flag}'
-        run_host(work, host, [{"tool": call}, {"text": "Done."}], "Remember that", "--setup", setup)
-        assert ("lesson.md" in kibitzer(work, "note", "list").stdout) == is_saved
+        run_host(work, host, [{"tool": call}, {"text": "Done."}], "Forget that", "--setup", setup)
+        assert ("purge.md" in kibitzer(work, "note", "list").stdout) == is_kept
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])

@@ -73,7 +73,9 @@ def test_git_install_and_archive_work_without_the_checkout(tmp_path):
         assert_main_job(work, f"{binary} install pi")
         assert str(binary) in (work / "home/.pi/agent/extensions/kibitzer.ts").read_text()
         cited = "crates/core/src/reply.rs"
-        assert run(binary, "tips", "source", cited, env={"HOME": str(work / "home")}) == (REPO / cited).read_text().strip()
+        assert (
+            run(binary, "tips", "source", cited, env={"HOME": str(work / "home")}) == (REPO / cited).read_text().strip()
+        )
 
 
 def test_the_pi_package_does_the_main_job(tmp_path):

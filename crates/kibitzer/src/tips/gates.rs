@@ -6,6 +6,7 @@ use std::fs;
 use anyhow::Result;
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
+use kibitzer_hosts::capabilities::{self, Feature, Support};
 use kibitzer_hosts::install::Installer;
 use serde_json::Value;
 
@@ -37,8 +38,8 @@ impl<'a> Gates<'a> {
         if !config.flag(&TIPS) {
             return Err(format!("{} is false", TIPS.name));
         }
-        if host == Host::Gemini {
-            return Err(format!("{name} does not tell hooks whether anyone is watching"));
+        if let Support::Missing(why) = capabilities::of(host).support(Feature::Tips) {
+            return Err(format!("{name} shows no tips: {why}"));
         }
         let days = config.number(&COOLDOWN);
         if self.history.shown_within(&tip.id, days as Millis * DAY, self.now) {
