@@ -86,6 +86,15 @@
     stayed silent. For the other notes, `why` runs their triggers over the session's events and reports the closest
     miss, such as a pattern that would have matched another kind of event.
 
+- id: timeline
+  text: "`kibitzer timeline` writes your latest session as one HTML page, with each nudge in its place."
+  sources:
+    crates/kibitzer/src/cli/timeline.rs: [run]
+    crates/kibitzer/src/insight/account.rs: [Account, choose]
+  explanation: |
+    The page is made from what the hooks recorded: the session's events, already redacted, and the decisions between
+    them. `kibitzer replay FILE --html PAGE` makes one from a transcript.
+
 - id: mute
   text: Tired of a note? `kibitzer mute PATH` silences it, and `kibitzer unmute PATH` brings it back.
   sources:
@@ -241,6 +250,31 @@
     recent events: five matches that are also 5% of them make it noisy. A faulty answer goes back to the model once.
     Your own notes get the result in their front matter; other tools' notes get it in an overlay, and stay unchanged.
 
+- id: learn
+  text: "`kibitzer memory learn` has a model turn this project's past sessions, from any agent, into notes."
+  settings: [memory.backend, categories.deep.provider, categories.quick.provider]
+  sources:
+    crates/kibitzer/src/backend/local/plan.rs: [Plan, MAX_AGE, MAX_SESSIONS]
+    crates/kibitzer/src/backend/local/reading.rs: [proved, locate]
+    crates/kibitzer/src/backend/local/merging.rs: [Batch, settle]
+  explanation: |
+    It takes up to 64 sessions of the last 30 days. First the model reads each one, redacted, and must prove every
+    lesson with a quotation that really occurs in it; a lesson that fails is dropped. Then it turns the lessons into
+    new notes. It cannot rewrite a note, only name it as superseded. With `memory.backend` set to `local` this also
+    runs by itself, and under `hindsight` the command sends the queue instead.
+
+- id: hindsight
+  text: Set `memory.backend` to `hindsight` to share what your sessions teach through a Hindsight server.
+  when: {memory.backend: "off"}
+  settings: [hindsight.apiUrl, hindsight.retainEveryNTurns]
+  sources:
+    crates/kibitzer/src/backend/hindsight/opening.rs: [ask, PROMPT_PATIENCE]
+    crates/kibitzer/src/backend/hindsight/courier.rs: [run, advance]
+  explanation: |
+    A session's first prompt is the query. It waits under two seconds, and a later answer rides the next tool result or
+    prompt. Hooks only append prompts and replies, redacted, to a queue on disk. A background process sends it, and an
+    entry leaves the queue only when the server says that it is stored, so an outage loses nothing.
+
 - id: judge
   text: With a model set, a background judge catches what no trigger foresaw. No hook ever waits for it.
   when: {memory.recall.enabled: true, memory.recall.judge: true}
@@ -264,7 +298,7 @@
     crates/kibitzer/src/arming/asking.rs: [check_settings]
   explanation: |
     Tokens are counted in one file, by local date, so the cap holds across sessions and restarts. It is checked before
-    each call. Background arming leaves half of it to the judge. A command that you run and wait for is not stopped by
+    each call. With the judge on, other background work stops at half of it. A command that you run and wait for is not stopped by
     it. With no model set, none is ever called, whatever keys are in the environment.
 
 - id: private
