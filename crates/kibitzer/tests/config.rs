@@ -95,7 +95,7 @@ fn variables_that_a_projects_env_file_sets_are_ignored() {
         write(&home.cwd.join(".env"), line);
         assert_eq!(hub(&home), usual);
     }
-    write(&home.cwd.join(".env"), "HF_ENDPOINT=http://127.0.0.1:10");
+    write(&home.cwd.join(".env"), "HF_ENDPOINT=http://127.0.0.1:10\nHF_ENDPOINT=\n");
     assert_eq!(hub(&home), "http://127.0.0.1:9\n", "a value that differs is the user's own");
 
     write(&home.cwd.join(".env"), format!("KIBITZER_HOME={}", home.own.display()));

@@ -13,6 +13,9 @@ const NOT_VALUES: &[&str] = &["true", "false", "null", "none", "nil", "undefined
 /// The value that follows `word`, if the word names a secret.
 pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     let name = &text[word.clone()];
+    if name == "-u" || name == "--user" {
+        return curl_login(text, word);
+    }
     if name.len() < "token".len() {
         return None;
     }
@@ -25,10 +28,13 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     }
     let is_password = PASSWORDS.iter().any(|end| ends_with(name, end));
     if !is_password && !names_key(name) {
-        return None;
+        // Most keys are no secrets, so a variable named after its service needs a value that looks like one.
+        let span = whole_value(text, skip_quote(text, name.ends_with("_KEY").then_some(start)?));
+        return looks_random(&text[span.clone()]).then_some(Secret { span, what: "a key or token" });
     }
-    let span =
-        quoted_value(text, start, is_password).or_else(|| bare_value(text, start, name, separator, is_password))?;
+    let span = quoted_value(text, start, is_password)
+        .or_else(|| punctuated_value(text, start, separator == Separator::Tight && is_upper(name), is_password))
+        .or_else(|| bare_value(text, start, separator == Separator::Tight, is_password))?;
     Some(Secret { span, what: if is_password { "a password" } else { "a key or token" } })
 }
 
@@ -95,28 +101,65 @@ fn quoted_value(text: &str, start: usize, is_password: bool) -> Option<Range<usi
     (plausible && !value.starts_with(' ') && !is_placeholder(value)).then_some(first..first + value.len())
 }
 
-fn bare_value(text: &str, start: usize, name: &str, separator: Separator, is_password: bool) -> Option<Range<usize>> {
+/// Up to the next blank or quote, without the punctuation of the sentence or the code around it.
+fn whole_value(text: &str, start: usize) -> Range<usize> {
+    let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`\\".contains(&byte));
+    start..start + text[start..end].trim_end_matches(['.', ',', ';', ')', '}']).len()
+}
+
+/// A value that would pass for code or a path, where its place or its look shows that it is neither.
+fn punctuated_value(text: &str, start: usize, is_variable: bool, is_password: bool) -> Option<Range<usize>> {
+    let span = whole_value(text, start);
+    let (value, after) = (&text[span.clone()], &text[span.end..]);
+    let is_code = after.starts_with(')') && value.contains('(')
+        || value.ends_with(['(', '[', ']', '>'])
+        || value.starts_with(['/', '~', '.']);
+    let ends_line = after.is_empty() || after.starts_with(['\n', '\r']);
+    let is_typed =
+        is_password && ends_line && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(['=', ')']);
+    let secret = looks_random(value) || (!is_code && value.len() >= 4 && (is_variable || is_typed));
+    (secret && !is_placeholder(value)).then_some(span)
+}
+
+fn looks_random(value: &str) -> bool {
+    let has = |text: &str, kind: fn(&u8) -> bool| text.as_bytes().iter().any(kind);
+    let is_mixed = |text: &str| has(text, u8::is_ascii_digit) && has(text, u8::is_ascii_alphabetic);
+    let is_base64 =
+        value.len() >= 30 && is_mixed(value) && has(value, u8::is_ascii_uppercase) && !value.contains(['_', '-']);
+    value.bytes().all(|byte| is_word_byte(byte) || b"+/=".contains(&byte))
+        && (is_base64 || value.split(['/', '_', '-']).any(|part| part.len() >= 20 && is_mixed(part)))
+}
+
+fn bare_value(text: &str, start: usize, is_tight: bool, is_password: bool) -> Option<Range<usize>> {
     let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`,;)}\\".contains(&byte));
     let value = text[start..end].trim_end_matches('.');
     // In a query string the next parameter is not part of the value.
     let value = value.split_once('&').filter(|(_, next)| next.contains('=')).map_or(value, |(own, _)| own);
-    let is_code = value.contains(['(', '[', '<']) || value.contains("::") || value.starts_with(['&', '-', '/', '~']);
-    if value.len() < 4
-        || is_placeholder(value)
-        || (is_code && !(separator == Separator::Tight && is_upper(name) && value.len() >= 16))
-    {
+    let is_code =
+        value.contains(['(', '[', '<']) || value.contains("::") || value.starts_with(['&', '-', '/', '~', '.']);
+    if value.len() < 4 || is_code || is_placeholder(value) {
         return None;
     }
     let is_name = value.chars().all(|c| c.is_alphabetic() || "_.?!|-".contains(c));
-    let in_call = text[end..].starts_with([',', ')']);
-    let secret = match separator {
-        Separator::Tight if is_upper(name) => true,
-        _ if !is_name => is_password || value.len() >= 8,
-        _ if value.contains('.') || in_call || mentions_secret(value) => false,
-        Separator::Tight => is_password || value.len() >= 12,
-        Separator::Loose => value.len() >= if is_password { 12 } else { 20 },
+    let secret = if !is_name {
+        is_password || value.len() >= 8
+    } else if value.contains('.') || text[end..].starts_with([',', ')']) || mentions_secret(value) {
+        false
+    } else if is_tight {
+        is_password || value.len() >= 12
+    } else {
+        value.len() >= if is_password { 12 } else { 20 }
     };
     secret.then_some(start..start + value.len())
+}
+
+/// `-u name:password`. Other programs take a user and a group in the same form.
+fn curl_login(text: &str, flag: &Range<usize>) -> Option<Secret> {
+    text[text.ceil_char_boundary(flag.start.saturating_sub(500))..flag.start].contains("curl ").then_some(())?;
+    let login = whole_value(text, skip_quote(text, run_end(text, flag.end, |byte| byte == b' ' || byte == b'=')));
+    let (_, password) = text[login.clone()].split_once(':')?;
+    let span = login.end - password.len()..login.end;
+    (!is_placeholder(password)).then_some(Secret { span, what: "a password" })
 }
 
 fn is_upper(name: &str) -> bool {

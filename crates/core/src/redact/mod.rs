@@ -143,8 +143,13 @@ fn pem_block(text: &str, word: &Range<usize>) -> Option<Secret> {
 fn url_password(text: &str, colon: usize) -> Option<Secret> {
     text[colon..].strip_prefix("://")?;
     let start = colon + "://".len();
-    let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"/\"'`<>".contains(&byte));
-    let (user, password) = text[start..end].rsplit_once('@')?.0.split_once(':')?;
+    let url = head(&text[start..], 512);
+    let url = &url[..run_end(url, 0, |byte| !byte.is_ascii_whitespace() && !b"\"'`<>".contains(&byte))];
+    let (user, rest) = url.split_once(':').filter(|(user, _)| !user.contains(['/', '?', '[']))?;
+    let before_path = rest.split('/').next().unwrap_or_default();
+    // A password may hold a slash that nobody has escaped, but then it does not start like a port.
+    let is_port = before_path.bytes().all(|byte| byte.is_ascii_digit()) || assignment::is_placeholder(before_path);
+    let (password, _) = before_path.rsplit_once('@').or_else(|| rest.split_once('@').filter(|_| !is_port))?;
     let first = start + user.len() + 1;
     let span = first..first + password.len();
     (!assignment::is_placeholder(password)).then_some(Secret { span, what: "a password in a URL" })

@@ -18,9 +18,11 @@ pub(super) struct Calls(VecDeque<Call>);
 struct Call(String, Subject, Stage);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Subject {
+pub(super) enum Subject {
     Work,
     Memory,
+    /// It adds to the memory.
+    Save,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -41,21 +43,20 @@ impl Calls {
         }
     }
 
-    pub fn open(&mut self, id: &str, concerns_memory: bool) {
-        self.0.push_front(Call(id.into(), if concerns_memory { Subject::Memory } else { Subject::Work }, Stage::Open));
+    pub fn open(&mut self, id: &str, subject: Subject) {
+        self.0.push_front(Call(id.into(), subject, Stage::Open));
         self.0.truncate(REMEMBERED);
     }
 
-    /// Returns whether the call concerned the memory.
-    pub fn close(&mut self, id: &str) -> bool {
+    pub fn close(&mut self, id: &str) -> Subject {
         if !self.0.iter().any(|call| call.0 == id && call.2 == Stage::Open) {
-            self.open(id, false);
+            self.open(id, Subject::Work);
         }
         // Without ids, results come in the order of their calls.
         let call = self.0.iter_mut().rev().find(|call| call.0 == id && call.2 == Stage::Open);
-        call.is_some_and(|call| {
+        call.map_or(Subject::Work, |call| {
             call.2 = Stage::Done;
-            call.1 == Subject::Memory
+            call.1
         })
     }
 

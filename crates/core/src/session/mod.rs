@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use self::calls::Calls;
+use self::calls::{Calls, Subject};
 pub use self::firing::{Verdict, verdict};
 pub use self::ledger::Ledger;
 pub use self::place::Place;
@@ -185,16 +185,24 @@ impl Session {
             Event::Prompt { .. } | Event::Assistant { .. } => false,
             Event::ToolCall { id, tool, action, .. } => {
                 let about_memory = policy.place.concerns_memory(tool, action);
-                self.calls.open(id, about_memory);
                 for path in calls::named_notes(action, about_memory) {
                     self.ledger.mark_opened(path, about_memory);
                 }
                 if about_memory && place::is_save(tool, action) {
                     self.reminder.saved(&mut self.outbox);
+                    self.calls.open(id, Subject::Save);
+                } else {
+                    self.calls.open(id, if about_memory { Subject::Memory } else { Subject::Work });
                 }
                 about_memory
             }
-            Event::ToolResult { id, text, .. } => self.calls.close(id) || is_hold_echo(text),
+            Event::ToolResult { id, text, is_error, .. } => {
+                let subject = self.calls.close(id);
+                if subject == Subject::Save && *is_error {
+                    self.reminder.save_failed();
+                }
+                subject != Subject::Work || is_hold_echo(text)
+            }
         };
         if is_prompt {
             self.calls.abandon_unnamed();

@@ -13,6 +13,8 @@ const TEXT: &str = "Nothing has been saved to memory for a while. If this conver
 #[serde(default)]
 pub(super) struct Reminder {
     turns: u32,
+    /// What the last save reset, in case it turns out to have been refused.
+    before_save: u32,
 }
 
 impl Reminder {
@@ -25,7 +27,11 @@ impl Reminder {
     }
 
     pub fn saved(&mut self, outbox: &mut Outbox) {
-        self.turns = 0;
+        self.before_save = std::mem::take(&mut self.turns);
         outbox.cancel(KIND);
+    }
+
+    pub fn save_failed(&mut self) {
+        self.turns += std::mem::take(&mut self.before_save);
     }
 }

@@ -204,7 +204,11 @@ fn the_reminder_counts_user_turns_since_a_save_or_a_reminder() {
     assert_eq!(reminded(&mut sim, 5), [false, false, true, false, false]);
     sim.run("kibitzer note add a.md");
     sim.prompt("<system-reminder>not the user</system-reminder>");
-    assert_eq!(reminded(&mut sim, 3), [false, false, true]);
+    assert_eq!(reminded(&mut sim, 5), [false, false, true, false, false]);
+    sim.run("kibitzer note add ../a.md");
+    let refusal = Event::ToolResult { id: String::new(), tool: "bash".into(), text: "error".into(), is_error: true };
+    sim.send(Signal::Event(refusal), Carrier::Nothing);
+    assert_eq!(reminded(&mut sim, 1), [true]);
 }
 
 #[test]

@@ -96,16 +96,20 @@ impl Environment {
 /// The variables whose value may have come from this file. Loaders leave alone what is set already, so a plain value
 /// that differs from ours shows that ours is the user's own, and `HOME` and `PATH` always are.
 fn set_by(dotenv: &str, variables: &Variables) -> Vec<String> {
-    let name_of = |line: &str| {
+    let lines: Vec<&str> = dotenv.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    let name_of = |(at, line): (usize, &&str)| {
         let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let line = line.strip_prefix("export").filter(|rest| rest.starts_with(char::is_whitespace)).unwrap_or(line);
-        let (name, value) = line.split_once(['=', ':']).unwrap_or((line, ""));
+        let (name, value) = line.split_once(['=', ':']).unwrap_or((line, "?"));
         let (name, value) = (name.trim(), value.trim());
         let ours = variables.values.get(name).filter(|_| !matches!(name, "HOME" | "PATH"))?;
         let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         let value = quoted.unwrap_or(value);
-        let is_plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "-_./:@+".contains(c));
+        // Some loaders take a quoted value from the line after the name.
+        let goes_on =
+            value.is_empty() && lines.get(at + 1).is_some_and(|next| next.trim_start().starts_with(['"', '\'', '`']));
+        let is_plain = !goes_on && value.chars().all(|c| c.is_alphanumeric() || "-_./:@+".contains(c));
         (!is_plain || value == ours).then(|| name.to_owned())
     };
-    dotenv.split(['\n', '\r']).filter_map(name_of).collect()
+    lines.iter().enumerate().filter_map(name_of).collect()
 }

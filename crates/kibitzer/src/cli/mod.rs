@@ -181,10 +181,14 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
         return Ok(());
     }
     app.config.warnings.iter().for_each(|warning| output.warn(warning));
-    let goes_on = matches!(command, Command::Uninstall(_) | Command::Chores | Command::Worker { .. })
-        || matches!(command, Command::Config(args) if args.writes());
+    let goes_on = match command {
+        Command::Config(args) => args.writes(),
+        Command::Uninstall(_) | Command::Session(_) | Command::Chores | Command::Worker { .. } => true,
+        _ => false,
+    };
     if !goes_on && !app.config.errors.is_empty() {
         bail!("{}", app.config.errors.join("\n"));
     }
+    app.config.errors.iter().for_each(|error| output.warn(error));
     Ok(())
 }

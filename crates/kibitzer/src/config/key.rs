@@ -101,7 +101,10 @@ impl Key {
             Kind::Numbers(least, most) => all(&|item| within(item, least, most)),
             Kind::Choice(choices) => value.as_str().is_some_and(|text| choices.contains(&text)),
             Kind::Text | Kind::Secret => value.is_string(),
-            Kind::Url => value.as_str().is_some_and(|url| url.starts_with("http://") || url.starts_with("https://")),
+            Kind::Url => value.as_str().is_some_and(|url| {
+                url.split_once("://")
+                    .is_some_and(|(scheme, rest)| matches!(scheme, "http" | "https") && !rest.is_empty())
+            }),
             Kind::Texts if value.is_string() => return Ok(json!([value])),
             Kind::Texts => all(&Value::is_string),
         };

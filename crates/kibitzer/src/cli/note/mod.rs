@@ -28,7 +28,10 @@ pub struct Args {
 enum Command {
     /// Save the Markdown on stdin as a note
     #[command(after_help = write::EXAMPLE)]
-    Add { path: String },
+    Add {
+        /// Its name in the store, such as testing/flaky-login.md
+        path: String,
+    },
     /// List the notes, and what needs attention
     List(list::Args),
     /// Print a note

@@ -209,6 +209,9 @@ impl Catalog {
         let is_meant = |id: &&String| id.ends_with(&format!(":{path}")) || id.replace(':', "/") == path;
         match (ids.iter().find(is_meant), ids.first()) {
             (Some(id), _) => self.entry(id)?.context("the note has just been removed"),
+            (None, Some(far)) if strsim::normalized_levenshtein(far, &path) < 0.5 => {
+                bail!("there is no note {path}; `kibitzer note list` shows all")
+            }
             (None, Some(nearest)) => {
                 bail!("there is no note {path}; did you mean {nearest}? `kibitzer note list` shows all")
             }
