@@ -39,7 +39,7 @@ fn no_secret_and_no_untrusted_text_reaches_the_page() {
     let secret = secret();
     let note = format!("---\ndescription: {secret}\ntriggers: [{{command: 'curl|{secret}'}}]\n---\nUse {secret}.\n");
     write(&home.store().join(format!("{secret}.md")), note);
-    write(&home.cwd.join("docs/adr/1.md"), "Unread words.");
+    write(&home.cwd.join("docs/adr/1.md"), "---\ntriggers: [{command: 'curl|Unread words'}]\n---\nUnread words.");
     let straddling = format!("curl {} {secret}", "x".repeat(1980));
     let result = json!({"kind": "tool_result", "tool": secret, "text": "<private>my address</private>\u{202e}"});
     home.run(&["replay", &home.transcript(&[bash(&straddling), result]), "--html", "page.html"]);

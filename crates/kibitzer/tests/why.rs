@@ -55,7 +55,7 @@ fn every_note_of_a_live_session_is_accounted_for() {
     expect(&rows, "expired.md", "expired", "has expired");
     expect(&rows, "superseded.md", "superseded", "superseded");
     expect(&rows, "muted.md", "muted", "is muted");
-    expect(&rows, "theirs.md", "untrusted", "at event 2, but the note came from someone else");
+    expect(&rows, "theirs.md", "untrusted", "a trigger matched at event 2, but the note came from someone else");
     expect(&rows, "unarmed.md", "unarmed", "the judge is off");
     expect(&rows, "background.md", "background_only", "triggers: []");
     expect(&rows, "broken.md", "bad_trigger", "unclosed group");

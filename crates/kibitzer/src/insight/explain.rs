@@ -146,7 +146,12 @@ impl Explainer<'_> {
         let whole = near.filter(|miss| miss.closeness == Closeness::Whole);
         let (outcome, reason, near) = match self.bar(entry) {
             Some((outcome, reason)) => {
-                (outcome, whole.map_or(reason.clone(), |miss| format!("{}, but {reason}", miss.text)), whole)
+                // An agent may be reading this, and the patterns of an untrusted note are a stranger's words.
+                let matched = whole.map(|miss| match miss.cursor.filter(|_| entry.card.untrusted) {
+                    Some(cursor) => format!("a trigger matched at event {cursor}, but "),
+                    None => format!("{}, but ", miss.text),
+                });
+                (outcome, matched.unwrap_or_default() + &reason, whole)
             }
             None => {
                 let (outcome, reason) = self.of_triggers(entry, miss.as_ref());
