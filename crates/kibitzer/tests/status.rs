@@ -101,3 +101,14 @@ fn a_second_clone_is_told_how_to_share_the_first_ones_notes() {
     home.run(&["link", &first]);
     assert_eq!((&status(&home)["other_clone"], &status(&home)["notes"]), (&Value::Null, &json!(1)));
 }
+
+#[test]
+fn a_damaged_session_hides_no_other() {
+    let home = Home::new();
+    home.add("a.md", &note_on("deploy"));
+    ["good", "bad"].iter().for_each(|session| drop(home.shell(session, "deploy", "ok")));
+    write(&home.own.join("state/sessions/claude-bad.db"), "no database".repeat(500));
+    assert_eq!(status(&home)["week"]["nudges"], 1);
+    assert!(home.run(&["why"]).contains("claude session good"));
+    assert_eq!(home.paths(), ["a.md"]);
+}

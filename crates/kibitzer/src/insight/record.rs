@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use kibitzer_core::Millis;
 use kibitzer_core::decision::{By, Decision, Outcome};
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
@@ -26,7 +26,7 @@ pub struct Record {
 }
 
 /// By id. Only what a note's present text and triggers did counts, so a note that is armed anew starts afresh.
-pub fn of<'a>(app: &App, entries: &'a [Entry]) -> Result<HashMap<&'a str, Record>> {
+pub fn of<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Record> {
     let by_id: HashMap<&str, &Entry> = entries.iter().map(|entry| (entry.card.id.as_str(), entry)).collect();
     let mut records: HashMap<&str, Record> = HashMap::new();
     for Kept { journal, .. } in Kept::all(app).take(SESSIONS) {
@@ -38,15 +38,15 @@ pub fn of<'a>(app: &App, entries: &'a [Entry]) -> Result<HashMap<&'a str, Record
             record.fired += 1;
             if decision.outcome == Outcome::Held {
                 record.holds += 1;
-                record.repeated += usize::from(was_repeated(&journal, decision.cursor)?);
+                record.repeated += usize::from(was_repeated(&journal, decision.cursor));
             }
         }
     }
-    Ok(records)
+    records
 }
 
 /// Arming a note that Kibitzer only reads leaves its file alone, so the patterns are compared too.
-fn is_current(entry: &Entry, decision: &Decision, at: i64) -> bool {
+fn is_current(entry: &Entry, decision: &Decision, at: Millis) -> bool {
     let saved = entry.file.metadata().and_then(|file| file.modified()).map_or(0, millis);
     let mut patterns = entry.card.triggers.iter().filter_map(super::miss::main_condition);
     let is_quoted =
@@ -54,12 +54,12 @@ fn is_current(entry: &Entry, decision: &Decision, at: i64) -> bool {
     decision.by == By::Trigger && saved <= at && patterns.any(is_quoted)
 }
 
-fn was_repeated(journal: &Journal, cursor: Cursor) -> Result<bool> {
-    let events = journal.events_after(cursor.saturating_sub(1), REPEAT_WINDOW + 1)?;
+fn was_repeated(journal: &Journal, cursor: Cursor) -> bool {
+    let events = journal.events_after(cursor.saturating_sub(1), REPEAT_WINDOW + 1).unwrap_or_default();
     let mut calls = events.iter().filter_map(|stored| match &stored.recorded.event {
         Event::ToolCall { action, .. } => Some((stored.recorded.cursor, action)),
         _ => None,
     });
     let held = calls.next().filter(|(at, _)| *at == cursor);
-    Ok(held.is_some_and(|(_, held)| calls.any(|(_, later)| later == held)))
+    held.is_some_and(|(_, held)| calls.any(|(_, later)| later == held))
 }

@@ -41,8 +41,8 @@ pub struct Remark {
 }
 
 /// The remarks on each note, by id. `entries` must have their mutes marked.
-pub fn review<'a>(app: &App, entries: &'a [Entry]) -> Result<HashMap<&'a str, Vec<Remark>>> {
-    let (records, workspace) = (record::of(app, entries)?, Workspace::new(app));
+pub fn review<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Vec<Remark>> {
+    let (records, workspace) = (record::of(app, entries), Workspace::new(app));
     let unarmed: HashSet<String> = arming::pending(app, entries).into_iter().map(|entry| entry.card.id).collect();
     // The closest pair comes first, and so is inserted last.
     let twins: HashMap<String, String> = similar::pairs(entries, now())
@@ -70,7 +70,7 @@ pub fn review<'a>(app: &App, entries: &'a [Entry]) -> Result<HashMap<&'a str, Ve
         ];
         remarks.into_iter().flatten().collect()
     };
-    Ok(entries.iter().map(|entry| (entry.card.id.as_str(), remarks_on(entry))).collect())
+    entries.iter().map(|entry| (entry.card.id.as_str(), remarks_on(entry))).collect()
 }
 
 fn noise(entry: &Entry, record: &Record) -> Option<String> {
@@ -120,7 +120,7 @@ fn dropping(entry: &Entry) -> String {
 pub fn checks(app: &App) -> Result<Vec<Finding>> {
     const TOPIC: &str = "upkeep";
     let entries = super::entries(app, &Catalog::recent(app)?)?;
-    let remarks = review(app, &entries)?;
+    let remarks = review(app, &entries);
     let mut groups: BTreeMap<Concern, Vec<Finding>> = BTreeMap::new();
     for id in entries.iter().map(|entry| entry.card.id.as_str()) {
         for remark in remarks[id].iter().filter(|remark| remark.concern != Concern::Unarmed) {

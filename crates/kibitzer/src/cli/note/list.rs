@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
     let entries = insight::entries(app, &Catalog::current(app)?)?;
-    let remarks = upkeep::review(app, &entries)?;
+    let remarks = upkeep::review(app, &entries);
     let remarks_on = |entry: &Entry| remarks[entry.card.id.as_str()].as_slice();
     let is_stale = |entry: &&Entry| !remarks_on(entry).is_empty() || !entry.problems.is_empty();
     let (untrusted, admitted): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.card.untrusted);
