@@ -18,6 +18,13 @@ fn with_nothing_recorded_it_says_what_to_do_and_writes_nothing_in_the_project() 
     assert!(text.contains("kibitzer note add") && text.contains("kibitzer install"), "{text}");
     assert_eq!(files_in(&home.cwd), before);
     assert_eq!(status(&home)["store"], json!(home.store()));
+
+    home.run(&["install", "pi"]);
+    for command in ["status", "why", "timeline"] {
+        let output = home.output(&[command], "");
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(said.contains("such as pi") && !said.contains("kibitzer install"), "{said}");
+    }
 }
 
 #[test]
@@ -41,7 +48,7 @@ fn notes_are_counted_by_source_and_by_what_they_wait_for() {
 
     let row = status(&home);
     let counts = ["notes", "armed", "unarmed", "untrusted", "muted", "inbox"].map(|name| row[name].as_u64().unwrap());
-    assert_eq!(counts, [4, 1, 1, 1, 1, 1], "{saved}");
+    assert_eq!(counts, [4, 3, 1, 1, 1, 1], "{saved}");
     let text = home.run(&["status"]);
     for words in ["(project 2, global 1, docs/adr 1)", "kibitzer arm", "kibitzer trust", "kibitzer note review"] {
         assert!(text.contains(words), "{text}");

@@ -9,7 +9,7 @@ use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::arming;
 use crate::doctor::ago;
-use crate::insight::account::NO_SESSION;
+use crate::insight::account::no_session;
 use crate::insight::activity::Activity;
 use crate::insight::status::{CountedFault, Status};
 use crate::insight::word;
@@ -26,8 +26,7 @@ pub fn run(app: &App, _: &Args, output: &Output) -> Result<()> {
     lines.into_iter().flatten().try_for_each(|line| output.text(line))?;
     output.text("")?;
     if status.latest.is_none() {
-        let next = "No session has been recorded in this project yet. Start your agent here and send it a prompt.";
-        output.text(if status.connected.is_empty() { NO_SESSION } else { next })?;
+        output.text(no_session(app))?;
     }
     if status.latest.is_some() || status.week.tokens > 0 {
         table(&status).into_iter().try_for_each(|line| output.text(line))?;

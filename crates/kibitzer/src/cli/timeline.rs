@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::insight::account::{Kept, NO_SESSION};
+use crate::insight::account::{Kept, no_session};
 use crate::insight::{self, timeline};
 use crate::notes::Catalog;
 
@@ -25,7 +25,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let file = args.output.as_ref().map_or_else(|| app.project.state.join("timeline.html"), |it| app.cwd.join(it));
     timeline::check_target(&file)?;
     let Some(kept) = Kept::choose(app, args.session.as_deref())? else {
-        output.say(format!("{NO_SESSION} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`."));
+        output.say(format!("{} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`.", no_session(app)));
         return Ok(());
     };
     timeline::write(app, &file, &[kept.account(app)?], &insight::entries(app, &Catalog::recent(app)?)?)?;

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::insight;
-use crate::insight::account::{Account, Kept, NO_SESSION};
+use crate::insight::account::{Account, Kept, no_session};
 use crate::insight::explain::{self, Cause, Explanation};
 use crate::notes::Catalog;
 
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let Some(kept) = Kept::choose(app, args.session.as_deref())? else {
-        output.say(NO_SESSION);
+        output.say(no_session(app));
         return Ok(());
     };
     let (account, catalog) = (kept.account(app)?, Catalog::recent(app)?);

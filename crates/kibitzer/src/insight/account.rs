@@ -5,15 +5,15 @@ use kibitzer_core::Millis;
 use kibitzer_core::decision::Decision;
 use kibitzer_core::event::Cursor;
 use kibitzer_core::session::Recorded;
+use kibitzer_hosts::Host;
+use kibitzer_hosts::install::Installer;
 
 use crate::app::App;
-use crate::models;
 use crate::state::journal::{About, Journal};
 use crate::state::mark::{Mark, Wake};
 use crate::state::sessions::{self, SessionFile};
+use crate::{models, setup};
 
-pub const NO_SESSION: &str = "No session has been recorded in this project yet. `kibitzer install` connects your \
-                              agents; then start one in this folder and send it a prompt.";
 const SUGGESTED: usize = 5;
 
 #[derive(Debug, Default)]
@@ -30,6 +30,21 @@ pub struct Kept {
     pub file: SessionFile,
     pub about: About,
     pub journal: Journal,
+}
+
+/// The hosts that `install` has connected.
+pub fn connected(app: &App) -> Vec<Host> {
+    let Ok(installer) = setup::of(app).map(Installer::new) else { return Vec::new() };
+    Host::ALL.into_iter().filter(|host| matches!(installer.connection(*host), Ok(Some(_)))).collect()
+}
+
+/// What to do when nothing has been recorded.
+pub fn no_session(app: &App) -> String {
+    let start = match connected(app).first() {
+        Some(host) => format!("Start an agent, such as {host},"),
+        None => "Connect your agents with `kibitzer install`, then start one".into(),
+    };
+    format!("No session has been recorded in this project yet. {start} in this folder and send it a prompt.")
 }
 
 impl Account {
@@ -70,7 +85,7 @@ impl Kept {
         match meant.len() {
             1 => Ok(meant.pop()),
             0 => match Self::all(app).take(SUGGESTED).collect::<Vec<_>>().as_slice() {
-                [] => bail!("there is no session {id}. {NO_SESSION}"),
+                [] => bail!("there is no session {id}. {}", no_session(app)),
                 latest => bail!(
                     "this project has no record of a session {id}; the latest are {}. \
                      For an older one, give its transcript to `kibitzer replay`",

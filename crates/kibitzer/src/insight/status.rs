@@ -4,17 +4,16 @@ use anyhow::Result;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use kibitzer_hosts::Host;
-use kibitzer_hosts::install::Installer;
 use serde::Serialize;
 
-use super::account::Kept;
+use super::account::{self, Kept};
 use super::activity::{self, Activity};
 use crate::app::{App, now};
 use crate::config::keys;
 use crate::notes::inbox::Inbox;
 use crate::notes::{Catalog, Entry, Store, sources};
 use crate::state::faults::{self, Fault};
-use crate::{arming, models, setup};
+use crate::{arming, models};
 
 const FAULT_AGE: Millis = 7 * 24 * 60 * 60 * 1000;
 
@@ -75,19 +74,17 @@ impl Status {
             .into_iter()
             .map(|source| SourceCount { notes: count(&|entry| entry.store == source.label), source: source.label });
         let inbox = |is_global| Inbox::of(&Store::new(app, is_global)).list().0.len();
-        let installer = setup::of(app).ok().map(Installer::new);
-        let is_connected = |host: &Host| installer.iter().any(|it| matches!(it.connection(*host), Ok(Some(_))));
         let [today, week] = activity::today_and_week(app)?;
         Ok(Self {
             project: app.project.root.display().to_string(),
             store: app.project.store().display().to_string(),
             other_clone: app.project.other_clone(&app.dirs, &app.variables).map(|it| it.display().to_string()),
-            connected: Host::ALL.into_iter().filter(is_connected).collect(),
+            connected: account::connected(app),
             recall: app.config.flag(&keys::RECALL),
             judge: models::judge_category(app),
             notes: entries.len(),
             sources: sources.filter(|source| source.notes > 0).collect(),
-            armed: count(&|entry| !entry.card.triggers.is_empty() && entry.card.silence(now()).is_none()),
+            armed: count(&|entry| !entry.card.triggers.is_empty()),
             unarmed: arming::unarmed(app, &entries),
             untrusted: count(&|entry| entry.card.untrusted),
             muted: count(&|entry| entry.card.muted),
