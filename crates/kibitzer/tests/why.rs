@@ -128,7 +128,7 @@ fn many_silent_notes_are_counted_for_a_person_and_listed_for_a_script() {
 fn a_near_miss_shows_no_secret_and_no_escape_code() {
     let home = Home::new();
     home.add("a.md", &note("triggers: [{command: 'curl.*--insecure'}]"));
-    let file = home.transcript(&[bash(&format!("curl \u{1b}[2J {}", secret()))]);
+    let file = home.transcript(&[bash(&format!("curl \u{1b}]0;title\u{7} {}", secret()))]);
     let text = home.run(&["replay", &file, "--why"]);
-    assert!(text.contains("curl [2J [redacted]"), "{text}");
+    assert!(text.contains("curl ]0;title [redacted]"), "{text}");
 }
