@@ -17,14 +17,15 @@ use kibitzer_hosts::hook::Report;
 pub use self::checks::checks;
 pub use self::hindsight::candidates::{Memory, memories};
 pub use self::hindsight::tools::{call_tool, tools};
-use self::hindsight::{capture, courier, opening};
+use self::hindsight::{capture, courier, opening, settled};
 pub use self::migration::migrate;
 use crate::app::App;
 use crate::config::backends::{AUTO_RECALL, AUTO_RETAIN, BACKEND, OLD_SWITCH};
 use crate::state::journal::Journal;
-use crate::state::sessions;
+use crate::state::{faults, sessions};
 
 const SUMMARY: &str = "memory-summary";
+const UNSETTLED: &str = "hindsight-unsettled";
 /// Claude Code cuts a hook's text at about 10,000 characters, and other advice shares the reply.
 const CLAUDE_CHARS: usize = 7000;
 
@@ -87,6 +88,15 @@ pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) ->
     let Some(edges) = Edges::of(host, report) else { return Ok(()) };
     migrate(app);
     let (backend, session) = (Backend::of(app), sessions::name(host, &report.session, None));
+    if backend == Backend::Hindsight
+        && let Err(cause) = settled::check(app)
+    {
+        // `doctor` runs in another environment than the hooks, and may learn of it in no other way.
+        if journal.update(|session| Ok(session.first_time(UNSETTLED)))? {
+            faults::record(&app.dirs, "hindsight", &cause.to_string());
+        }
+        return capture::stop(journal).and_then(|()| opening::withhold(journal));
+    }
     if backend != Backend::Hindsight || !app.config.flag(&AUTO_RETAIN) {
         capture::stop(journal)?;
     } else if edges.prompt {
@@ -109,7 +119,8 @@ pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) ->
 
 /// Runs in every hook once the report's events are stored.
 pub fn after_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
-    let Some(edges) = Edges::of(host, report).filter(|_| Backend::of(app) == Backend::Hindsight) else { return Ok(()) };
+    let is_on = |_: &Edges| Backend::of(app) == Backend::Hindsight && settled::check(app).is_ok();
+    let Some(edges) = Edges::of(host, report).filter(is_on) else { return Ok(()) };
     let is_due = capture::copy(app, &sessions::name(host, &report.session, None), edges, journal)?;
     if is_due || (edges.prompt && courier::is_behind(app)) { courier::start(app) } else { Ok(()) }
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::common::{eventually, files_in, write};
+use crate::common::{files_in, write};
 use crate::connected;
 use crate::server::Server;
 
@@ -83,13 +83,31 @@ fn the_token_reaches_no_proxy_no_redirect_and_no_file() {
 }
 
 #[test]
-fn a_wrong_setting_holds_everything_back_until_it_is_mended() {
+fn nothing_is_captured_while_a_setting_is_wrong_or_hidden() {
+    for (variable, value, is_hidden) in
+        [("HINDSIGHT_DYNAMIC_BANK_ID", "perhaps", false), ("HINDSIGHT_AUTO_RETAIN", "false", true)]
+    {
+        let (mut home, server) = connected();
+        home.variables.push((variable.into(), value.into()));
+        if is_hidden {
+            write(&home.cwd.join(".env"), format!("{variable}=\n"));
+        }
+        home.turn("s", "held");
+        assert!(home.tool("retain", json!({"content": "held"})).contains(variable));
+        assert!(home.health()[0]["text"].as_str().unwrap().contains(variable));
+        assert!(home.faults().contains(variable) && server.state().requests.is_empty());
+        home.variables.clear();
+        home.remember(&server, "s", "mended");
+        home.run(&["memory", "learn"]);
+        assert!(!server.holds("held"));
+    }
+}
+
+#[test]
+fn a_projects_variables_for_a_server_of_its_own_stop_nothing() {
     let (mut home, server) = connected();
-    home.variables.push(("HINDSIGHT_DYNAMIC_BANK_ID".into(), "perhaps".into()));
-    home.turn("s", "held");
-    assert!(home.health()[0]["text"].as_str().unwrap().contains("HINDSIGHT_DYNAMIC_BANK_ID"));
-    assert!(server.state().requests.is_empty());
-    home.variables.clear();
-    home.end("s");
-    eventually("the turn", || server.holds("held"));
+    write(&home.cwd.join(".env"), "HINDSIGHT_API_LLM_MODEL=small\n");
+    home.variables.push(("HINDSIGHT_API_LLM_MODEL".into(), "small".into()));
+    home.remember(&server, "s", "fact");
+    assert_eq!(home.faults(), "");
 }

@@ -14,6 +14,7 @@ use ureq::Agent;
 use ureq::http::{Method, Request, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::settled;
 use crate::app::App;
 use crate::config::backends::{API_TOKEN, API_URL, DEBUG};
 use crate::files;
@@ -53,10 +54,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(app: &App) -> Result<Self> {
-        // A wrong value falls back to its default, which could be another server or bank than the user meant.
-        if let Some(error) = app.config.errors.first() {
-            bail!("nothing is sent to Hindsight while a setting is wrong: {error}");
-        }
+        settled::check(app)?;
         let base = app.config.text(&API_URL).unwrap_or_default().trim().trim_end_matches('/').to_owned();
         let url = base.parse::<Uri>().ok().filter(|url| url.query().is_none());
         let url = url.context("hindsight.apiUrl is not a server's address, such as http://localhost:8888")?;

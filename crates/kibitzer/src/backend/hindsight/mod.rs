@@ -12,6 +12,7 @@ pub mod health;
 pub mod opening;
 mod packing;
 mod scope;
+pub mod settled;
 mod spool;
 pub mod tools;
 

@@ -35,9 +35,17 @@ pub(super) const PREAMBLE: &str = "Memories from earlier sessions in this projec
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Opening {
-    Asked { query: Redacted, host: Host },
+    /// The settings are in doubt, so the server is not asked.
+    Withheld,
+    Asked {
+        query: Redacted,
+        host: Host,
+    },
     Failed,
-    Given { query: Redacted, paths: Vec<String> },
+    Given {
+        query: Redacted,
+        paths: Vec<String>,
+    },
 }
 
 fn lock_file(app: &App, session: &str) -> PathBuf {
@@ -62,7 +70,7 @@ pub(super) fn forget_latest(app: &App) {
 pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option<Vec<String>>> {
     Ok(match journal.get(STATE)? {
         Some(Opening::Given { query: first, paths }) => (first != *query).then_some(paths),
-        Some(Opening::Asked { .. }) => None,
+        Some(Opening::Asked { .. } | Opening::Withheld) => None,
         Some(Opening::Failed) | None => Some(Vec::new()),
     })
 }
@@ -71,7 +79,7 @@ pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option
 pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal) -> Result<()> {
     let started = Instant::now();
     let before = journal.get(STATE)?;
-    if matches!(before, Some(Opening::Given { .. })) || !app.config.errors.is_empty() {
+    if matches!(before, Some(Opening::Given { .. })) {
         return Ok(());
     }
     let Some(query) = query_from(prompt) else { return Ok(()) };
@@ -87,6 +95,14 @@ pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal
         std::thread::sleep(Duration::from_millis(4));
     }
     Ok(())
+}
+
+/// Keeps the judge from asking the server too: its process cannot see which variables the hook had to ignore.
+pub fn withhold(journal: &Journal) -> Result<()> {
+    journal.update(|_| match journal.get(STATE)? {
+        Some(Opening::Given { .. }) => Ok(()),
+        _ => journal.put(STATE, &Opening::Withheld),
+    })
 }
 
 /// Takes back an answer that came late, once the user has turned recall off.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::api::{Api, Recollection, query_from};
 use super::opening::PREAMBLE;
 use super::spool::{Entry, Speaker, Speech, Spool};
-use super::{courier, random_hex};
+use super::{courier, random_hex, settled};
 use crate::app::{App, now};
 use crate::backend::Backend;
 
@@ -76,6 +76,7 @@ pub fn call_tool(app: &App, name: &str, args: &Value) -> Option<Result<String>> 
         if Backend::of(app) != Backend::Hindsight {
             bail!("{name} needs the hindsight backend, which is off; use memory_save or memory_search instead");
         }
+        settled::check(app)?;
         let text = injected::strip(args[argument].as_str().unwrap_or_default());
         if !text.contains(char::is_alphanumeric) {
             bail!("{name} needs `{argument}`: a string with at least one word of your own");
