@@ -105,3 +105,19 @@ def test_review_asks_about_each_write_on_a_terminal(work):
     assert shown.count(f"+hint: {HINT}") == 3
     for command, paths in (("list", ["accepted.md"]), ("review", ["left.md"])):
         assert [row["path"] for row in json_lines(kibitzer(work, "note", command, "--json").stdout)] == paths
+
+
+def test_json_on_a_terminal_does_not_get_past_the_question(work):
+    kibitzer(work, "config", "set", "memory.backend", "local")
+    decisions = work / "project" / "docs" / "adr"
+    decisions.mkdir(parents=True)
+    (decisions / "queue.md").write_text("# One queue\n")
+    keyboard, terminal = pty.openpty()
+    streams = {"stdin": terminal, "stderr": terminal, "stdout": subprocess.DEVNULL, "timeout": 120}
+    for command in (["trust"], ["memory", "clear"]):
+        for flags, code in ((["--json"], 1), (["--json", "--yes"], 0)):
+            words = [BINARY, *command, *flags]
+            assert subprocess.call(words, cwd=work / "project", env=environment(work), **streams) == code
+    assert os.read(keyboard, 4096).count(b"add --yes") == 2
+    os.close(keyboard)
+    os.close(terminal)

@@ -295,7 +295,8 @@ fn the_users_own_memory_command_and_the_pi_package_are_respected() {
     home.write(".config/opencode/commands/memory.md", "Mine.");
     home.installer().install(Host::OpenCode).unwrap();
     assert_eq!(home.read(".config/opencode/commands/memory.md"), "Mine.");
-    assert!(home.read(".config/opencode/commands/kibitzer.md").contains("memory $ARGUMENTS"));
+    let command = home.read(".config/opencode/commands/kibitzer.md");
+    assert!(command.contains("memory $ARGUMENTS") && command.contains("If `clear` follows it, do not run it yet"));
 
     home.installer().install(Host::Pi).unwrap();
     home.write(".pi/agent/settings.json", r#"{"packages": ["../../pi-kibitzer"]}"#);

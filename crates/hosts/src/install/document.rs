@@ -99,7 +99,10 @@ pub fn memory_command(path: PathBuf, program: &Program) -> Document {
     const DESCRIPTION: &str = "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";
     let prompt = |arguments: &str| {
         format!(
-            "Run this shell command once and show me its output. If nothing follows `memory`, add `view`.\n\n    \
+            "Run this shell command once and show me its output. If nothing follows `memory`, add `view`. \
+             If `clear` follows it, do not run it yet: tell me that it removes this project's automatic memories, \
+             with the hindsight backend from the server for everyone and for good, and run it only once I have \
+             answered yes.\n\n    \
              {} memory {arguments}",
             program.quoted()
         )

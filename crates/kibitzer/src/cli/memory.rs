@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::learn;
 use super::output::{Line, Output, counted};
+use super::trust::is_agreed;
 use crate::app::App;
 use crate::backend::hindsight::{courier, health, opening, tools};
 use crate::backend::{Backend, local};
@@ -110,7 +111,7 @@ fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> 
             ("Delete this project's memories from the server, for everyone and for good?", "document", health::clear)
         }
     };
-    if !yes && output.can_ask() && !output.confirm(question, false)? {
+    if !yes && !is_agreed(question, output)? {
         return output.text("Nothing was removed.");
     }
     let removed = clear(app)?;
