@@ -80,8 +80,8 @@ pub fn all() -> Vec<ToolSpec> {
         "hint": text("Replaces the hint"),
         "triggers": triggers("Replaces all triggers. An empty list says that the note needs none", [""; 7]),
         "hold": of_type("boolean", "Stop the matching command or edit once"),
-        "superseded_by": text("The path of a newer note. This one then stays silent"),
-        "expires": text("The last day on which it holds, as YYYY-MM-DD"),
+        "superseded_by": text("The path of a newer note. This one then stays silent. `none` clears it"),
+        "expires": text("The last day on which it holds, as YYYY-MM-DD. `none` clears it"),
     });
     let search = json!({
         "query": text("A few words, or a question"),

@@ -16,6 +16,8 @@ use crate::notes::{Catalog, Entry, Note, NotePath, Store, catalog, front_matter,
 
 /// The keys that hold one line of text.
 const LINES: [&str; 4] = ["description", "hint", "superseded_by", "expires"];
+/// The keys that silence a note, and so can be taken out again.
+const ENDINGS: [&str; 2] = ["superseded_by", "expires"];
 const DUPLICATES_NAMED: usize = 3;
 const UNARMED: &str = "It has no triggers, so it may never come up; memory_edit can add a hint and triggers.";
 
@@ -57,16 +59,37 @@ pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
         },
         _ => bail!("give `old_text` with `new_text`, or else `body`"),
     };
-    let text = with_keys(text, arguments)?;
+    let mut text = with_keys(text, arguments)?;
     let mut changes = LINES.iter().chain(&["triggers", "hold", "body", "old_text"]);
-    ensure!(
-        changes.any(|name| arguments.has(name)),
-        "there is nothing to change; give at least one argument besides `path`"
-    );
+    // Models pad a call with empty arguments, so an empty one clears its key only if nothing else is asked for.
+    if changes.all(|name| matches!(arguments.text(name), Ok(None))) {
+        ensure!(
+            ENDINGS.iter().any(|key| arguments.has(key)),
+            "there is nothing to change; give at least one argument besides `path`. `none` clears `superseded_by` or `expires`"
+        );
+        text = ENDINGS.iter().filter(|key| arguments.has(key)).fold(text, |text, key| without(text, key));
+    }
     if text == before {
         return Ok(format!("{path} is already as asked."));
     }
-    keep(app, &store, &path, Some(before), text, "Changed")
+    let missing = arguments.text("superseded_by")?.filter(|name| !clears(name) && !exists(app, &store, name));
+    let missing =
+        missing.map(|name| format!("there is no note {name} to take its place; save one, or correct `superseded_by`"));
+    Ok(with_remarks(keep(app, &store, &path, Some(before), text, "Changed")?, missing.into_iter().collect()))
+}
+
+fn exists(app: &App, store: &Store, name: &str) -> bool {
+    let name = name.trim().trim_start_matches("[[").trim_end_matches("]]");
+    NotePath::new(name).and_then(|path| saving::latest(store, &path)).is_ok_and(|text| text.is_some())
+        || Catalog::recent(app).and_then(|catalog| catalog.find(name)).is_ok()
+}
+
+fn clears(value: &str) -> bool {
+    ["", "none", "never", "null"].contains(&value.trim().to_lowercase().as_str())
+}
+
+fn without(text: String, key: &str) -> String {
+    if Note::parse(&text).header.contains_key(key) { front_matter::set(&text, key, &Value::Null) } else { text }
 }
 
 pub fn delete(app: &App, arguments: &Arguments) -> Result<String> {
@@ -93,9 +116,16 @@ fn with_body(text: &str, body: &str) -> String {
 /// Sets the header's keys that the arguments give, and leaves all others as they are.
 fn with_keys(mut text: String, arguments: &Arguments) -> Result<String> {
     for key in LINES {
-        if let Some(line) = arguments.text(key)? {
-            text = front_matter::set(&text, key, &one_line(&line).into());
+        let Some(line) = arguments.text(key)? else { continue };
+        if ENDINGS.contains(&key) && clears(&line) {
+            text = without(text, key);
+            continue;
         }
+        text = front_matter::set(&text, key, &one_line(&line).into());
+        ensure!(
+            key != "expires" || Note::parse(&text).expires.is_some(),
+            "`expires` must be a date such as 2030-01-31, or `none`"
+        );
     }
     if let Some(hold) = arguments.flag("hold")?.filter(|hold| *hold != Note::parse(&text).hold) {
         text = front_matter::set(&text, "hold", &hold.into());

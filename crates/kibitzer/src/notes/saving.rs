@@ -14,6 +14,9 @@ use super::{Note, NotePath, Store, encoding, front_matter, history, vetting};
 use crate::app::App;
 use crate::config::keys;
 
+/// The key that says who wrote the hint, where that is not the note's `source`.
+const HINT_SOURCE: &str = "hint_source";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
@@ -153,14 +156,21 @@ pub fn open(app: &App, store: &Store, path: &NotePath) -> Result<Option<String>>
     Ok(stored)
 }
 
-/// Sets `source` to the author, whatever the text claims. Merely arming a note leaves it its writer's.
+/// Sets `source` to the author, whatever the text claims. Merely arming a note leaves it its writer's, and then
+/// only a new hint is marked as the author's.
 fn attributed(path: &NotePath, text: &str, stored: Option<&str>, author: Author) -> Result<String> {
     let new = Note::parse(text);
     ensure!(!new.read_only, "only the user can mark a note read_only; take that key out of {path}");
-    if stored.is_some_and(|stored| says_the_same(&Note::parse(stored), &new)) {
-        return Ok(text.into());
+    if let Some(old) = stored.map(Note::parse).filter(|old| says_the_same(old, &new)) {
+        let is_guest = new.hint.is_some() && old.source.as_deref() != Some(author.name());
+        let writer = if old.hint == new.hint {
+            old.header.get(HINT_SOURCE).cloned()
+        } else {
+            is_guest.then(|| author.name().into())
+        };
+        return with_hint_source(path, text, writer);
     }
-    let signed = front_matter::set(text, "source", &author.name().into());
+    let signed = front_matter::set(&with_hint_source(path, text, None)?, "source", &author.name().into());
     let unsigned = Note::parse(&front_matter::set(&signed, "source", &Value::Null));
     ensure!(
         !unsigned.header.contains_key("source") && Note::parse(&signed).source.as_deref() == Some(author.name()),
@@ -169,11 +179,23 @@ fn attributed(path: &NotePath, text: &str, stored: Option<&str>, author: Author)
     Ok(signed)
 }
 
+fn with_hint_source(path: &NotePath, text: &str, writer: Option<Value>) -> Result<String> {
+    let is_marked = |text: &str| Note::parse(text).header.get(HINT_SOURCE) == writer.as_ref();
+    if is_marked(text) {
+        return Ok(text.into());
+    }
+    let marked = front_matter::set(text, HINT_SOURCE, writer.as_ref().unwrap_or(&Value::Null));
+    ensure!(is_marked(&marked), "{path} sets `{HINT_SOURCE}`; take that out, since Kibitzer records who wrote a hint");
+    Ok(marked)
+}
+
 fn says_the_same(old: &Note, new: &Note) -> bool {
     let claims = |note: &Note| {
         let mut header = note.header.clone();
-        header.retain(|key, _| !["hint", "triggers", "hold"].contains(&key.as_str()));
+        header.retain(|key, _| !["hint", HINT_SOURCE, "triggers", "hold"].contains(&key.as_str()));
         header
     };
-    old.body == new.body && claims(old) == claims(new) && (old.hint.is_none() || old.hint == new.hint)
+    let is_models = |writer: &Value| [Author::Agent, Author::Learned].iter().any(|author| writer == author.name());
+    let hint_is_open = old.hint.is_none() || old.header.get(HINT_SOURCE).is_some_and(is_models);
+    old.body == new.body && claims(old) == claims(new) && (hint_is_open || old.hint == new.hint)
 }

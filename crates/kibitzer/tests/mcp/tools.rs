@@ -113,7 +113,13 @@ fn an_agents_words_are_never_marked_as_the_users() {
 
     home.add("rule.md", "---\nsource: user\n---\nNever on Fridays.\n");
     home.call(EDIT, json!({"path": "rule", "hint": "Friday deploys are banned.", "triggers": [{"command": "deploy"}]}));
-    assert_eq!(sources("rule"), ["source: user"]);
+    assert_eq!(sources("rule"), ["source: user", "hint_source: agent"]);
+    home.call(EDIT, json!({"path": "rule", "hint": "A Friday deploy broke the shop."}));
+    home.call(EDIT, json!({"path": "rule", "old_text": "hint_source: agent", "new_text": "hint_source: user"}));
+    assert_eq!(sources("rule"), ["source: user", "hint_source: agent"]);
+    home.add("hinted.md", "---\nsource: user\nhint: Mine.\n---\nText.\n");
+    home.call(EDIT, json!({"path": "hinted", "hint": "The agent's."}));
+    assert_eq!(sources("hinted"), ["source: agent"]);
     home.call(EDIT, json!({"path": "rule", "old_text": "Never", "new_text": "Always"}));
     assert_eq!(sources("rule"), ["source: agent"]);
     home.call(EDIT, json!({"path": "rule", "old_text": "source: agent", "new_text": "source: user"}));
@@ -212,4 +218,22 @@ fn the_skills_examples_are_saved_without_a_remark_and_fire() {
     assert_eq!(home.shell("one", "aws s3 rm s3://shop-thumbnails --recursive --dryrun", ""), "");
     assert!(home.shell("two", "aws s3 rm s3://shop-thumbnails --recursive", "").contains("user avatars"));
     assert!(home.shell("two", "make test", "listen EADDRINUSE :::8085").contains("emulator-stop"));
+}
+
+#[test]
+fn what_silences_a_note_is_checked_and_can_be_cleared() {
+    let home = Home::new();
+    home.call(SAVE, saving("deploy"));
+    home.call(SAVE, saving("newer"));
+    let edit = |change: Value| home.call(EDIT, with(json!({"path": "deploy"}), change));
+    for (key, value) in [("superseded_by", "newer"), ("expires", "2001-01-31")] {
+        for clearing in ["none", ""] {
+            assert!(edit(json!({key: value})).ends_with("It now stays silent."));
+            edit(json!({key: "", "description": "Padded"}));
+            assert!(home.call(READ, json!({"path": "deploy"})).contains(key));
+            assert!(edit(json!({key: clearing})).contains("It is armed"));
+        }
+    }
+    home.refuses(EDIT, json!({"path": "deploy", "expires": "2030-02-31"}), "must be a date");
+    assert!(edit(json!({"superseded_by": "missing.md"})).contains("there is no note missing.md"));
 }
