@@ -124,3 +124,91 @@ fn a_damaged_config_does_not_turn_review_off() {
     write(&home.own.join("config.toml"), "");
     assert_eq!((home.paths().len(), home.json(&["note", "review"]).len()), (0, 1));
 }
+
+#[test]
+fn text_that_the_history_lacks_is_set_aside_and_no_undo_is_promised() {
+    let mut home = Home::new();
+    home.add("a.md", "First.");
+    assert!(!home.pipe(&["note", "add", "a"], "First.").contains("note undo"));
+    let file = home.store().join("a.md");
+    for (text, has_git) in [(secret(), true), ("<private>4711</private>".into(), true), ("Plain.".into(), false)] {
+        if !has_git {
+            home.variables.push(("PATH".into(), home.home.join("empty").display().to_string()));
+        }
+        for verb in ["add", "rm"] {
+            let text = format!("Before {verb}: {text}");
+            write(&file, &text);
+            let said = home.pipe(&["note", verb, "a"], "New.");
+            let copy = said.split("delete it: ").nth(1).unwrap().lines().next().unwrap();
+            assert_eq!(fs::read_to_string(copy).unwrap(), text);
+            assert!(!said.contains("note undo") && fs::read_to_string(&file).ok() != Some(text), "{said}");
+        }
+    }
+    assert!(home.paths().is_empty());
+    home.call("memory_save", saving("deploy"));
+    assert!(home.call("memory_delete", json!({"path": "deploy"})).contains("set-aside"));
+}
+
+#[test]
+fn following_the_purge_advice_leaves_no_trace() {
+    let home = Home::new();
+    home.add("a.md", &note_on("zanzibar"));
+    home.run(&["search", "step"]);
+    for line in home.run(&["note", "rm", "a"]).lines().filter_map(|line| line.strip_prefix("  ")) {
+        fs::remove_dir_all(line.rsplit_once(" (").unwrap().0).unwrap();
+    }
+    for file in common::files_in(&home.home) {
+        assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains("zanzibar"), "{file:?}");
+    }
+}
+
+#[test]
+fn a_mute_ends_with_its_note_and_is_mentioned_when_the_note_is_replaced() {
+    let home = Home::new();
+    let add = || String::from_utf8(home.output(&["note", "add", "c"], note_on("deploy")).stderr).unwrap();
+    add();
+    for session in ["by command", "by hand"] {
+        home.run(&["mute", "c"]);
+        assert!(add().contains("c.md is muted"));
+        if session == "by hand" {
+            fs::remove_file(home.store().join("c.md")).unwrap();
+        } else {
+            home.run(&["note", "rm", "c"]);
+            assert!(!fs::read_to_string(home.own.join("data/choices.json")).unwrap().contains("c.md"));
+        }
+        assert_eq!(add(), "");
+        assert!(home.shell(session, "deploy", "").contains("The deploy step"));
+    }
+}
+
+#[test]
+fn link_brings_mutes_and_the_inbox_along() {
+    let mut home = Home::new();
+    home.set("memory.review", "true");
+    home.add("same.md", &note_on("alpha"));
+    home.call("memory_save", saving("rival"));
+    let first = home.cwd.display().to_string();
+    home.cwd = home.repository("second");
+    for (path, word) in [("same.md", "beta"), ("own.md", "gamma")] {
+        home.add(path, &note_on(word));
+        home.run(&["mute", path]);
+    }
+    home.call("memory_save", saving("fresh"));
+    home.call("memory_save", with(saving("rival"), json!({"body": "Another."})));
+    let warnings = String::from_utf8(home.output(&["link", &first], "").stderr).unwrap();
+    assert!(warnings.contains("the unreviewed write to rival.md stays in"), "{warnings}");
+    assert_eq!(home.shell("one", "beta gamma", ""), "");
+    assert!(home.shell("two", "alpha", "").contains("The alpha step"));
+    assert_eq!(column(&home.json(&["note", "review"]), "path"), json!(["rival.md", "fresh.md"]));
+}
+
+#[test]
+fn note_add_explains_private_text_and_a_misspelt_key() {
+    let home = Home::new();
+    let refusal = home.error(&["note", "add", "a"], "<private>4711</private>");
+    assert!(refusal.contains("marked private") && !refusal.contains("variable"), "{refusal}");
+    let added = home.output(&["note", "add", "a"], "---\ntags: [x]\ntrigger:\n  - command: deploy\n---\nText.");
+    let warning = "warning: a.md: the key `trigger` has no effect; did you mean `triggers`?\n";
+    assert_eq!(String::from_utf8(added.stderr).unwrap(), warning);
+    assert!(home.run(&["note", "add", "--help"]).contains("description: "));
+}

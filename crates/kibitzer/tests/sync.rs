@@ -303,3 +303,26 @@ fn a_killed_sync_loses_nothing_and_trusts_nothing() {
     let kept = notes(one).into_values().collect::<String>();
     assert!((0..rounds).all(|round| kept.contains(&format!("two {round}."))), "{kept}");
 }
+
+#[test]
+fn no_undo_takes_a_teammates_change_away() {
+    let Team { one, two, .. } = &Team::new();
+    one.add("theirs.md", "First.");
+    sync(one);
+    sync(two);
+    assert!(two.error(&["note", "undo"], "").contains("nothing to undo"));
+    let id = two.json(&["note", "history"]).remove(0);
+    assert!(two.error(&["note", "undo", id["id"].as_str().unwrap()], "").contains("kibitzer mute"));
+
+    two.add("mine.md", "Mine.");
+    one.add("theirs.md", "Second.");
+    sync(one);
+    sync(two);
+    sync(one);
+    one.add("mine.md", "Improved.");
+    sync(one);
+    sync(two);
+    assert!(two.error(&["note", "undo"], "").contains("a sync has changed mine.md"));
+    assert!(sync(two).is_empty());
+    assert_eq!(notes(two).into_values().collect::<Vec<_>>(), ["Improved.", "Second."]);
+}

@@ -1,5 +1,6 @@
 //! `kibitzer link`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -8,6 +9,7 @@ use serde_json::json;
 use super::output::{Output, counted};
 use crate::app::App;
 use crate::notes::choices::Choices;
+use crate::notes::inbox::Inbox;
 use crate::notes::sources::Source;
 use crate::notes::{NotePath, Store, note};
 use crate::project::Project;
@@ -18,13 +20,21 @@ pub struct Args {
     dir: PathBuf,
 }
 
+/// For each of this checkout's notes that the other store now has, its path there.
+type Places = BTreeMap<String, String>;
+
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     ensure!(args.dir.is_dir(), "{} is not a folder; name the checkout that has the notes", args.dir.display());
     let other = App { project: Project::find(&app.dirs, &args.dir, &app.variables), ..app.clone() };
     let mut brought = 0;
     if other.project.id != app.project.id {
         Store::new(&other, false).create()?;
-        brought = bring_notes(app, &other, output)?;
+        let mut places = Places::new();
+        brought = bring_notes(app, &other, &mut places, output)?;
+        // The id of a note outside the store has a colon, and stays as it is.
+        let id_there = |id: &str| if id.contains(':') { Some(id.into()) } else { places.get(id).cloned() };
+        Choices::update(&other, |choices| choices.adopt(&app.project.id, id_there))?;
+        bring_inbox(app, &other, &places, output);
         app.project.join(&app.dirs, &other.project)?;
     }
     let (root, store) = (other.project.root.display(), other.project.store());
@@ -34,7 +44,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 /// Copies this checkout's notes into the other's store. Where both have a note of one name, both texts are kept.
-fn bring_notes(app: &App, other: &App, output: &Output) -> Result<usize> {
+fn bring_notes(app: &App, other: &App, places: &mut Places, output: &Output) -> Result<usize> {
     let Ok(own) = Source::given(&app.project.store()) else { return Ok(0) };
     let store = Store::new(other, false);
     let mut change = store.begin()?;
@@ -52,6 +62,7 @@ fn bring_notes(app: &App, other: &App, output: &Output) -> Result<usize> {
                 change.write(&path, &text)?;
                 brought += 1;
             }
+            places.insert(file.path.clone(), path.to_string());
             Ok(())
         };
         if let Err(error) = copy() {
@@ -60,4 +71,21 @@ fn bring_notes(app: &App, other: &App, output: &Output) -> Result<usize> {
     }
     change.commit("Bring the notes of a linked checkout").iter().for_each(|warning| output.warn(warning));
     Ok(brought)
+}
+
+fn bring_inbox(app: &App, other: &App, places: &Places, output: &Output) {
+    let (own, theirs) = (Store::new(app, false), Store::new(other, false));
+    let inbox = Inbox::of(&own);
+    let (proposals, warnings) = inbox.list();
+    warnings.iter().for_each(|warning| output.warn(warning));
+    for mut proposal in proposals {
+        proposal.path = places.get(&proposal.path).cloned().unwrap_or(proposal.path);
+        if let Err(error) = Inbox::of(&theirs).adopt(&proposal) {
+            output.warn(&format!(
+                "the unreviewed write to {} stays in {}: {error:#}",
+                proposal.path,
+                inbox.folder.display()
+            ));
+        }
+    }
 }

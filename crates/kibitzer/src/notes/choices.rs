@@ -84,6 +84,19 @@ impl Choices {
         self.muted.insert(self.key(id), until);
     }
 
+    /// Takes over another project's mutes and trust, where this one has made no choice. `id_here` gives a note's id in
+    /// this project, if it has one.
+    pub fn adopt(&mut self, project: &str, id_here: impl Fn(&str) -> Option<String>) {
+        let (theirs, prefix) = (self.clone(), format!("{project}/"));
+        let key_here = |key: &str| Some(theirs.key(&id_here(key.strip_prefix(&prefix)?)?));
+        for (key, until) in theirs.muted.iter().filter_map(|(key, until)| Some((key_here(key)?, *until))) {
+            self.muted.entry(key).or_insert(until);
+        }
+        for (key, hash) in theirs.admitted.iter().filter_map(|(key, hash)| Some((key_here(key)?, hash))) {
+            self.admitted.entry(key).or_insert_with(|| hash.clone());
+        }
+    }
+
     /// Whether it was muted.
     pub fn unmute(&mut self, id: &str) -> bool {
         self.muted.remove(&self.key(id)).is_some()

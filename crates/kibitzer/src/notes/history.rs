@@ -9,6 +9,8 @@ use super::{NotePath, Store};
 
 const UNDOES: &str = "Undoes: ";
 pub(super) const SOURCE: &str = "Source: ";
+/// How the subject of a commit that brings in a remote's changes starts.
+pub const SYNC: &str = "Sync with ";
 const UNDO_DEPTH: usize = 1000;
 
 #[derive(Debug, Clone)]
@@ -33,6 +35,10 @@ pub struct Touched {
 impl Revision {
     pub fn short_id(&self) -> &str {
         self.id.get(..8).unwrap_or(&self.id)
+    }
+
+    fn is_sync(&self) -> bool {
+        self.source.is_none() && self.subject.starts_with(SYNC)
     }
 
     fn parse(record: &str) -> Option<Self> {
@@ -69,6 +75,7 @@ fn log(store: &Store, from: &str, path: Option<&NotePath>, limit: usize) -> Resu
 }
 
 /// Takes back the change `id`, or else the latest that Kibitzer made and that still stands. Returns it, and warnings.
+/// A sync is never taken back: the next one would send the reversal to everyone.
 pub fn undo(store: &Store, id: Option<&str>) -> Result<(Revision, Vec<String>)> {
     let mut change = store.begin()?;
     change.require_history()?;
@@ -78,6 +85,11 @@ pub fn undo(store: &Store, id: Option<&str>) -> Result<(Revision, Vec<String>)> 
             "there is nothing to undo; to take back an edit made by hand, give its id from `kibitzer note history`",
         )?,
     };
+    ensure!(
+        !revision.is_sync(),
+        "a sync cannot be undone, since the next one would take other people's changes away from everyone; \
+         `kibitzer mute PATH` silences a note for you alone, and `kibitzer note history PATH --diff` shows its earlier text"
+    );
     let (git, kept) = (store.git(), store.git().index()?);
     let mut steps = Vec::new();
     for note in &revision.notes {
@@ -89,6 +101,11 @@ pub fn undo(store: &Store, id: Option<&str>) -> Result<(Revision, Vec<String>)> 
         let now = kept.get(&note.path);
         if now != note.after.as_ref() && now != note.before.as_ref() {
             let later = log(store, "HEAD", Some(&path), 1)?.pop().context("the history has no such note")?;
+            ensure!(
+                !later.is_sync(),
+                "a sync has changed {path} since “{}”; to change it for everyone, edit it or use `kibitzer note rm`",
+                revision.subject
+            );
             bail!(
                 "{path} has changed since “{}”; first run `kibitzer note undo {}` to take back “{}”",
                 revision.subject,
@@ -125,6 +142,6 @@ fn latest_standing(revisions: Vec<Revision>) -> Option<Revision> {
             return false;
         }
         undone.extend(revision.undoes.clone());
-        revision.undoes.is_none() && revision.subject != HAND_EDITS
+        revision.undoes.is_none() && revision.subject != HAND_EDITS && !revision.is_sync()
     })
 }

@@ -27,7 +27,7 @@ pub struct Proposal {
 
 pub struct Inbox<'a> {
     store: &'a Store<'a>,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl<'a> Inbox<'a> {
@@ -66,6 +66,14 @@ impl<'a> Inbox<'a> {
         let (text, message) = (text.map(str::to_owned), message.into());
         let proposal = Proposal { path: path.to_string(), text, author, message, time: app::now(), base };
         files::write_json(&self.file(path), &proposal)
+    }
+
+    /// Takes in a write from another store's inbox.
+    pub fn adopt(&self, proposal: &Proposal) -> Result<()> {
+        let _change = self.store.begin()?;
+        let path = NotePath::new(&proposal.path)?;
+        ensure!(self.get(&path)?.is_none_or(|own| own.text == proposal.text), "another write to that note waits there");
+        files::write_json(&self.file(&path), proposal)
     }
 
     pub(super) fn remove(&self, path: &NotePath) -> Result<()> {

@@ -11,7 +11,7 @@ use super::git::{Blobs, Git};
 use super::path::is_markdown;
 use super::sources::{GLOBAL, PROJECT, note_id};
 use super::{NotePath, catalog, note, vetting};
-use crate::app::App;
+use crate::app::{App, now};
 use crate::files::{self, Lock};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
@@ -33,6 +33,11 @@ impl<'a> Store<'a> {
 
     pub fn git(&self) -> Git {
         Git::new(&self.root, &self.app.variables)
+    }
+
+    /// Holds replaced and removed texts that the history lacks. It is neither recalled nor shared.
+    pub fn set_aside_folder(&self) -> PathBuf {
+        self.root.with_file_name("set-aside")
     }
 
     pub fn create(&self) -> Result<()> {
@@ -78,8 +83,9 @@ impl<'a> Store<'a> {
     pub fn begin(&self) -> Result<Change<'_>> {
         self.create()?;
         let lock = Lock::wait(&self.root.with_extension("lock"), WRITER_PATIENCE)?;
-        let (paths, authored, private) = Default::default();
-        let mut change = Change { store: self, _lock: lock, paths, authored, private, history_fault: None };
+        let (paths, authored, removed, private, recorded, copies, history_fault) = Default::default();
+        let mut change =
+            Change { store: self, _lock: lock, paths, authored, removed, private, recorded, copies, history_fault };
         change.history_fault = change.keep_hand_edits().err();
         Ok(change)
     }
@@ -93,8 +99,13 @@ pub struct Change<'a> {
     paths: Vec<String>,
     /// The ids of the notes that were given a text here, and whether each is new.
     authored: Vec<(String, bool)>,
+    removed: Vec<String>,
     /// Hand edits that stay out of git, for the secrets in them.
     private: Vec<String>,
+    /// What git holds, once that has been asked.
+    recorded: Option<Blobs>,
+    /// The notes whose earlier text git did not hold, each with the file that now does.
+    copies: Vec<(NotePath, PathBuf)>,
     history_fault: Option<anyhow::Error>,
 }
 
@@ -110,9 +121,34 @@ impl Change<'_> {
     /// Writes a version from the history or a remote. If the note waits for `trust`, it goes on waiting.
     pub fn restore(&mut self, path: &NotePath, bytes: &[u8]) -> Result<()> {
         vetting::admit_bytes(path, bytes)?;
+        self.set_aside(path)?;
         files::write(&self.store.file(path)?, bytes)?;
         self.paths.push(self.store.resolve(path)?);
         Ok(())
+    }
+
+    /// Copies text that is about to go, and that the history could not bring back, to a folder beside the store.
+    fn set_aside(&mut self, path: &NotePath) -> Result<()> {
+        let (file, name) = (self.store.file(path)?, self.store.resolve(path)?);
+        if !file.is_file() || self.paths.contains(&name) {
+            return Ok(());
+        }
+        if self.history_fault.is_none() && !self.private.contains(&name) {
+            let recorded = self.recorded.get_or_insert_with(|| self.store.git().index().unwrap_or_default());
+            if recorded.contains_key(&name) {
+                return Ok(());
+            }
+        }
+        let bytes = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let copy = self.store.set_aside_folder().join(files::digest(&bytes, 12)).join(path.as_str());
+        files::write(&copy, &bytes)?;
+        self.copies.push((path.clone(), copy));
+        Ok(())
+    }
+
+    /// Where the text that was last replaced or removed is kept, if not in the history. The caller tells the user.
+    pub fn take_copy(&mut self) -> Option<PathBuf> {
+        self.copies.pop().map(|(_, copy)| copy)
     }
 
     pub fn rename(&mut self, from: &NotePath, to: &NotePath) -> Result<()> {
@@ -136,9 +172,11 @@ impl Change<'_> {
 
     pub fn remove(&mut self, path: &NotePath) -> Result<()> {
         let file = self.store.file(path)?;
+        self.set_aside(path)?;
         fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
         let _ = file.ancestors().skip(1).take_while(|folder| *folder != self.store.root).try_for_each(fs::remove_dir);
         self.paths.push(path.to_string());
+        self.removed.push(self.store.id(path.as_str()));
         Ok(())
     }
 
@@ -156,9 +194,12 @@ impl Change<'_> {
         let kept_out = |path| format!("{path} holds something like a secret, and is kept out of git");
         let mut warnings: Vec<String> =
             self.private.iter().filter(|path| !self.paths.contains(path)).map(kept_out).collect();
+        warnings.extend(self.copies.iter().map(|(path, copy)| {
+            format!("the history lacks the earlier text of {path}, so it is kept in {}", copy.display())
+        }));
         let fault = self.history_fault.take().or_else(|| self.record(&self.paths, message).err());
         warnings.extend(fault.map(|fault| format!("this change is not in the notes' history yet: {fault:#}")));
-        warnings.extend(self.settle_waits().unwrap_or_else(|error| vec![format!("{error:#}")]));
+        warnings.extend(self.settle_choices().unwrap_or_else(|error| vec![format!("{error:#}")]));
         let Self { store, _lock: lock, .. } = self;
         drop(lock);
         if let Err(error) = catalog::notes_changed(store.app) {
@@ -167,18 +208,24 @@ impl Change<'_> {
         warnings
     }
 
-    /// A new note does not inherit the wait for `trust` of one that had its name. A changed one gets a warning.
-    fn settle_waits(&self) -> Result<Vec<String>> {
+    /// A mute ends with its note, and a new note inherits neither that nor the wait for `trust` of one that had its
+    /// name. A changed note that stays silent gets a warning.
+    fn settle_choices(&self) -> Result<Vec<String>> {
         let choices = Choices::load(self.store.app)?;
-        let waiting = self.authored.iter().filter(|(id, _)| choices.is_waiting(id));
-        let (new, changed): (Vec<_>, Vec<_>) = waiting.partition(|(_, is_new)| *is_new);
-        if !new.is_empty() {
-            Choices::update(self.store.app, |choices| new.iter().for_each(|(id, _)| choices.admit(id, "")))?;
+        let authored = |new| self.authored.iter().filter(move |(_, is_new)| *is_new == new).map(|(id, _)| id);
+        let is_muted = |id: &&String| choices.muted(id, now()).is_some();
+        let is_waiting = |id: &&String| choices.is_waiting(id);
+        let unmuted: Vec<_> = authored(true).chain(&self.removed).filter(is_muted).collect();
+        let admitted: Vec<_> = authored(true).filter(is_waiting).collect();
+        if !unmuted.is_empty() || !admitted.is_empty() {
+            Choices::update(self.store.app, |choices| {
+                unmuted.iter().for_each(|id| _ = choices.unmute(id));
+                admitted.iter().for_each(|id| choices.admit(id, ""));
+            })?;
         }
-        Ok(changed
-            .iter()
-            .map(|(id, _)| format!("{id} came from someone else, and still waits for `kibitzer trust`"))
-            .collect())
+        let waits = |id| format!("{id} came from someone else, and still waits for `kibitzer trust`");
+        let muted = |id| format!("{id} is muted, and stays silent until `kibitzer unmute`");
+        Ok(authored(false).filter(is_waiting).map(waits).chain(authored(false).filter(is_muted).map(muted)).collect())
     }
 
     /// Hand edits get a commit of their own, so that undoing a later write leaves them alone.

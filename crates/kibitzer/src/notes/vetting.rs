@@ -30,8 +30,12 @@ pub fn holds_secret(text: &str) -> bool {
 
 pub fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
     if let Some((place, what)) = first_secret(text) {
-        // The message is redacted too, and a tag in it would take the rest along.
-        let what = what.replace(['<', '>'], "");
+        if what.contains("<private>") {
+            // The message is redacted too, and a tag in it would take the rest along.
+            bail!(
+                "{path}, {place}, holds text marked private, which git would keep and a sync would share; take it out"
+            );
+        }
         bail!("{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it");
     }
     Ok(())
@@ -50,6 +54,16 @@ pub struct Remarks {
     pub other: Vec<String>,
 }
 
+/// Unknown keys are kept, so a slip in a known one would otherwise go unnoticed.
+fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
+    const KEYS: [&str; 8] =
+        ["description", "hint", "triggers", "hold", "aliases", "expires", "superseded_by", "read_only"];
+    KEYS.into_iter().filter(|known| !note.header.contains_key(*known)).filter_map(|known| {
+        let is_near = |key: &&String| strsim::osa_distance(key, known) <= (known.len() / 4).min(2);
+        note.header.keys().find(is_near).map(|key| format!("the key `{key}` has no effect; did you mean `{known}`?"))
+    })
+}
+
 /// Refuses a note that is empty, too large, holds a secret or has a trigger that cannot work.
 pub fn vet(path: &NotePath, text: &str, backtest: &Backtest) -> Result<Remarks> {
     if text.trim().is_empty() {
@@ -63,7 +77,8 @@ pub fn vet(path: &NotePath, text: &str, backtest: &Backtest) -> Result<Remarks> 
     if !note.bad_triggers.is_empty() {
         bail!("{path}: {}; correct that and save again", note.bad_triggers.join("; "));
     }
-    let mut remarks = Remarks { other: note.problems, ..Remarks::default() };
+    let other = misspelt_keys(&note).chain(note.problems.clone()).collect();
+    let mut remarks = Remarks { other, ..Remarks::default() };
     if let Some(Err(fault)) = note.hint.as_deref().map(hint::check_form) {
         remarks.other.push(format!("{fault}, so it will be cut to fit"));
     }

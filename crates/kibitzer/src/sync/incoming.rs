@@ -9,12 +9,12 @@ use kibitzer_core::text::{head, one_line};
 use super::record::Peer;
 use super::remote::{Item, Snapshot};
 use super::{Outcome, Report};
-use crate::app::App;
+use crate::app::{App, now};
 use crate::files;
 use crate::notes::choices::Choices;
 use crate::notes::path::is_markdown;
 use crate::notes::store::Change;
-use crate::notes::{NotePath, Store, note, vetting};
+use crate::notes::{NotePath, Store, history, note, vetting};
 
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 /// Leaves room in a file's name for the mark of a conflict.
@@ -97,7 +97,7 @@ pub fn merge(app: &App, store: &Store, theirs: &Snapshot, peer: &mut Peer, repor
             received.iter().for_each(|id| choices.admit(id, ""));
         })?;
     }
-    report.warnings = change.commit(&format!("Sync with {}", report.remote));
+    report.warnings = change.commit(&format!("{}{}", history::SYNC, report.remote));
     Ok(())
 }
 
@@ -130,6 +130,9 @@ fn hold_back(app: &App, store: &Store, arrivals: &[Arrival], trusted: bool) -> R
             let id = store.id(arrival.path.as_str());
             if let Some(copy) = arrival.copy.as_ref().filter(|_| choices.is_waiting(&id)) {
                 choices.hold_back(&store.id(copy.as_str()));
+            }
+            if let (Some(copy), Some(until)) = (&arrival.copy, choices.muted(&id, now())) {
+                choices.mute(&store.id(copy.as_str()), until);
             }
             if !trusted {
                 choices.hold_back(&id);

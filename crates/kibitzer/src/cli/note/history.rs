@@ -25,7 +25,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct UndoArgs {
-    /// An id from `note history`. Without one, the latest change that was not made by hand
+    /// An id from `note history`. Without one, the latest change that is neither a hand edit nor a sync
     change: Option<String>,
 }
 

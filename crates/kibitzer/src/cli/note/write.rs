@@ -17,6 +17,7 @@ use crate::{background, files};
 pub const EXAMPLE: &str = r"Example:
   kibitzer note add force-push.md <<'EOF'
   ---
+  description: Force pushes to main lose other people's commits
   hint: A force push to main erased two merged commits; --force-with-lease would have refused.
   hold: true
   triggers:
@@ -40,7 +41,10 @@ fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) 
     let remarks = vetting::vet(path, text, &Backtest::new(app))?;
     let replaces = store.file(path)?.exists();
     let mut change = store.begin()?;
+    // The same text makes no commit, so an undo would take back something else.
+    let is_same = std::fs::read(store.file(path)?).is_ok_and(|old| old == text.as_bytes());
     change.write(path, text)?;
+    let copy = change.take_copy();
     let warnings = change.commit(&format!("{} {path}", if replaces { "Change" } else { "Add" }));
     remarks.noisy.iter().chain(&remarks.other).for_each(|remark| output.warn(&format!("{path}: {remark}")));
     warnings.iter().for_each(|warning| output.warn(warning));
@@ -54,13 +58,19 @@ fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) 
     if triggers == 0 && app.config.names().any(|name| name.starts_with("categories.")) {
         background::start_chores(app)?;
     }
-    let done = if replaces {
-        format!("Replaced {path}; `kibitzer note undo` brings the old text back")
-    } else {
-        format!("Saved {path}")
+    let done = match &copy {
+        Some(copy) => format!("Replaced {path}. {standing}\n{}", kept_in(copy)),
+        None if replaces && !is_same => {
+            format!("Replaced {path}; `kibitzer note undo` brings the old text back. {standing}")
+        }
+        None => format!("Saved {path}. {standing}"),
     };
-    output
-        .row(&json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces}), format!("{done}. {standing}"))
+    let copy = copy.as_deref().map(Path::to_string_lossy);
+    output.row(&json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces, "copy": copy}), done)
+}
+
+fn kept_in(copy: &Path) -> String {
+    format!("The history lacks the old text, so it is kept in this file until you delete it: {}", copy.display())
 }
 
 /// Fails unless the store has this note, and then says where one of that name is.
@@ -124,11 +134,19 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
     existing(app, store, &path)?;
     let mut change = store.begin()?;
     change.remove(&path)?;
+    let copy = change.take_copy();
     change.commit(&format!("Remove {path}")).iter().for_each(|warning| output.warn(warning));
-    let text = format!(
-        "Removed {path}. Git history keeps its text, and `kibitzer note undo` brings it back.\n\
-         To purge it, delete {} (the history of all these notes), and any remote's copy.",
-        store.root.join(".git").display()
-    );
-    output.row(&json!({"path": path.as_str(), "removed": true}), text)
+    let kept = copy
+        .as_deref()
+        .map_or_else(|| "Git history keeps its text, and `kibitzer note undo` brings it back.".into(), kept_in);
+    let holders = [
+        (store.root.join(".git"), "the history of all these notes"),
+        (store.set_aside_folder(), "texts that the history lacks"),
+        (app.dirs.cache.join("projects"), "search indexes, which are made again"),
+    ];
+    let holders = holders.iter().filter(|(folder, _)| folder.exists());
+    let holders: String = holders.map(|(folder, what)| format!("\n  {} ({what})", folder.display())).collect();
+    let text = format!("Removed {path}. {kept}\nTo purge it, delete any remote's copy, and:{holders}");
+    let copy = copy.as_deref().map(Path::to_string_lossy);
+    output.row(&json!({"path": path.as_str(), "removed": true, "copy": copy}), text)
 }
