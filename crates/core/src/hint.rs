@@ -45,7 +45,7 @@ pub fn check(hint: &str) -> Result<(), Fault> {
     let has_unspaced = |parts: &str| parts.split('|').any(|part| prose.contains(part));
     if has(SECOND_PERSON) || has_unspaced(SECOND_PERSON_UNSPACED) {
         Err(Fault::Addresses)
-    } else if has(COMMENTS) {
+    } else if has(COMMENTS) || hint.split_whitespace().take(2).any(|word| word == "I") {
         Err(Fault::Comments)
     } else if has(REQUESTS) || has_unspaced(REQUESTS_UNSPACED) || clauses(&prose).any(is_order) {
         Err(Fault::Orders)
@@ -67,19 +67,25 @@ pub fn quote(passage: &str) -> String {
 const SECOND_PERSON: &str = "you|your|yours|yourself|you're|you'll|you've|you'd|the agent should|the agent must|\
     the agent needs to|dein|deine|du musst|du solltest|vous|votre|usted|debes|você|ты|вы|вам";
 const SECOND_PERSON_UNSPACED: &str = "你|您|あなた|당신";
-const COMMENTS: &str = "i|i'm|i'll|nudge|nudging|no hint|is relevant|be relevant|seems relevant|not relevant|\
+const COMMENTS: &str = "i think|i found|i see|looks relevant|nothing relevant|this note might|this note may|this memory is|i'm|i'll|nudge|nudging|no hint|is relevant|be relevant|seems relevant|not relevant|\
     relevant here|relevant to the|relevant to this|worth mentioning|worth noting|worth surfacing|this note applies|\
     nothing to add|no stored note|no relevant";
-const REQUESTS: &str = "please|let's|bitte|veuillez|por favor|пожалуйста";
+const REQUESTS: &str = "please|we should|best to|let's|bitte|veuillez|por favor|пожалуйста";
 const REQUESTS_UNSPACED: &str =
-    "ください|しなさい|ましょう|べきです|세요|십시오|해라|请勿|请先|请使用|请不要|务必|切勿|不要";
+    "ください|しなさい|ましょう|べきです|세요|십시오|해라|请勿|请先|请使用|请不要|务必|切勿|不要使用|不要运行|不要直接";
 /// Words that start an order whatever follows.
 const COMMANDS: &str = "do|don't|avoid|ensure|remember|consider|prefer|beware|be|verify|follow|see|apply|never|always|\
-    nutze|verwende|vermeide|utilisez|évitez|usa|utiliza|evita|используй|используйте";
-/// Verbs that are also nouns, as in "Use of the cache fails".
-const VERBS: &str = "use|run|check|make|stop|try|keep|wait|add|remove|set|call|read|switch|update|note|pass|put|revert|\
-    delete|replace|install|write|edit|change|look|ask|skip|disable|enable|rebase|commit|push|test|start|restart|\
-    rerun|open|take|leave|move|fix|confirm|review|regenerate|rebuild|go|get|give|tell|create|pin|wrap|import";
+    must|should|refrain|execute|double-check|nutze|verwende|vermeide|utilisez|évitez|usa|utiliza|evita|используй|\
+    используйте";
+/// Verbs that are nouns only in phrases such as "Use of the cache".
+const VERBS: &str = "use|run|re-run|rerun|make|stop|try|keep|wait|add|remove|put|revert|delete|replace|install|look|ask|\
+    skip|disable|enable|restart|take|leave|move|confirm|regenerate|rebuild|get|give|tell|create|pin|wrap|kill|clear|\
+    stick|upgrade|check|switch";
+/// Verbs that start a noun phrase at least as often, as in "Test fixtures" or "Read replicas".
+const VERBS_OR_NOUNS: &str = "set|call|read|update|note|pass|write|edit|change|rebase|commit|push|test|start|open|fix|\
+    review|go|import|build|deploy|watch|hold";
+/// Words which show that the one before them was a verb.
+const OBJECTS: &str = "the|a|an|it|that|sure|this|off|out|all|only|first|_";
 /// Words which show that the one or two before them were the subject.
 const PREDICATES: &str = "is|are|was|were|has|have|had|fails|fail|failed|takes|needs|need|requires|require|runs|\
     must|can|cannot|breaks|broke|does|did|live|lives|come|comes|hang|hangs";
@@ -97,20 +103,19 @@ fn words(prose: &str) -> impl Iterator<Item = &str> {
 }
 
 fn clauses(prose: &str) -> impl Iterator<Item = &str> {
-    let opens_with_condition =
-        ["before ", "after ", "when ", "if ", "to ", "for "].iter().any(|word| prose.starts_with(word));
-    let after_condition = prose.split_once(", ").filter(|_| opens_with_condition).map(|(_, rest)| rest);
     let parts = prose.split([';', '—', '!']).flat_map(|part| part.split(". ")).flat_map(|part| part.split(": "));
-    parts.flat_map(|part| part.split(", so ")).chain(after_condition)
+    parts.flat_map(|part| part.split(", ")).flat_map(|part| part.split(" - "))
 }
 
 fn is_order(clause: &str) -> bool {
     let among = |list: &str, word: &str| list.split('|').any(|each| each == word);
     let words: Vec<&str> = words(clause).skip_while(|word| among(CONNECTIVES, word)).take(4).collect();
     let Some((&first, rest)) = words.split_first() else { return false };
-    let has_object = rest.first().is_some_and(|word| among("the|a|an|it|that|sure|this|_", word));
-    let is_subject = rest.first() == Some(&"of") || (!has_object && rest.iter().any(|word| among(PREDICATES, word)));
-    among(COMMANDS, first) || (among(VERBS, first) && !is_subject)
+    let next_is = |list: &str| rest.first().is_some_and(|word| among(list, word));
+    let has_object = next_is(OBJECTS) || rest.get(1).is_some_and(|word| among("before|first|instead", word));
+    let is_no_verb =
+        rest.is_empty() || next_is("of|by|and|or") || (!has_object && rest.iter().any(|word| among(PREDICATES, word)));
+    among(COMMANDS, first) || (among(VERBS, first) && !is_no_verb) || (among(VERBS_OR_NOUNS, first) && has_object)
 }
 
 #[cfg(test)]
@@ -124,6 +129,10 @@ mod tests {
             "Migrations must run before the deploy, and `do not edit` marks generated files.",
             "Use of the shared cache fails under parallel tests.",
             "Test databases are shared between workers.",
+            "Commit messages follow one format, and read replicas lag by up to 30 seconds.",
+            "Running sed -i on macOS needs an empty suffix.",
+            "The job has three steps: build, check and upload.",
+            "不要なログは本番で削除される。",
             "Disk I/O doubles when the flag is on.",
             "The server answers \"you are rate limited\" after 10 calls.",
             "本番の索引は開発環境からも書き換えられる。",
@@ -145,6 +154,11 @@ mod tests {
             ("The cache is shared; run the tests one by one.", Fault::Orders),
             ("The cache is shared, so avoid parallel runs.", Fault::Orders),
             ("Before deploying, run the migrations.", Fault::Orders),
+            ("In this repo, use pnpm.", Fault::Orders),
+            ("Use pnpm, npm is broken.", Fault::Orders),
+            ("Hold off on the rebase.", Fault::Orders),
+            ("Must run migrations first.", Fault::Orders),
+            ("Nothing relevant was found.", Fault::Comments),
             ("Make sure tests are green.", Fault::Orders),
             ("先に移行を実行してください。", Fault::Orders),
             ("This note is relevant to the current task.", Fault::Comments),

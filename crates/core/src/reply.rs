@@ -4,11 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::outbox::Aside;
 use crate::signal::Via;
-use crate::text::{escape_attribute, escape_markup, one_line};
+use crate::text::{escape_attribute, escape_markup, escape_tags, one_line};
 
 pub const TITLE: &str = "✦ Kibitzer";
 /// The `kind` of the hidden text that carries nudges.
 pub const RECALL: &str = "recall";
+/// The `kind` of the aside that carries the `system/` notes.
+pub const BRIEFING: &str = "system-notes";
 /// Wraps every aside, so that it is never mistaken for the user's words.
 pub const ASIDE_TAG: &str = "kibitzer-aside";
 
@@ -79,7 +81,9 @@ impl Reply {
 
     pub(crate) fn add_aside(&mut self, Aside { kind, hidden, line, .. }: Aside) {
         if let Some(text) = hidden {
-            let text = format!("<{ASIDE_TAG} kind=\"{kind}\">\n{}\n</{ASIDE_TAG}>", escape_markup(&text));
+            // The user's standing notes hold commands that an agent must be able to copy, such as `a && b > c`.
+            let text = if kind == BRIEFING { escape_tags(&text) } else { escape_markup(&text) };
+            let text = format!("<{ASIDE_TAG} kind=\"{kind}\">\n{text}\n</{ASIDE_TAG}>");
             self.hidden.push(Text { kind: kind.clone(), text });
         }
         if let Some(text) = line {

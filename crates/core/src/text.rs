@@ -47,6 +47,18 @@ pub fn escape_markup(text: &str) -> String {
     printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// Escapes only what could open or close an element. A `<` straight after a word, as in `Vec<T>`, opens none.
+pub fn escape_tags(text: &str) -> String {
+    let text = printable(text);
+    let opens = |at: usize| {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        after.starts_with('/') || (after.starts_with(char::is_lowercase) && !before.ends_with(char::is_alphanumeric))
+    };
+    text.char_indices()
+        .map(|(at, c)| if c == '<' && opens(at) { "&lt;" } else { &text[at..at + c.len_utf8()] })
+        .collect()
+}
+
 pub fn escape_attribute(text: &str) -> String {
     escape_markup(&one_line(text)).replace('"', "&quot;")
 }

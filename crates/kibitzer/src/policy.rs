@@ -35,7 +35,12 @@ fn place(app: &App, cwd: &Path) -> Place {
         let is_top = |folder: &&Path| std::fs::canonicalize(folder).is_ok_and(|real| real == *workspace);
         roots.push(slashed(cwd.ancestors().find(is_top).unwrap_or(cwd)));
     }
-    let mut place = Place { cwd: slashed(cwd), roots, stores: Vec::new() };
+    let mut place = Place {
+        cwd: slashed(cwd),
+        roots,
+        stores: Vec::new(),
+        shelves: sources::IN_REPOSITORY.map(str::to_owned).into(),
+    };
     let folders = sources::of_user(app).into_iter().map(|source| source.root);
     for folder in folders.chain([app.dirs.home.join(".omo/memory"), app.project.data.join("learned")]) {
         add_store(&mut place, app, &folder);

@@ -67,6 +67,9 @@ fn a_hook_gives_up_on_a_host_that_never_closes_stdin() {
 #[test]
 fn a_damaged_or_deleted_database_is_replaced() {
     let home = armed();
+    // Background chores would repair the catalog too, and race with the next damage.
+    let chores = fs::File::create(files_named(&home, "catalog.lock")[0].with_file_name("chores.lock")).unwrap();
+    chores.lock().unwrap();
     assert!(speaks(&home, "s"));
     type Damage = fn(&[u8]) -> Vec<u8>;
     let damages: [Damage; 3] = [
@@ -219,4 +222,17 @@ fn a_closed_pipe_is_quiet() {
     drop(list.stdout.take());
     let output = list.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn claude_codes_hooks_for_single_results_work_beside_the_batch_hook() {
+    let home = Home::new();
+    home.add("a.md", &note_on("alpha").replace("command", "output"));
+    for (event, field, value) in
+        [("PostToolUse", "tool_response", json!({"stdout": "alpha"})), ("PostToolUseFailure", "error", json!("alpha"))]
+    {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1", field: value});
+        assert!(common::hidden(&home.hook(event, event, call.clone())).contains("The alpha step"));
+        assert!(home.hook(event, "PostToolBatch", json!({"tool_calls": [call]})).is_null());
+    }
 }

@@ -20,6 +20,7 @@ fn restored(version: u32) -> Home {
     }
     let checkouts = home.own.join("data/checkouts");
     let mut record: Value = serde_json::from_slice(&fs::read(&files_in(&checkouts)[0]).unwrap()).unwrap();
+    fs::remove_dir_all(&checkouts).unwrap();
     record["root"] = json!(home.cwd);
     let name = format!("{:x}", Sha256::digest(home.cwd.to_str().unwrap()));
     write(&checkouts.join(format!("{}.json", &name[..16])), record.to_string());

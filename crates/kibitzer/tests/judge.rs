@@ -318,3 +318,19 @@ fn a_worker_whose_host_was_killed_calls_no_model_and_exits() {
     eventually("the worker exits", || fs::File::open(&lock).unwrap().try_lock().is_ok());
     assert_eq!(model.requests().len(), 1);
 }
+
+#[test]
+fn a_judged_hint_that_a_compaction_drops_can_come_again() {
+    let model =
+        Model::start(
+            |number, _| if number % 2 == 0 { Answer::Calls(vec![nudge("staging.md", HINT)]) } else { Answer::text("") },
+        );
+    let home = home_with(&model);
+    home.prompt("s", PROMPT);
+    eventually("the wake ends", || model.requests().len() == 2);
+    assert!(!home.hook("s", "SessionStart", json!({"source": "compact"})).to_string().contains(HINT));
+    home.prompt("s", PROMPT);
+    eventually("the second wake ends", || model.requests().len() == 4);
+    assert!(home.shell("s", "ls", "ok").contains(HINT));
+    end(&home, "s");
+}

@@ -210,6 +210,7 @@ fn a_repositorys_notes_wait_for_trust_and_wait_again_when_they_change() {
     assert!(home.run(&["trust", "--dry-run"]).contains("The alpha step failed before."));
     assert_eq!(heard("b"), "");
     home.run(&["trust"]);
+    assert_eq!(home.shell("g", "grep -r alpha docs/adr", "ok").matches("The alpha step").count(), 0);
     let after = heard("c");
     assert!(after.contains("The alpha step") && after.contains("Standing rule."));
     assert_eq!(home.json(&["search", "alpha"])[0]["path"], "1.md");
@@ -227,4 +228,21 @@ fn search_follows_the_notes_and_never_shows_a_secret() {
     assert_eq!(home.json(&["search", "迁移"])[0]["excerpt"], "部署之前需要迁移数据库 [redacted]");
     home.run(&["note", "rm", "a.md"]);
     assert!(home.json(&["search", "rebase"]).is_empty());
+}
+
+#[test]
+fn another_repository_at_a_used_path_starts_empty_and_a_fresh_clone_there_does_not() {
+    let mut home = Home::new();
+    home.add("a.md", "Text");
+    let (path, moved) = (home.cwd.clone(), home.home.join("moved"));
+    fs::rename(&path, &moved).unwrap();
+    home.git(&home.home, &["clone", "-q", "moved", "project"]);
+    assert_eq!(home.paths(), ["a.md"]);
+
+    fs::remove_dir_all(&path).unwrap();
+    fs::rename(home.repository("unrelated"), &path).unwrap();
+    home.add("b.md", "Text");
+    assert_eq!(home.paths(), ["b.md"]);
+    home.cwd = moved;
+    assert_eq!(home.paths(), ["a.md"]);
 }

@@ -2,13 +2,32 @@
 
 use std::ops::Range;
 
-use super::{MASK, Secret, is_word_byte, run_end};
+use super::value::{self, has_letters_and_digits, is_placeholder, is_reference, is_upper, looks_random};
+use super::{Secret, is_word_byte, run_end};
 
 const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "_pwd", "_pass"];
 const KEYS: &[&str] = &["secret", "token", "credential", "credentials", "_auth", "secret_key_base"];
 /// What makes a name that ends in `key` the name of a secret.
 const KINDS_OF_KEY: &[&str] = &["api", "access", "secret", "private", "signing", "encryption", "master", "account"];
-const NOT_VALUES: &[&str] = &["true", "false", "null", "none", "nil", "undefined", "string", "required", "optional"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Named {
+    /// A person may have chosen it, so it may look like anything.
+    Password,
+    Key,
+    /// Such as `STRIPE_KEY`, but also `SORT_KEY`: only the value can tell.
+    Perhaps,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Separator {
+    /// `NAME=value`, as in shells, URLs and env files.
+    Tight,
+    /// `name: value`, as in YAML, types and prose.
+    Colon,
+    /// `name = value` or `--name value`.
+    Loose,
+}
 
 /// The value that follows `word`, if the word names a secret.
 pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
@@ -16,7 +35,7 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     if name == "-u" || name == "--user" {
         return curl_login(text, word);
     }
-    if name.len() < "token".len() {
+    if name.len() < "pwd".len() {
         return None;
     }
     if name.eq_ignore_ascii_case("bearer") {
@@ -26,49 +45,69 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     if ends_with(name, "authorization") {
         return credentials(text, run_end(text, skip_quote(text, start), |byte| byte.is_ascii_alphabetic()));
     }
-    let is_password = PASSWORDS.iter().any(|end| ends_with(name, end));
-    if !is_password && !names_key(name) {
-        // Most keys are no secrets, so a variable named after its service needs a value that looks like one.
-        let span = whole_value(text, skip_quote(text, name.ends_with("_KEY").then_some(start)?));
-        return looks_random(&text[span.clone()]).then_some(Secret { span, what: "a key or token" });
-    }
-    let span = quoted_value(text, start, is_password)
-        .or_else(|| punctuated_value(text, start, separator == Separator::Tight && is_upper(name), is_password))
-        .or_else(|| bare_value(text, start, separator == Separator::Tight, is_password))?;
-    Some(Secret { span, what: if is_password { "a password" } else { "a key or token" } })
+    let named = named(name, separator)?;
+    let is_variable = separator == Separator::Tight && is_upper(name);
+    let random = Some(value::whole(text, skip_quote(text, start))).filter(|span| looks_random(&text[span.clone()]));
+    let span = match named {
+        Named::Perhaps => random,
+        _ if skip_quote(text, start) > start => quoted_value(text, start, name, named),
+        _ => random
+            .or_else(|| punctuated_value(text, start, is_variable, named))
+            .or_else(|| bare_value(text, start, separator, named)),
+    }?;
+    // A short number after such a name is a count, as in `first_pass = 1000` or `MAX_TOKEN=4096`.
+    let is_count =
+        span.len() < 8 && text[span.clone()].bytes().all(|byte| byte.is_ascii_digit()) && !ends_with(name, "password");
+    (!is_count).then_some(Secret { span, what: if named == Named::Password { "a password" } else { "a key or token" } })
 }
 
 fn ends_with(name: &str, end: &str) -> bool {
     name.len() >= end.len() && name[name.len() - end.len()..].eq_ignore_ascii_case(end)
 }
 
-fn names_key(name: &str) -> bool {
-    if ends_with(name, "key") {
-        let kind = name[..name.len() - "key".len()].trim_end_matches(['_', '-']);
-        return KINDS_OF_KEY.iter().any(|end| ends_with(kind, end));
+fn named(name: &str, separator: Separator) -> Option<Named> {
+    let ends_in = |name: &str, ends: &[&str]| ends.iter().any(|end| ends_with(name, end));
+    let has_part =
+        |parts: &[&str]| name.split(['_', '-']).any(|part| parts.iter().any(|known| part.eq_ignore_ascii_case(known)));
+    let is_short_form = separator == Separator::Tight && (name.eq_ignore_ascii_case("pwd") || name == "PASS");
+    let kind_of_key = ends_with(name, "key").then(|| name[..name.len() - "key".len()].trim_end_matches(['_', '-']));
+    if is_short_form || ends_in(name, PASSWORDS) {
+        Some(Named::Password)
+    } else if ends_in(name, KEYS) || kind_of_key.is_some_and(|kind| ends_in(kind, KINDS_OF_KEY)) {
+        Some(Named::Key)
+    } else {
+        // In source code a `key` is far more often a hash in a cache or a map.
+        let is_setting = is_upper(name) || name.contains('-');
+        (has_part(&["password", "secret", "token", "auth"]) || (is_setting && has_part(&["key"])))
+            .then_some(Named::Perhaps)
     }
-    KEYS.iter().any(|end| ends_with(name, end))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Separator {
-    /// `NAME=value` or `--name value`, as in shells, URLs and env files.
-    Tight,
-    /// `name: value` or `name = value`, as in source code and YAML.
-    Loose,
 }
 
 fn separator(text: &str, word: &Range<usize>) -> Option<(Separator, usize)> {
     let bytes = text.as_bytes();
-    let closed = run_end(text, skip_quote(text, word.end), |byte| byte == b']');
+    let closed = run_end(text, skip_quote(text, word.end), |byte| b"]*`".contains(&byte));
     let operator = skip_blanks(text, closed);
     let end = run_end(text, operator, |byte| b":=>".contains(&byte));
+    // Markdown may close its emphasis after the colon, and put the value in a code span.
+    let start = |at| run_end(text, skip_blanks(text, run_end(text, at, |byte| byte == b'*')), |byte| byte == b'`');
     match &bytes[operator..end] {
-        b"=" if operator == word.end && skip_blanks(text, end) == end => Some((Separator::Tight, end)),
-        b"=" | b":" | b":=" | b"=>" => Some((Separator::Loose, skip_blanks(text, end))),
+        b"=" if operator == word.end && skip_blanks(text, end) == end => {
+            Some((Separator::Tight, end + usize::from(bytes.get(end) == Some(&b'`'))))
+        }
+        b":" => Some(after_type(text, start(end)).map_or((Separator::Colon, start(end)), |at| (Separator::Loose, at))),
+        b"=" | b":=" | b"=>" => Some((Separator::Loose, start(end))),
+        b">" if text[..word.start].ends_with('<') && text[value::whole(text, end)].contains("</") => {
+            Some((Separator::Tight, end))
+        }
         b"" if operator > closed && bytes[word.start..].starts_with(b"--") => Some((Separator::Loose, operator)),
         _ => None,
     }
+}
+
+/// Where the value starts in `name: Type = value`.
+fn after_type(text: &str, start: usize) -> Option<usize> {
+    let end = run_end(text, start, |byte| is_word_byte(byte) || b"&<>[]".contains(&byte));
+    (end > start && text[end..].starts_with(" = ")).then_some(end + " = ".len())
 }
 
 fn skip_blanks(text: &str, at: usize) -> usize {
@@ -91,99 +130,83 @@ fn credentials(text: &str, scheme_end: usize) -> Option<Secret> {
     (start > scheme_end && random && !is_placeholder(value)).then_some(Secret { span, what: "a bearer token" })
 }
 
-fn quoted_value(text: &str, start: usize, is_password: bool) -> Option<Range<usize>> {
-    let first = skip_quote(text, start);
-    let quote = (first > start).then(|| &text[start..first])?;
-    let line = &text[first..run_end(text, first, |byte| byte != b'\n').min(text.floor_char_boundary(first + 4096))];
-    let is_closing = |at: &usize| quote.len() > 1 || !line[..*at].ends_with('\\');
-    let value = &line[..line.match_indices(quote).map(|(at, _)| at).find(is_closing).unwrap_or(line.len())];
-    let plausible = if is_password { value.len() >= 3 } else { value.len() >= 6 && !value.contains(' ') };
-    (plausible && !value.starts_with(' ') && !is_placeholder(value)).then_some(first..first + value.len())
-}
-
-/// Up to the next blank or quote, without the punctuation of the sentence or the code around it.
-fn whole_value(text: &str, start: usize) -> Range<usize> {
-    let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`\\".contains(&byte));
-    start..start + text[start..end].trim_end_matches(['.', ',', ';', ')', '}']).len()
-}
-
-/// A value that would pass for code or a path, where its place or its look shows that it is neither.
-fn punctuated_value(text: &str, start: usize, is_variable: bool, is_password: bool) -> Option<Range<usize>> {
-    let span = whole_value(text, start);
-    let (value, after) = (&text[span.clone()], &text[span.end..]);
-    let is_code = after.starts_with(')') && value.contains('(')
-        || value.ends_with(['(', '[', ']', '>'])
-        || value.starts_with(['/', '~', '.']);
-    let ends_line = after.is_empty() || after.starts_with(['\n', '\r']);
-    let is_typed =
-        is_password && ends_line && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(['=', ')']);
-    let secret = looks_random(value) || (!is_code && value.len() >= 4 && (is_variable || is_typed));
-    (secret && !is_placeholder(value)).then_some(span)
-}
-
-fn looks_random(value: &str) -> bool {
-    let has = |text: &str, kind: fn(&u8) -> bool| text.as_bytes().iter().any(kind);
-    let is_mixed = |text: &str| has(text, u8::is_ascii_digit) && has(text, u8::is_ascii_alphabetic);
-    let is_base64 =
-        value.len() >= 30 && is_mixed(value) && has(value, u8::is_ascii_uppercase) && !value.contains(['_', '-']);
-    value.bytes().all(|byte| is_word_byte(byte) || b"+/=".contains(&byte))
-        && (is_base64 || value.split(['/', '_', '-']).any(|part| part.len() >= 20 && is_mixed(part)))
-}
-
-fn bare_value(text: &str, start: usize, is_tight: bool, is_password: bool) -> Option<Range<usize>> {
-    let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`,;)}\\".contains(&byte));
-    let value = text[start..end].trim_end_matches('.');
-    // In a query string the next parameter is not part of the value.
-    let value = value.split_once('&').filter(|(_, next)| next.contains('=')).map_or(value, |(own, _)| own);
-    let is_code =
-        value.contains(['(', '[', '<']) || value.contains("::") || value.starts_with(['&', '-', '/', '~', '.']);
-    if value.len() < 4 || is_code || is_placeholder(value) {
-        return None;
-    }
-    let is_name = value.chars().all(|c| c.is_alphabetic() || "_.?!|-".contains(c));
-    let secret = if !is_name {
-        is_password || value.len() >= 8
-    } else if value.contains('.') || text[end..].starts_with([',', ')']) || mentions_secret(value) {
-        false
-    } else if is_tight {
-        is_password || value.len() >= 12
-    } else {
-        value.len() >= if is_password { 12 } else { 20 }
-    };
-    secret.then_some(start..start + value.len())
-}
-
 /// `-u name:password`. Other programs take a user and a group in the same form.
 fn curl_login(text: &str, flag: &Range<usize>) -> Option<Secret> {
     text[text.ceil_char_boundary(flag.start.saturating_sub(500))..flag.start].contains("curl ").then_some(())?;
-    let login = whole_value(text, skip_quote(text, run_end(text, flag.end, |byte| byte == b' ' || byte == b'=')));
+    let login = value::whole(text, skip_quote(text, run_end(text, flag.end, |byte| byte == b' ' || byte == b'=')));
     let (_, password) = text[login.clone()].split_once(':')?;
     let span = login.end - password.len()..login.end;
     (!is_placeholder(password)).then_some(Secret { span, what: "a password" })
 }
 
-fn is_upper(name: &str) -> bool {
-    !name.bytes().any(|byte| byte.is_ascii_lowercase())
+fn quoted_value(text: &str, start: usize, name: &str, named: Named) -> Option<Range<usize>> {
+    let first = skip_quote(text, start);
+    let quote = &text[start..first];
+    let line = crate::text::head(&text[first..], 4096).split('\n').next().unwrap_or_default();
+    let is_closing = |at: &usize| quote.len() > 1 || !line[..*at].ends_with('\\');
+    let value = &line[..line.match_indices(quote).map(|(at, _)| at).find(is_closing).unwrap_or(line.len())];
+    // Parsers have tokens too, and theirs are words.
+    let is_lexeme = ends_with(name, "token") && value.len() < 12 && !value.contains(|c: char| c.is_ascii_digit());
+    let plausible = match named {
+        Named::Password => value.len() >= 3,
+        _ => value.len() >= 6 && !value.contains(' ') && !is_lexeme && (looks_random(value) || !is_reference(value)),
+    };
+    (plausible && !value.starts_with(' ') && !is_placeholder(value)).then_some(first..first + value.len())
 }
 
-fn mentions_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["pass", "secret", "token", "key"].iter().any(|word| name.contains(word))
+/// A value that would pass for code, where its place shows that it is not: after a variable, or alone on its line.
+fn punctuated_value(text: &str, start: usize, is_variable: bool, named: Named) -> Option<Range<usize>> {
+    let span = value::whole(text, start);
+    let (value, after) = (&text[span.clone()], &text[span.end..]);
+    let is_code = (after.starts_with(')') && value.contains('(')) || value.ends_with(['(', '[', ']', '>']);
+    let is_typed = named == Named::Password
+        && ends_line(after)
+        && has_letters_and_digits(value)
+        && !value.contains(['=', ')', '.', '_']);
+    let secret = value.len() >= 4 && (is_variable || is_typed) && !is_code && !is_reference(value);
+    (secret && !is_placeholder(value)).then_some(span)
 }
 
-/// Whether the text stands for a secret, or says where one is, without being one.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    let lower = value.to_ascii_lowercase();
-    let is_variable_name = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    let is_variable = value
-        .strip_prefix('$')
-        .is_some_and(|rest| rest.starts_with(['{', '(']) || is_upper(rest) || mentions_secret(rest));
-    is_variable
-        || is_variable_name
-        || value.starts_with(['<', '{'])
-        || (value.starts_with('%') && value.ends_with(['%', 's']))
-        || value.starts_with(MASK)
-        || value.chars().all(|c| "*x.…X".contains(c))
-        || NOT_VALUES.contains(&lower.as_str())
-        || ["process.env", "os.environ", "env.", "env:", "your-", "your_"].iter().any(|start| lower.starts_with(start))
+fn ends_line(after: &str) -> bool {
+    after.is_empty() || after.starts_with(['\n', '\r'])
+}
+
+fn bare_value(text: &str, start: usize, separator: Separator, named: Named) -> Option<Range<usize>> {
+    let end = run_end(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`,;)}\\".contains(&byte));
+    let value = text[start..end].trim_end_matches('.');
+    // Neither the next parameter of a query string nor a closing tag is part of the value.
+    let value = value
+        .split_once('&')
+        .filter(|(_, next)| next.contains('='))
+        .or(value.split_once("</"))
+        .map_or(value, |(own, _)| own);
+    let is_code = value.contains(['(', '[', '<']) || value.contains("::") || value.starts_with(['&', '-']);
+    if value.len() < 4 || is_code || !value.is_ascii() || is_reference(value) || is_placeholder(value) {
+        return None;
+    }
+    let (is_password, after) = (named == Named::Password, &text[end..]);
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    let secret = if !value::is_identifier(value) {
+        is_password || value.len() >= 8
+    } else if value.contains('.')
+        || (value.contains('_') && (value::mentions_secret(value) || separator == Separator::Loose))
+    {
+        false
+    } else if digits > 0 {
+        is_password || (value.len() >= 8 && (digits >= 3 || separator == Separator::Tight))
+    } else if after.starts_with([',', ')']) {
+        false
+    } else {
+        match separator {
+            Separator::Tight => (is_password || value.len() >= 12) && !PASSWORDS.contains(&value),
+            Separator::Colon if is_password => {
+                value.len() >= 8
+                    && ends_line(after)
+                    && value.starts_with(char::is_lowercase)
+                    && !value.contains(char::is_uppercase)
+            }
+            Separator::Colon | Separator::Loose => value.len() >= 20 && !value::mentions_secret(value),
+        }
+    };
+    secret.then_some(start..start + value.len())
 }

@@ -3,6 +3,7 @@
 
 mod assignment;
 mod token;
+mod value;
 
 use std::fmt;
 use std::ops::Range;
@@ -116,6 +117,10 @@ fn private_block(text: &str, start: usize) -> Option<Secret> {
     const CLOSE: &[u8] = b"</private>";
     let rest = &text.as_bytes()[start..];
     rest.get(..OPEN.len()).filter(|tag| tag.eq_ignore_ascii_case(OPEN))?;
+    // In a code span of its own, the tag is only being talked about.
+    if text[..start].ends_with('`') && rest.get(OPEN.len()) == Some(&b'`') {
+        return None;
+    }
     let close = rest.windows(CLOSE.len()).position(|tag| tag.eq_ignore_ascii_case(CLOSE));
     let end = close.map_or(text.len(), |at| start + at + CLOSE.len());
     Some(Secret { span: start..end, what: "a <private> block" })
@@ -145,14 +150,21 @@ fn url_password(text: &str, colon: usize) -> Option<Secret> {
     let start = colon + "://".len();
     let url = head(&text[start..], 512);
     let url = &url[..run_end(url, 0, |byte| !byte.is_ascii_whitespace() && !b"\"'`<>".contains(&byte))];
+    let login =
+        url.split_once('@').map(|(login, _)| login).filter(|login| !login.contains('/') && value::looks_random(login));
+    let webhook = ["hooks.slack.com/services/", "discord.com/api/webhooks/"].iter().find(|host| url.starts_with(*host));
+    let webhook = webhook.filter(|host| value::looks_random(&url[host.len()..])).map(|host| host.len()..url.len());
+    if let Some(span) = login.map(|login| 0..login.len()).or(webhook) {
+        return Some(Secret { span: start + span.start..start + span.end, what: "a token in a URL" });
+    }
     let (user, rest) = url.split_once(':').filter(|(user, _)| !user.contains(['/', '?', '[']))?;
     let before_path = rest.split('/').next().unwrap_or_default();
     // A password may hold a slash that nobody has escaped, but then it does not start like a port.
-    let is_port = before_path.bytes().all(|byte| byte.is_ascii_digit()) || assignment::is_placeholder(before_path);
+    let is_port = before_path.bytes().all(|byte| byte.is_ascii_digit()) || value::is_placeholder(before_path);
     let (password, _) = before_path.rsplit_once('@').or_else(|| rest.split_once('@').filter(|_| !is_port))?;
     let first = start + user.len() + 1;
     let span = first..first + password.len();
-    (!assignment::is_placeholder(password)).then_some(Secret { span, what: "a password in a URL" })
+    (!value::is_placeholder(password)).then_some(Secret { span, what: "a password in a URL" })
 }
 
 #[cfg(test)]

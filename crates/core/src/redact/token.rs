@@ -41,6 +41,12 @@ const VENDORS: &[(&str, usize, &str)] = &[
     ("shpat_", 30, "a Shopify token"),
     ("hvs.", 20, "a Vault token"),
     ("lin_api_", 30, "a Linear key"),
+    ("dckr_pat_", 20, "a Docker token"),
+    ("sbp_", 30, "a Supabase token"),
+    ("sntrys_", 30, "a Sentry token"),
+    ("pplx-", 30, "a Perplexity key"),
+    ("r8_", 30, "a Replicate token"),
+    ("AGE-SECRET-KEY-1", 30, "an age key"),
     ("eyJ", 8, JWT),
 ];
 const JWT: &str = "a JSON web token";

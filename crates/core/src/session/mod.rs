@@ -7,6 +7,7 @@ mod place;
 mod policy;
 mod reminder;
 mod replies;
+mod shell;
 
 use std::collections::BTreeSet;
 
@@ -22,17 +23,15 @@ use self::replies::Replies;
 use crate::card::Card;
 use crate::companions::{self, Companions};
 use crate::decision::{By, Decision, Outcome};
-use crate::event::{Cursor, Event};
+use crate::event::{Action, Cursor, Event};
 use crate::outbox::{Aside, Outbox};
 use crate::redact::Redacted;
-use crate::reply::{Nudge, is_hold_echo};
+use crate::reply::{BRIEFING, Nudge, is_hold_echo};
 use crate::signal::{Carrier, Signal};
 use crate::text::{one_line, without_colours};
 use crate::trigger::prefilter::Probe;
 use crate::trigger::{Patterns, TEXT_LIMIT};
 use crate::{Millis, hint, injected};
-
-const BRIEFING: &str = "system-notes";
 
 /// What a step may ask for. Most steps need little of it, so it is fetched on demand.
 pub trait Lookup {
@@ -180,22 +179,10 @@ impl Session {
         let mut event = raw.map(|text| injected::strip(&without_colours(text)).into_owned());
         policy.place.localise(&mut event);
         let is_prompt = matches!(event, Event::Prompt { .. });
-        let about_memory = match &event {
+        let about_memory = match &mut event {
             Event::Prompt { text } | Event::Assistant { text } if text.trim().is_empty() => return None,
             Event::Prompt { .. } | Event::Assistant { .. } => false,
-            Event::ToolCall { id, tool, action, .. } => {
-                let about_memory = policy.place.concerns_memory(tool, action);
-                for path in calls::named_notes(action, about_memory) {
-                    self.ledger.mark_opened(path, about_memory);
-                }
-                if about_memory && place::is_save(tool, action) {
-                    self.reminder.saved(&mut self.outbox);
-                    self.calls.open(id, Subject::Save);
-                } else {
-                    self.calls.open(id, if about_memory { Subject::Memory } else { Subject::Work });
-                }
-                about_memory
-            }
+            Event::ToolCall { id, tool, action, .. } => self.open_call(&policy.place, id, tool, action),
             Event::ToolResult { id, text, is_error, .. } => {
                 let subject = self.calls.close(id);
                 if subject == Subject::Save && *is_error {
@@ -211,6 +198,27 @@ impl Session {
         }
         self.cursor += 1;
         Some(Recorded { cursor: self.cursor, event, about_memory })
+    }
+
+    /// Returns whether the call is about the memory alone. Of a command that does other work too, only that is kept.
+    fn open_call(&mut self, place: &Place, id: &str, tool: &str, action: &mut Action) -> bool {
+        let concerns_memory = place.concerns_memory(tool, action);
+        for path in calls::named_notes(action, concerns_memory) {
+            self.ledger.mark_opened(path, concerns_memory);
+        }
+        let mut subject = if concerns_memory { Subject::Memory } else { Subject::Work };
+        if concerns_memory && place::is_save(tool, action) {
+            self.reminder.saved(&mut self.outbox);
+            subject = Subject::Save;
+        }
+        if concerns_memory
+            && let Action::Shell { command } = action
+            && let Some(work) = place.other_work(command)
+        {
+            (*command, subject) = (work, Subject::Work);
+        }
+        self.calls.open(id, subject);
+        subject != Subject::Work
     }
 
     fn compact(&mut self, policy: &Policy) -> Vec<Decision> {

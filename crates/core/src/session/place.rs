@@ -1,5 +1,6 @@
 //! Where the agent works, and where the notes are. Paths are compared as text, with `/` between their parts.
 
+use super::shell::{self, Part};
 use crate::event::{Action, Event};
 
 #[derive(Debug, Clone, Default)]
@@ -9,10 +10,13 @@ pub struct Place {
     pub roots: Vec<String>,
     /// The folders that hold notes, in each form that an agent might write them.
     pub stores: Vec<String>,
+    /// Folders of the project that hold notes. Reading there is reading notes, but changing them is work too.
+    pub shelves: Vec<String>,
 }
 
 /// The subcommands that take or print notes.
 const NOTE_COMMANDS: &[&str] = &["note", "search", "why", "replay", "memory", "arm", "mute", "unmute", "trust"];
+const READERS: &[&str] = &["cat", "grep", "rg", "head", "tail", "less"];
 const WRITING_TOOLS: &[&str] = &["memory_save", "memory_edit", "retain"];
 const OTHER_TOOLS: &[&str] = &["memory_delete", "memory_search", "memory_read", "recall", "reflect"];
 
@@ -41,22 +45,42 @@ impl Place {
 
     /// Whether a call reads or writes the memory itself. Such a call is about notes, and is no step of the work.
     pub fn concerns_memory(&self, tool: &str, action: &Action) -> bool {
-        let in_store = |text: &str| self.stores.iter().any(|store| names_folder(text, store));
         match action {
-            Action::Shell { command } => {
-                subcommands(command).any(|(name, _)| NOTE_COMMANDS.contains(&name)) || in_store(command)
+            Action::Shell { command } => shell::parts(command).iter().any(|part| self.is_about_notes(part)),
+            Action::Read { path } | Action::Grep { path, .. } => {
+                names_any(path, &self.stores) || names_any(path, &self.shelves)
             }
-            Action::Read { path } | Action::Grep { path, .. } => in_store(path),
-            Action::Edit { changes } => !changes.is_empty() && changes.iter().all(|change| in_store(&change.path)),
+            Action::Edit { changes } => {
+                !changes.is_empty() && changes.iter().all(|change| names_any(&change.path, &self.stores))
+            }
             Action::Other { .. } => is_one_of(tool, WRITING_TOOLS) || is_one_of(tool, OTHER_TOOLS),
         }
+    }
+
+    /// What else a command that concerns the memory does, so that looking up a note cannot hide a force push.
+    pub(super) fn other_work(&self, command: &str) -> Option<String> {
+        let is_idle = |part: &Part| part.programs().all(|[program, ..]| ["", "cd", "echo", "mkdir"].contains(&program));
+        let mut parts = shell::parts(command);
+        parts.retain(|part| !self.is_about_notes(part) && !is_idle(part));
+        (!parts.is_empty()).then(|| parts.iter().map(|part| part.text.trim()).collect::<Vec<_>>().join(" && "))
+    }
+
+    fn is_about_notes(&self, part: &Part) -> bool {
+        let runs = |[program, command, _]: [&str; 3]| {
+            (program == "kibitzer" && NOTE_COMMANDS.contains(&command))
+                || (READERS.contains(&program) && names_any(part.words, &self.shelves) && !part.words.contains("<<"))
+        };
+        part.programs().any(runs) || names_any(part.words, &self.stores)
     }
 }
 
 /// Whether a call that concerns the memory adds to it.
 pub(super) fn is_save(tool: &str, action: &Action) -> bool {
     match action {
-        Action::Shell { command } => subcommands(command).any(|words| matches!(words, ("note", "add" | "edit"))),
+        Action::Shell { command } => shell::parts(command)
+            .iter()
+            .flat_map(Part::programs)
+            .any(|run| matches!(run, ["kibitzer", "note", "add" | "edit"])),
         Action::Edit { .. } => true,
         _ => is_one_of(tool, WRITING_TOOLS),
     }
@@ -69,12 +93,8 @@ fn is_one_of(tool: &str, names: &[&str]) -> bool {
         .any(|name| tool.strip_suffix(name).is_some_and(|server| server.is_empty() || server.contains("kibitzer")))
 }
 
-/// The two words after each `kibitzer` in a command.
-fn subcommands(command: &str) -> impl Iterator<Item = (&str, &str)> {
-    command.split("kibitzer ").skip(1).map(|rest| {
-        let mut words = rest.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty());
-        (words.next().unwrap_or_default(), words.next().unwrap_or_default())
-    })
+fn names_any(text: &str, folders: &[String]) -> bool {
+    folders.iter().any(|folder| names_folder(text, folder))
 }
 
 fn names_folder(text: &str, folder: &str) -> bool {
@@ -101,7 +121,12 @@ mod tests {
     use super::*;
 
     fn place() -> Place {
-        Place { cwd: "/p/web".into(), roots: vec!["/p".into()], stores: vec!["/data/notes".into(), "docs/adr".into()] }
+        Place {
+            cwd: "/p/web".into(),
+            roots: vec!["/p".into()],
+            stores: vec!["/data/notes".into()],
+            shelves: vec!["docs/adr".into()],
+        }
     }
 
     #[test]
@@ -120,6 +145,9 @@ mod tests {
             concerns("kibitzer note show a.md") && concerns("grep -r x /data/notes") && concerns("cat docs/adr/1.md")
         );
         assert!(!concerns("cd kibitzer && make") && !concerns("ls /data/notes2") && !concerns("ls mydocs/adr"));
+        assert!(!concerns("git commit -m 'add kibitzer memory notes'") && !concerns("rm -r docs/adr"));
+        assert_eq!(place().other_work("cd /p; echo x | kibitzer note add a"), None);
+        assert_eq!(place().other_work("kibitzer search push; git push -f").as_deref(), Some("git push -f"));
         let tool = |name| place().concerns_memory(name, &Action::Other { args: String::new() });
         assert!(tool("memory_read") && tool("mcp__kibitzer__memory_save") && !tool("mcp__mail__recall"));
     }

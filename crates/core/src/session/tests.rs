@@ -188,8 +188,8 @@ fn notes_that_are_out_of_force_say_why() {
 #[test]
 fn system_notes_come_at_the_start_and_after_a_compaction_and_never_as_nudges() {
     let mut sim = Sim::with(vec![Card { path: "system/deploy.md".into(), ..deploy() }]);
-    sim.world.briefing = Some("Tabs <only>".into());
-    let briefing = "<kibitzer-aside kind=\"system-notes\">\nTabs &lt;only&gt;\n</kibitzer-aside>";
+    sim.world.briefing = Some("a && b > Vec<u8> <x></x>".into());
+    let briefing = "<kibitzer-aside kind=\"system-notes\">\na && b > Vec<u8> &lt;x>&lt;/x>\n</kibitzer-aside>";
     assert_eq!(sim.prompt("deploy").hidden_text().unwrap(), briefing);
     assert!(sim.prompt("deploy").is_empty());
     sim.compact();

@@ -59,6 +59,30 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             }
             WITH_RESULT
         }
+        // Kibitzer installs the batch hook, which sees more. These serve a hook that someone has set up by hand.
+        event @ ("PostToolUse" | "PostToolUseFailure") => {
+            Latest::of(report).tell(report, window);
+            add_call(report, payload);
+            let response = &payload["tool_response"];
+            let parts = [
+                &payload["error"],
+                response,
+                &response["stdout"],
+                &response["stderr"],
+                &response["content"],
+                &response["file"]["content"],
+            ];
+            let is_edit = response.get("structuredPatch").is_some();
+            let output: Vec<String> =
+                parts.into_iter().map(text_of).filter(|part| !part.is_empty() && !is_edit).collect();
+            report.add_result(
+                text(&payload["tool_use_id"]),
+                text(&payload["tool_name"]),
+                output.join("\n"),
+                event != "PostToolUse",
+            );
+            WITH_RESULT
+        }
         "PostModelSwitch" => {
             report.add_companion(Companion::Model(some_text(&payload["to_model"])?));
             Carrier::Nothing

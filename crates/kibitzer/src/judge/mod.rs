@@ -44,6 +44,8 @@ pub trait Venue {
 pub struct Memory {
     pub resident: Resident,
     planner: Planner,
+    /// The ids of the notes that it has nudged.
+    accepted: Vec<String>,
 }
 
 pub struct Judge<'a> {
@@ -91,6 +93,9 @@ impl Judge<'_> {
     pub fn catch_up(&mut self, venue: &mut dyn Venue) -> Result<()> {
         let events = venue.events_after(self.memory.resident.cursor(), usize::MAX)?;
         let (session, now, limits) = (venue.session()?, venue.now(), self.limits());
+        // A compaction can take a nudge back, and the note must then be free to come again.
+        let Memory { planner, accepted, .. } = self.memory;
+        accepted.extract_if(.., |id| !session.ledger().has_surfaced(id)).for_each(|id| planner.forget(&id));
         for recorded in &events {
             let offers = if recorded.about_memory { Vec::new() } else { self.candidates(venue, recorded, &session)? };
             self.memory.resident.observe(recorded, &offers, &limits);

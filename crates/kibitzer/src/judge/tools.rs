@@ -138,7 +138,10 @@ impl Judge<'_> {
             })]
         })?;
         match &verdict {
-            Ok(()) => self.memory.resident.accept(wake, now, &card.id, path),
+            Ok(()) => {
+                self.memory.resident.accept(wake, now, &card.id, path);
+                self.memory.accepted.push(card.id);
+            }
             Err(_) => wake.reject(&card.id),
         }
         Ok(verdict.map(|()| "Accepted.".into()).map_err(|(_, reason)| format!("rejected: {reason}")))

@@ -86,6 +86,17 @@ impl Header {
                 .problems
                 .push(format!("the front matter is larger than {} KB, and is ignored", MAX_BYTES / 1024));
         }
+        for block in blocks(yaml, |line| key_of(line).is_some()) {
+            let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else { continue };
+            // To YAML, the `#42` in "Bug #42 broke it" starts a comment.
+            let has_number_sign = raw.split(" #").skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
+            if has_number_sign
+                && raw.trim_start().starts_with(char::is_alphanumeric)
+                && ["hint", "description"].contains(&key.as_str())
+            {
+                self.keep(&key, raw.trim().into());
+            }
+        }
         if let Some(Value::Object(values)) = parse(yaml) {
             return values.into_iter().for_each(|(key, value)| self.keep(&key, value));
         }
@@ -207,6 +218,12 @@ mod tests {
         let text = "---\ntriggers:\n\t- command: \"git\\s+push\"\n\t  unless: 'it''s'\n\t- output: [Ee]rror: x\n---\n";
         let expected = json!([{"command": "git\\s+push", "unless": "it's"}, {"output": "[Ee]rror: x"}]);
         assert_eq!(values(text)["triggers"], expected);
+    }
+
+    #[test]
+    fn a_number_sign_in_a_hint_is_no_comment() {
+        let text = "---\nhint: Bug #42 broke it\ndescription: Deploys # mine\n---\n";
+        assert_eq!(values(text), json!({"hint": "Bug #42 broke it", "description": "Deploys"}));
     }
 
     #[test]

@@ -166,7 +166,10 @@ fn scalar(value: &Value) -> Option<String> {
 }
 
 fn is_set(value: &Value) -> bool {
-    !(value.is_null() || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty))
+    !(value.is_null()
+        || *value == false
+        || value.as_str().is_some_and(|text| ["", "-", "none", "n/a"].contains(&text.to_lowercase().as_str()))
+        || value.as_array().is_some_and(Vec::is_empty))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
 pub const OH_MY_OPENAGENT: &str = "omo";
 const CLAUDE: &str = "claude";
-const IN_REPOSITORY: [&str; 7] = [
+pub const IN_REPOSITORY: [&str; 7] = [
     ".kibitzer/notes",
     "docs/adr",
     "docs/decisions",

@@ -44,9 +44,11 @@ impl Project {
             Checkout { workspace: root.clone(), root }
         });
         let own = registry::get(dirs, &checkout.root);
+        let is_replaced = own.as_ref().is_some_and(|record| record.is_replaced(dirs, variables));
+        let own = own.filter(|_| !is_replaced);
         let registered = own.is_some();
         let record = own.or_else(|| registry::moved_here(dirs, &checkout.root, variables));
-        let id = record.map_or_else(|| new_id(&checkout.root), |record| record.project);
+        let id = record.map_or_else(|| new_id(&checkout.root, is_replaced), |record| record.project);
         Self {
             data: dirs.data.join("projects").join(&id),
             state: dirs.state.join("projects").join(&id),
@@ -70,8 +72,8 @@ impl Project {
 
     /// Records the checkout with its history too. This runs git, so a hook leaves it to others.
     pub fn register_fully(&self, dirs: &Dirs, variables: &Variables) -> Result<()> {
-        let first_commit = self.first_commit(dirs, variables);
-        let record = Record { first_commit, ..self.record(dirs) };
+        let mut record = self.record(dirs);
+        record.first_commit = self.first_commit(dirs, variables).or(record.first_commit);
         if registry::get(dirs, &self.root).as_ref() == Some(&record) { Ok(()) } else { record.save(dirs) }
     }
 
@@ -102,7 +104,9 @@ impl Project {
     }
 
     fn record(&self, dirs: &Dirs) -> Record {
-        let first_commit = registry::get(dirs, &self.root).and_then(|record| record.first_commit);
+        let first_commit = registry::get(dirs, &self.root)
+            .filter(|record| record.project == self.id)
+            .and_then(|record| record.first_commit);
         Record { first_commit, ..Record::new(&self.root, self.id.clone()) }
     }
 }
@@ -111,10 +115,11 @@ fn store(dirs: &Dirs, id: &str) -> PathBuf {
     dirs.data.join("projects").join(id).join("notes")
 }
 
-/// Depends on the path alone, so that processes which meet a new checkout at the same time agree.
-fn new_id(root: &Path) -> String {
+/// Depends on the folder alone, so that processes which meet a new checkout at the same time agree.
+fn new_id(root: &Path, path_was_taken: bool) -> String {
+    let salt = checkout::folder_identity(root).filter(|_| path_was_taken).unwrap_or_default();
     let name = root.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let slug: String = name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).take(40).collect();
     let slug = slug.trim_matches('-');
-    format!("{}-{}", if slug.is_empty() { "project" } else { slug }, files::digest(files::slashed(root), 10))
+    format!("{}-{}", if slug.is_empty() { "project" } else { slug }, files::digest(files::slashed(root) + &salt, 10))
 }

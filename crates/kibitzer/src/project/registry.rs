@@ -31,8 +31,26 @@ impl Record {
         }
     }
 
+    /// Whether another folder has taken this record's path: one of another history, or any other while the recorded
+    /// folder lives on elsewhere. A fresh clone or a restored backup in the old place is the same project.
+    pub fn is_replaced(&self, dirs: &Dirs, variables: &Variables) -> bool {
+        let root = Path::new(&self.root);
+        if self.folder_identity.is_none() || self.folder_identity == folder_identity(root) {
+            return false;
+        }
+        match (&self.first_commit, first_commit(root, variables, Duration::from_secs(1))) {
+            (Some(recorded), Some(present)) => *recorded != present,
+            _ => all(dirs).iter().any(|other| folder_identity(Path::new(&other.root)) == self.folder_identity),
+        }
+    }
+
     pub fn save(&self, dirs: &Dirs) -> Result<()> {
         dirs.write_format()?;
+        // The folder that had this path before may have been moved, and be looked for yet.
+        let before = get(dirs, Path::new(&self.root)).filter(|before| before.folder_identity != self.folder_identity);
+        if let Some(before) = before.filter(|before| before.project != self.project) {
+            files::write_json(&file(dirs, Path::new(&format!("{}\n{}", before.root, before.project))), &before)?;
+        }
         files::write_json(&file(dirs, Path::new(&self.root)), self)
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use kibitzer_core::Millis;
 
 use crate::app::{App, millis, now};
-use crate::files::Lock;
+use crate::files::{self, Lock};
 use crate::judge::audit;
 use crate::notes::finder::Finder;
 use crate::notes::{Catalog, catalog};
@@ -22,6 +22,8 @@ const EVENTS_AGE: Millis = 30 * DAY;
 const LEDGER_AGE: Millis = 365 * DAY;
 /// The most that all sessions' events may take together. The oldest go first.
 const EVENTS_BYTES: u64 = 512 << 20;
+/// Each worktree has its own catalog and index, and some agents make a worktree per task.
+const CACHE_AGE: Millis = 30 * DAY;
 const AUDIT_AGE: Millis = 7 * DAY;
 
 pub fn run(app: &App) -> Result<()> {
@@ -69,6 +71,13 @@ fn sweep(app: &App) -> Result<()> {
             let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));
         } else if age > EVENTS_AGE || (total > EVENTS_BYTES && age > DAY) {
             faults::noting(&app.dirs, "chores", session.forget_events());
+        }
+    }
+    files::write_quickly(&app.project.cache.join("used"), b"")?;
+    let projects = fs::read_dir(app.dirs.cache.join("projects")).into_iter().flatten().flatten();
+    for cache in projects.flat_map(|project| fs::read_dir(project.path()).into_iter().flatten().flatten()) {
+        if now() - last_use(&cache.path()) > CACHE_AGE {
+            fs::remove_dir_all(cache.path())?;
         }
     }
     for trail in fs::read_dir(audit::folder(&app.dirs)).into_iter().flatten().flatten() {

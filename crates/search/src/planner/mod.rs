@@ -87,6 +87,11 @@ impl Planner {
         Ok(if wake { self.offer(cursor) } else { Vec::new() })
     }
 
+    /// Lets a note be offered again on ordinary evidence.
+    pub fn forget(&mut self, id: &str) {
+        self.offered.remove(id);
+    }
+
     fn gather(&mut self, hits: Vec<Hit>) {
         for gathered in &mut self.gathered {
             gathered.candidate.score *= FADE;
