@@ -66,7 +66,9 @@ fn one_bad_file_fails_its_host_and_not_the_others() {
 fn completions_and_the_man_page_cover_nested_commands() {
     let home = home();
     for shell in ["bash", "zsh", "fish"] {
-        assert!(home.run(&["completions", shell]).contains("allow-tools"), "{shell}");
+        let script = home.run(&["completions", shell]);
+        assert!(script.contains("allow-tools") && script.contains("explain"), "{shell}");
+        assert!(!script.contains("chores") && !script.contains("besides"), "{shell} offers a hidden command");
     }
     assert!(home.run(&["man"]).contains(".SH \"KIBITZER NOTE ADD\""));
 }

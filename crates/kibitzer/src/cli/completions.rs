@@ -11,11 +11,22 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args, mut command: Command) -> Result<()> {
+pub fn run(args: &Args, command: Command) -> Result<()> {
+    let mut command = without_hidden(&command).version(env!("CARGO_PKG_VERSION"));
     // The generator panics on a closed pipe, so it gets a buffer.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "kibitzer", &mut script);
     Ok(io::stdout().write_all(&script)?)
+}
+
+/// The generators offer hidden commands too, and a command cannot be taken out, so the tree is built again.
+fn without_hidden(command: &Command) -> Command {
+    let name: &'static str = command.get_name().to_owned().leak();
+    Command::new(name)
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments().cloned())
+        .groups(command.get_groups().cloned())
+        .subcommands(command.get_subcommands().filter(|each| !each.is_hide_set()).map(without_hidden))
 }
 
 /// One page for the whole program, with a section for each command.

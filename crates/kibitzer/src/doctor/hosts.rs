@@ -20,12 +20,8 @@ pub fn connections(app: &App) -> Result<Vec<Finding>> {
     let mut is_used = events.of(None).is_some_and(|time| now() - time < DAY);
     let mut findings = Vec::new();
     let found = installer.detect(&search_path);
-    for host in Host::ALL {
+    for &host in &found {
         let last = events.of(Some(host));
-        if !found.contains(&host) {
-            findings.push(Finding::ok(host.name(), format!("not found{}", last_event(last))));
-            continue;
-        }
         match installer.connection(host) {
             Ok(Some(connection)) => {
                 is_used = true;
@@ -43,6 +39,10 @@ pub fn connections(app: &App) -> Result<Vec<Finding>> {
                 ));
             }
         }
+    }
+    let absent: Vec<&str> = Host::ALL.into_iter().filter(|host| !found.contains(host)).map(Host::name).collect();
+    if is_used && !absent.is_empty() {
+        findings.push(Finding::note("hosts", format!("not found on this machine: {}", absent.join(", "))));
     }
     if !is_used {
         findings.push(Finding::problem("hosts", "no agent is connected", "Run `kibitzer install`"));
