@@ -282,3 +282,11 @@ fn the_examples_in_the_instructions_pass_the_checks() {
     counts.sort();
     assert_eq!((counts, model.requests().len()), (vec![0, 2, 3], 3));
 }
+
+#[test]
+fn a_models_hint_in_a_users_note_is_marked_as_such() {
+    let (home, store) =
+        home_with(&Model::start(|_, _| sound()), &[("a.md", "---\nsource: user\n---\nNever reseed.\n")]);
+    home.run(&["arm"]);
+    assert!(read(store.join("a.md")).contains("hint_source: agent\n"));
+}

@@ -49,6 +49,9 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     let is_variable = separator == Separator::Tight && is_upper(name);
     let random = Some(value::whole(text, skip_quote(text, start))).filter(|span| looks_random(&text[span.clone()]));
     let span = match named {
+        Named::Perhaps if is_variable && name.contains("PASSWORD") => {
+            Some(value::whole(text, skip_quote(text, start))).filter(|span| is_chosen_by_a_person(&text[span.clone()]))
+        }
         Named::Perhaps => random,
         _ if skip_quote(text, start) > start => quoted_value(text, start, name, named),
         _ => random
@@ -61,6 +64,11 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     (!is_count).then_some(Secret { span, what: if named == Named::Password { "a password" } else { "a key or token" } })
 }
 
+/// As in `DB_PASSWORD_PROD=…`, but not `DB_PASSWORD_FILE=…` or `PASSWORD_HASHER=argon2`.
+fn is_chosen_by_a_person(value: &str) -> bool {
+    value.len() >= 7 && has_letters_and_digits(value) && !is_reference(value) && !is_placeholder(value)
+}
+
 fn ends_with(name: &str, end: &str) -> bool {
     name.len() >= end.len() && name[name.len() - end.len()..].eq_ignore_ascii_case(end)
 }
@@ -71,14 +79,14 @@ fn named(name: &str, separator: Separator) -> Option<Named> {
         |parts: &[&str]| name.split(['_', '-']).any(|part| parts.iter().any(|known| part.eq_ignore_ascii_case(known)));
     let is_short_form = separator == Separator::Tight && (name.eq_ignore_ascii_case("pwd") || name == "PASS");
     let kind_of_key = ends_with(name, "key").then(|| name[..name.len() - "key".len()].trim_end_matches(['_', '-']));
-    if is_short_form || ends_in(name, PASSWORDS) {
+    if is_short_form || (ends_in(name, PASSWORDS) && !ends_with(name, "proxy_pass")) {
         Some(Named::Password)
     } else if ends_in(name, KEYS) || kind_of_key.is_some_and(|kind| ends_in(kind, KINDS_OF_KEY)) {
         Some(Named::Key)
     } else {
         // In source code a `key` is far more often a hash in a cache or a map.
-        let is_setting = is_upper(name) || name.contains('-');
-        (has_part(&["password", "secret", "token", "auth"]) || (is_setting && has_part(&["key"])))
+        let is_setting = is_upper(name) || name.contains('-') || separator == Separator::Tight;
+        (has_part(&["password", "secret", "token", "auth"]) || (is_setting && has_part(&["key", "session", "sig"])))
             .then_some(Named::Perhaps)
     }
 }
@@ -124,8 +132,8 @@ fn credentials(text: &str, scheme_end: usize) -> Option<Secret> {
     let start = skip_blanks(text, scheme_end);
     let value =
         text[start..run_end(text, start, |byte| is_word_byte(byte) || b".+/=~".contains(&byte))].trim_end_matches('.');
-    let random =
-        value.len() >= 20 || (value.len() >= 8 && value.bytes().any(|byte| byte.is_ascii_digit() || byte == b'='));
+    let random = (value.len() >= 20 && !value.contains(['-', '/']))
+        || (value.len() >= 8 && value.bytes().any(|byte| byte.is_ascii_digit() || byte == b'='));
     let span = start..start + value.len();
     (start > scheme_end && random && !is_placeholder(value)).then_some(Secret { span, what: "a bearer token" })
 }

@@ -164,7 +164,8 @@ fn url_password(text: &str, colon: usize) -> Option<Secret> {
     let (password, _) = before_path.rsplit_once('@').or_else(|| rest.split_once('@').filter(|_| !is_port))?;
     let first = start + user.len() + 1;
     let span = first..first + password.len();
-    (!value::is_placeholder(password)).then_some(Secret { span, what: "a password in a URL" })
+    // A password that repeats the user's name is a development default, and the name stays in the text anyway.
+    (password != user && !value::is_placeholder(password)).then_some(Secret { span, what: "a password in a URL" })
 }
 
 #[cfg(test)]

@@ -48,6 +48,8 @@ fn named_secrets_lose_their_value_and_keep_their_name() {
         ("  POSTGRES_PASSWORD: @\n", "swordfish"),
         ("<password>@</password>", "hunter2"),
         ("git clone https://@\u{40}x.test/r", "3f786850e387550fdab836ed7e6dc881"),
+        ("DB_PASSWORD_PROD=@", "Tr0ub4dor3"),
+        ("Cookie: session=@;", "q7Zk2Lm9Xc4Vb8Nn1Rt6Yp3W"),
         ("a @ b", "<private>my\nsalary</PRIVATE>"),
         ("a @", "<private>never closed"),
         ("key:\n@\nnext", "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\nAAAA\n-----END RSA PRIVATE KEY-----"),
@@ -88,6 +90,8 @@ fn code_and_prose_are_left_alone() {
         "OPENAI_API_KEY=\"sk-...\" GITHUB_TOKEN=ghp_xxxx postgres://user:password@localhost/db",
         "cache_key = 3f786850e387550fdab836ed7e6dc881de23001b",
         "Use `<private>` tags",
+        "proxy_pass: backend01 private_key: certs/server.pem postgres://postgres:postgres@localhost/db",
+        "Bearer token-based-authentication DB_PASSWORD_FILE=/run/secret1",
         "npm_config_ignore_scripts_for_all_packages",
         "PWD=/home/someone primary_key=user_id_2024",
     ] {

@@ -40,7 +40,10 @@ pub(super) fn is_identifier(value: &str) -> bool {
 pub(super) fn is_reference(value: &str) -> bool {
     let number = value.trim_start_matches(['^', '~', '>', '=', 'v']);
     let is_version = number.contains('.') && number.bytes().all(|byte| byte.is_ascii_digit() || b".x".contains(&byte));
-    is_version || ["/", "~/", "./", "../", "http://", "https://"].iter().any(|start| value.starts_with(start))
+    let is_file = value.contains('/') && value.rsplit_once('.').is_some_and(|(_, end)| (2..=4).contains(&end.len()));
+    is_version
+        || is_file
+        || ["/", "~/", "./", "../", "http://", "https://"].iter().any(|start| value.starts_with(start))
 }
 
 pub(super) fn is_upper(name: &str) -> bool {

@@ -94,8 +94,15 @@ impl Job {
 pub fn with_arming(text: &str, arming: &Arming) -> Result<String> {
     let before = Note::parse(text);
     let hold = (arming.hold && !before.header.contains_key("hold")).then_some(json!(true));
-    let keys =
-        [("hint", arming.hint.as_deref().map(Value::from)), ("hold", hold), ("triggers", Some(json!(arming.triggers)))];
+    // A model's wording must not pass for the user's.
+    let is_new_wording =
+        before.source.as_deref() == Some("user") && arming.hint.is_some() && arming.hint != before.hint;
+    let keys = [
+        ("hint", arming.hint.as_deref().map(Value::from)),
+        ("hint_source", is_new_wording.then_some(json!("agent"))),
+        ("hold", hold),
+        ("triggers", Some(json!(arming.triggers))),
+    ];
     let armed = keys.iter().fold(text.to_owned(), |text, (key, value)| match value {
         Some(value) => front_matter::set(&text, key, value),
         None => text,
