@@ -109,15 +109,6 @@ impl ModelError {
         self.fault == Fault::Timeout
     }
 
-    pub fn is_context_overflow(&self) -> bool {
-        self.fault == Fault::ContextOverflow
-    }
-
-    /// No call will work until the user changes something.
-    pub fn is_permanent(&self) -> bool {
-        matches!(self.fault, Fault::Config | Fault::Program | Fault::Denied | Fault::Billing)
-    }
-
     /// What the failed call cost. It is estimated for a timeout, since the provider may have done the work.
     pub fn usage(&self) -> Usage {
         self.usage

@@ -182,7 +182,7 @@ mod tests {
     #[test]
     fn the_vendor_needs_a_key() {
         let error = crate::anthropic::Anthropic::new("m".into(), None, Some(" ".into())).err().unwrap();
-        assert!(error.is_permanent() && error.to_string().contains("ANTHROPIC_API_KEY"), "{error}");
+        assert!(error.fault() == Fault::Denied && error.to_string().contains("ANTHROPIC_API_KEY"), "{error}");
     }
 
     #[test]

@@ -57,7 +57,7 @@ pub enum Provider {
 }
 
 impl Provider {
-    /// Contacts nothing. Unusable settings make each call fail with a permanent error.
+    /// Contacts nothing. Unusable settings make each call fail with the reason.
     pub fn connect(self) -> Box<dyn Model> {
         match self {
             Self::Anthropic { model, base_url, api_key } => boxed(anthropic::Anthropic::new(model, base_url, api_key)),

@@ -73,7 +73,6 @@ pub struct Step {
 #[serde(default)]
 pub struct Session {
     cursor: Cursor,
-    user_turns: u64,
     compacted_at: Cursor,
     briefed: bool,
     ended: bool,
@@ -91,10 +90,6 @@ pub struct Session {
 impl Session {
     pub fn cursor(&self) -> Cursor {
         self.cursor
-    }
-
-    pub fn user_turns(&self) -> u64 {
-        self.user_turns
     }
 
     /// Whether the host has closed the session, and nothing has happened since.
@@ -193,7 +188,6 @@ impl Session {
         };
         if is_prompt {
             self.calls.abandon_unnamed();
-            self.user_turns += 1;
             self.reminder.user_turn(policy.remind_every, &mut self.outbox);
         }
         self.cursor += 1;

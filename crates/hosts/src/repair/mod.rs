@@ -71,7 +71,7 @@ pub fn check(path: &Path) -> Result<Checked, TranscriptError> {
 
 impl Checked {
     /// The id of a host process that is, or may be, in this session.
-    pub fn live_process(&self, dirs: &HostDirs) -> io::Result<Option<u32>> {
+    fn live_process(&self, dirs: &HostDirs) -> io::Result<Option<u32>> {
         Ok(liveness::holder(self.host, &self.transcript, dirs, &processes::running()?))
     }
 

@@ -9,7 +9,7 @@ use memchr::{memmem, memrchr};
 use serde::de::IgnoredAny;
 
 /// Four times the largest request that providers accept, since a line may hold one whole.
-pub const MAX_LINE_BYTES: usize = 128 << 20;
+const MAX_LINE_BYTES: usize = 128 << 20;
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub struct Line<'a> {

@@ -174,7 +174,7 @@ mod tests {
         for read in [claude::report, codex::report, pi::report] {
             assert_eq!(read(&output("", "")).err().unwrap().fault(), Fault::Server);
             let error = read(&output("", &stderr)).err().unwrap();
-            assert!(error.is_permanent() && error.to_string().contains("'--new'"), "{error}");
+            assert!(error.fault() == Fault::Program && error.to_string().contains("'--new'"), "{error}");
         }
     }
 }

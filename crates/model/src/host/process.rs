@@ -200,7 +200,10 @@ mod tests {
         let scratch = TempDir::new().unwrap();
         let place = Workplace::new("no-such-agent", scratch.path(), LONG).unwrap();
         let error = place.run(&mut place.command(), "").err().unwrap();
-        assert!(error.is_permanent() && error.to_string().contains("no-such-agent was not found"), "{error}");
+        assert!(
+            error.fault() == Fault::Program && error.to_string().contains("no-such-agent was not found"),
+            "{error}"
+        );
     }
 
     #[test]

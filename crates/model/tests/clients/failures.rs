@@ -23,25 +23,24 @@ fn errors(answer: &str) -> [ModelError; 2] {
 #[test]
 fn an_error_response_names_its_cause() {
     let cases = [
-        (401, "invalid key", Fault::Denied, true),
-        (403, "not allowed", Fault::Denied, true),
-        (402, "pay up", Fault::Billing, true),
-        (404, "no such model", Fault::Config, true),
-        (429, "insufficient_quota", Fault::Billing, true),
-        (400, "Your credit balance is too low", Fault::Billing, true),
-        (429, "too many tokens for this context window per minute", Fault::RateLimit, false),
-        (400, "prompt is too long: 9 tokens > 8 maximum", Fault::ContextOverflow, false),
-        (400, "context_length_exceeded", Fault::ContextOverflow, false),
-        (413, "too large", Fault::ContextOverflow, false),
-        (400, "bad field", Fault::Rejected, false),
-        (408, "took too long", Fault::Server, false),
-        (529, "Overloaded", Fault::Server, false),
-        (200, "upstream failed", Fault::Server, false),
+        (401, "invalid key", Fault::Denied),
+        (403, "not allowed", Fault::Denied),
+        (402, "pay up", Fault::Billing),
+        (404, "no such model", Fault::Config),
+        (429, "insufficient_quota", Fault::Billing),
+        (400, "Your credit balance is too low", Fault::Billing),
+        (429, "too many tokens for this context window per minute", Fault::RateLimit),
+        (400, "prompt is too long: 9 tokens > 8 maximum", Fault::ContextOverflow),
+        (400, "context_length_exceeded", Fault::ContextOverflow),
+        (413, "too large", Fault::ContextOverflow),
+        (400, "bad field", Fault::Rejected),
+        (408, "took too long", Fault::Server),
+        (529, "Overloaded", Fault::Server),
+        (200, "upstream failed", Fault::Server),
     ];
-    for (status, message, fault, permanent) in cases {
+    for (status, message, fault) in cases {
         for error in errors(&response(status, "", json!({"error": {"message": format!("{message}\n{KEY}")}}))) {
-            assert_eq!((error.fault(), error.is_permanent()), (fault, permanent), "{error}");
-            assert_eq!(error.is_context_overflow(), fault == Fault::ContextOverflow);
+            assert_eq!(error.fault(), fault, "{error}");
             assert!(error.to_string().contains(&format!("answered {status}: {message} [key]. ")), "{error}");
         }
     }
@@ -59,7 +58,7 @@ fn no_redirect_is_followed() {
     let target = serve(vec![response(200, "", "{}")]).unwrap();
     for status in [301, 302, 307, 308] {
         for error in errors(&response(status, &format!("location: {}\r\n", target.url), "")) {
-            assert!(error.is_permanent() && error.to_string().contains("redirect"), "{error}");
+            assert!(error.fault() == Fault::Config && error.to_string().contains("redirect"), "{error}");
         }
     }
     assert!(target.seen.try_recv().is_err());
@@ -101,7 +100,7 @@ fn a_server_that_hangs_times_out() {
     for start in ["…", "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{…"] {
         let server = serve(vec![start.to_owned()]).unwrap();
         let error = openai(&server.url).complete(&Request { timeout: Duration::from_secs(1), ..QUESTION }).unwrap_err();
-        assert!(error.is_timeout() && !error.is_permanent() && error.usage().input > 0, "{error}");
+        assert!(error.is_timeout() && error.usage().input > 0, "{error}");
     }
 }
 
@@ -112,7 +111,8 @@ fn unusable_settings_fail_before_any_request() {
         let provider =
             Provider::OpenAi { model: "m".into(), base_url: Some(base_url.into()), api_key: Some(key.into()) };
         let error = provider.connect().complete(&QUESTION).unwrap_err();
-        assert!(error.is_permanent() && error.to_string().contains(words), "{error}");
+        assert!(matches!(error.fault(), Fault::Config | Fault::Denied), "{error}");
+        assert!(error.to_string().contains(words), "{error}");
     }
     assert!(server.seen.try_recv().is_err());
 }
