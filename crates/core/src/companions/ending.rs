@@ -9,6 +9,13 @@ pub enum Stop {
     Error,
 }
 
+impl Stop {
+    /// Whether the model finished its reply.
+    pub fn is_complete(self) -> bool {
+        matches!(self, Stop::Normal | Stop::ToolUse)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ending {
     pub stop: Stop,

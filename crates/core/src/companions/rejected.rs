@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Record, Signal as Companion, Stop};
+use super::{Ending, Record, Signal as Companion};
 use crate::event::Event;
 use crate::outbox::{Aside, Outbox};
 use crate::redact::Redacted;
@@ -79,7 +79,7 @@ impl Pin {
 /// Whether the signal shows that the provider has accepted a request.
 pub fn is_success(signal: &Signal) -> bool {
     match signal {
-        Signal::Companion(Companion::Ending(ending)) => matches!(ending.stop, Stop::Normal | Stop::ToolUse),
+        Signal::Companion(Companion::Ending(ending)) => ending.stop.is_complete(),
         Signal::Event(Event::ToolCall { .. }) | Signal::Answered => true,
         _ => false,
     }

@@ -1,3 +1,5 @@
+//! Why a host could not be connected or disconnected, and what to do about it.
+
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};

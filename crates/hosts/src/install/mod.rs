@@ -13,6 +13,7 @@ mod json;
 mod piece;
 mod program;
 mod receipt;
+mod server;
 mod splice;
 
 pub(crate) mod hooks;
@@ -25,8 +26,9 @@ pub(crate) use draft::Draft;
 pub use draft::{Action, Change};
 pub use error::InstallError;
 pub use health::{Connection, Obstacle};
-pub(crate) use piece::{Piece, SERVER, Server, TOOLS};
+pub(crate) use piece::Piece;
 pub use program::Program;
+pub(crate) use server::{SERVER, Server, TOOLS};
 
 use crate::{Host, HostDirs, claude, codex, gemini, opencode, pi};
 

@@ -54,11 +54,11 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
             let results = list(&payload["toolResults"]);
             let stop = add_reply(report, message, window, list(&payload["asked"]));
             results.iter().for_each(|result| add_result(report, result));
-            let answered = results.is_empty() && matches!(stop, Stop::Normal | Stop::ToolUse);
+            let answered = results.is_empty() && stop.is_complete();
             report.signals.extend(answered.then_some(Signal::Answered));
-            match (host, stop) {
-                (Host::Pi, _) if answered && report.interactive => Carrier::Model(Via::Wake),
-                (Host::Pi, Stop::Normal | Stop::ToolUse) if !answered => WITH_RESULT,
+            match host {
+                Host::Pi if answered && report.interactive => Carrier::Model(Via::Wake),
+                Host::Pi if stop.is_complete() && !answered => WITH_RESULT,
                 _ => report.screen_if_watched(),
             }
         }
@@ -103,9 +103,7 @@ fn add_reply(report: &mut Report, message: &Value, window: Option<u64>, asked: &
     let ending = ending(message);
     let stop = ending.stop;
     // The calls of a broken reply never run, and must not use up a hold.
-    for call in
-        calls(message).filter(|call| matches!(stop, Stop::Normal | Stop::ToolUse) && !asked.contains(&call["id"]))
-    {
+    for call in calls(message).filter(|call| stop.is_complete() && !asked.contains(&call["id"])) {
         report.add(tools::call(text(&call["id"]), text(&call["name"]), &call["arguments"]));
     }
     report.add_usage(used(message), window);
@@ -123,7 +121,7 @@ fn calls(message: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn used(message: &Value) -> Option<u64> {
-    let complete = matches!(ending(message).stop, Stop::Normal | Stop::ToolUse);
+    let complete = ending(message).stop.is_complete();
     tokens(&message["usage"], &["input", "output", "cacheRead", "cacheWrite"]).filter(|_| complete)
 }
 

@@ -1,4 +1,5 @@
 use super::*;
+use crate::companions::Stop;
 use crate::signal::Via;
 
 fn ended(ending: Ending) -> Signal {
