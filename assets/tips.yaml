@@ -178,7 +178,7 @@
   text: Notes are plain Markdown in git. `kibitzer note dir` prints the folder, and you may edit them there.
   sources:
     crates/kibitzer/src/notes/catalog/mod.rs: [for_hook, SWEPT_IN_HOOK]
-    crates/kibitzer/src/notes/store.rs: [keep_hand_edits]
+    crates/kibitzer/src/notes/change.rs: [keep_hand_edits]
   explanation: |
     The files are the truth, and the catalog that hooks query is a cache. At each prompt the hook looks for changed
     files; above 3,000 notes it leaves that to a background sweep. Before its next write, Kibitzer commits your edits

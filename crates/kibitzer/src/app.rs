@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use kibitzer_core::Millis;
 use kibitzer_hosts::HostDirs;
 
 use crate::config::Config;
@@ -43,12 +41,4 @@ impl Variables {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
-}
-
-pub fn now() -> Millis {
-    millis(SystemTime::now())
-}
-
-pub fn millis(time: SystemTime) -> Millis {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -26,6 +27,11 @@ pub fn start<S: AsRef<OsStr>>(app: &App, lock: &Path, args: &[S]) -> Result<()> 
     // A parent that lives on, such as the MCP server, would otherwise collect zombies.
     std::thread::spawn(move || child.wait());
     Ok(())
+}
+
+/// Takes a child's lock. It waits a little, since `start` holds the lock for an instant when it looks at it.
+pub fn claim(lock: &Path) -> Result<Option<Lock>> {
+    Lock::take_within(lock, Duration::from_millis(100))
 }
 
 /// Starts the project's chores: indexing, arming, learning and sweeping.

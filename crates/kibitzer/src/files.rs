@@ -1,9 +1,9 @@
 //! File operations that are private to the user and safe against crashes and other processes.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirEntry, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -20,6 +20,19 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 fn create_parent(file: &Path) -> Result<&Path> {
     let folder = file.parent().unwrap_or(Path::new("."));
     create_folder(folder).map(|()| folder)
+}
+
+/// What is in a folder, in no order. One that is missing or cannot be read holds nothing.
+pub fn list(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+pub fn list_by_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    list(folder).map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|own| own == extension)).collect()
+}
+
+pub fn modified(file: &Path) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|file| file.modified()).ok()
 }
 
 /// Opens a file for appending, and creates it and its folder if need be.

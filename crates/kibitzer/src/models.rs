@@ -8,7 +8,8 @@ use kibitzer_core::redact::Redacted;
 use kibitzer_model::{Model, ModelError, Provider, Reply, Request};
 use serde::{Deserialize, Serialize};
 
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::config::{Key, keys};
 use crate::files;
 

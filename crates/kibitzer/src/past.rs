@@ -12,8 +12,9 @@ use kibitzer_core::trigger::Patterns;
 use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_hosts::transcript::{self, Saved};
 
-use crate::app::{App, now};
-use crate::files::slashed;
+use crate::app::App;
+use crate::clock::now;
+use crate::files::{self, slashed};
 use crate::notes::sources::{self, Kind};
 use crate::policy;
 use crate::project::Project;
@@ -21,7 +22,7 @@ use crate::project::Project;
 /// Newest first. Some may turn out to be another project's when they are read.
 pub fn find(app: &App) -> Vec<Saved> {
     let Project { root, workspace, .. } = &app.project;
-    let links = fs::read_dir(root.join(".git/worktrees")).into_iter().flatten().flatten();
+    let links = files::list(&root.join(".git/worktrees"));
     let pointers = links.filter_map(|link| fs::read_to_string(link.path().join("gitdir")).ok());
     let worktrees = pointers.filter_map(|pointer| Some(Path::new(pointer.trim()).parent()?.to_owned()));
     let roots: Vec<PathBuf> =

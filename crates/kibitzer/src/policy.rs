@@ -8,6 +8,7 @@ use crate::app::App;
 use crate::config::keys;
 use crate::files::slashed;
 use crate::notes::sources;
+use crate::omo;
 
 /// The rules of recall, for an agent that works in `cwd`.
 pub fn recall(app: &App, cwd: &Path) -> Policy {
@@ -42,7 +43,7 @@ fn place(app: &App, cwd: &Path) -> Place {
         shelves: sources::IN_REPOSITORY.map(str::to_owned).into(),
     };
     let folders = sources::of_user(app).into_iter().map(|source| source.root);
-    for folder in folders.chain([app.dirs.home.join(".omo/memory"), app.project.data.join("learned")]) {
+    for folder in folders.chain([omo::memory_folder(app), app.project.data.join("learned")]) {
         add_store(&mut place, app, &folder);
     }
     place

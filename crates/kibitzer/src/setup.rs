@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kibitzer_hosts::install::{Program, Setup, Skill};
+use kibitzer_hosts::Host;
+use kibitzer_hosts::install::{Installer, Program, Setup, Skill};
 
 use crate::app::App;
 use crate::config;
@@ -43,4 +44,10 @@ pub fn of(app: &App) -> Result<Setup> {
         receipt: app.dirs.state.join("install.json"),
         allow_tools: false,
     })
+}
+
+/// The hosts that `install` has connected.
+pub fn connected(app: &App) -> Vec<Host> {
+    let Ok(installer) = of(app).map(Installer::new) else { return Vec::new() };
+    Host::ALL.into_iter().filter(|host| matches!(installer.connection(*host), Ok(Some(_)))).collect()
 }

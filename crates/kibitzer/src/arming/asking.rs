@@ -7,13 +7,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kibitzer_core::Millis;
 use kibitzer_core::chat::Message;
 use kibitzer_core::redact::Redacted;
 use kibitzer_model::{Fault, ModelError, Request, json_in};
 use serde_json::Value;
 
-use super::patience::{DAY, Pause};
-use crate::app::{App, millis, now};
+use super::patience::Pause;
+use crate::app::App;
+use crate::clock::{DAY, millis, now};
 use crate::config::keys;
 use crate::files;
 use crate::models::{self, CallError, Meter, Metered};
@@ -26,7 +28,7 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 3;
 /// A person at a terminal is not kept waiting longer than this for one retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const ANSWERS_KEPT: i64 = 30 * DAY;
+const ANSWERS_KEPT: Millis = 30 * DAY;
 
 /// Why a job has no result.
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +77,7 @@ impl<'a> Asker<'a> {
     }
 
     fn new(app: &'a App, model: Metered, is_wanted: Option<fn(&App) -> bool>) -> Self {
-        for answer in fs::read_dir(answers(app)).into_iter().flatten().flatten() {
+        for answer in files::list(&answers(app)) {
             let written = answer.metadata().and_then(|file| file.modified());
             if written.is_ok_and(|written| now() - millis(written) > ANSWERS_KEPT) {
                 let _ = fs::remove_file(answer.path());

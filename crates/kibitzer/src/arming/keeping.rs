@@ -13,8 +13,7 @@ use crate::app::App;
 use crate::files;
 use crate::notes::overlay::{self, Arming};
 use crate::notes::sources::{GLOBAL, Kind};
-use crate::notes::store::Change;
-use crate::notes::{Entry, Note, NotePath, Store, front_matter};
+use crate::notes::{Change, Entry, Note, NotePath, Store, front_matter, note};
 
 /// A note as the model saw it.
 #[derive(Debug)]
@@ -31,7 +30,7 @@ impl Job {
     /// Fails, before anything is paid for, if the result could not be kept.
     pub fn new(app: &App, entry: &Entry, ledger: &Ledger) -> Result<Self> {
         let mut text = entry.text()?;
-        let hash = files::digest(&text, 32);
+        let hash = note::hash(&text);
         ensure!(hash == entry.hash, "it has just been changed; arm it again");
         let note = Note::parse(&text);
         let in_overlay = entry.kind != Kind::Own || entry.read_only;
@@ -73,7 +72,7 @@ impl Job {
     pub fn write(&self, store: &Store, change: &mut Change, arming: &Arming) -> Result<Written> {
         let path = NotePath::new(&self.entry.card.path)?;
         let current = store.read(&path)?.context("it was removed while the model worked")?;
-        ensure!(files::digest(&current, 32) == self.hash, "it was changed while the model worked; arm it again");
+        ensure!(note::hash(&current) == self.hash, "it was changed while the model worked; arm it again");
         let note = Note::parse(&self.text);
         let text = with_arming(&self.text, arming)?;
         let file = store.file(&path)?;
@@ -86,7 +85,7 @@ impl Job {
             change.write(&path, &saved)?;
         }
         let arming = Arming { hold: arming.hold && !note.header.contains_key("hold"), ..arming.clone() };
-        Ok(Written { hash: files::digest(&text, 32), substance: substance(&Note::parse(&text)), arming })
+        Ok(Written { hash: note::hash(&text), substance: substance(&Note::parse(&text)), arming })
     }
 }
 

@@ -18,7 +18,8 @@ use self::keeping::Job;
 pub use self::keeping::with_arming;
 use self::ledger::Ledger;
 pub use self::ledger::substance;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::config::keys;
 use crate::files::Lock;
 use crate::models;
@@ -33,12 +34,12 @@ pub type Outcome = Result<Arming, String>;
 
 /// Whether the note may be sent to a model and could speak.
 pub fn may_arm(entry: &Entry) -> bool {
-    !entry.hash.is_empty() && !entry.card.is_system() && entry.card.silence(now()).is_none()
+    entry.can_speak(now())
 }
 
 /// A note whose triggers are all broken is for its writer to mend, and not for a model to overwrite.
 fn lacks_triggers(entry: &Entry) -> bool {
-    entry.needs_arming(now()) && !entry.problems.iter().any(|problem| problem.starts_with("trigger "))
+    entry.needs_arming(now()) && entry.bad_triggers().next().is_none()
 }
 
 /// The notes that have no triggers, or whose text has changed since a model wrote them.

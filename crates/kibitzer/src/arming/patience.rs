@@ -10,13 +10,10 @@ use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
 use super::asking::{Asker, Setback};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::{DAY, HOUR, MINUTE, now};
 use crate::config::keys;
 use crate::files;
-
-pub const MINUTE: Millis = 60 * 1000;
-pub const HOUR: Millis = 60 * MINUTE;
-pub const DAY: Millis = 24 * HOUR;
 
 /// The wait before each retry of a job in the background. After the last, only a command tries again.
 const RETRY_AFTER: [Millis; 3] = [10 * MINUTE, 2 * HOUR, DAY];

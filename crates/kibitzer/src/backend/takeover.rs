@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::config::backends::{API_TOKEN, API_URL, BACKEND, DYNAMIC_BANK, OLD_SWITCH};
 use crate::config::key::Kind;
 use crate::notes::encoding::decode;
-use crate::{config, files};
+use crate::{config, files, omo};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -45,7 +45,7 @@ impl Offer {
 pub fn offers(app: &App) -> Vec<Offer> {
     let mut taken: Vec<String> = app.config.names().map(str::to_owned).collect();
     let mut offers = Vec::new();
-    for file in [omp_file(app), omo_file(app)] {
+    for file in [omp_file(app), omo::settings_file(app)] {
         let mut settings = settings_in(&file);
         let their_server = settings.iter().find(|(name, _)| name == API_URL.name).map(|(_, url)| url.clone());
         // A token belongs to the server that it was given for.
@@ -57,10 +57,6 @@ pub fn offers(app: &App) -> Vec<Offer> {
         offers.extend((!settings.is_empty()).then_some(Offer { file, settings }));
     }
     offers
-}
-
-pub(super) fn omo_file(app: &App) -> PathBuf {
-    app.dirs.home.join(".omo/omo.json")
 }
 
 pub(super) fn omp_file(app: &App) -> PathBuf {

@@ -4,20 +4,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::app::{App, now};
+use super::output::{Line, Output, Reported, counted};
+use super::spending::{accepts, cost, tokens, wait_for};
+use crate::app::App;
 use crate::arming::asking::{Asker, NO_MODEL};
 use crate::arming::author::Author;
 use crate::arming::{self, Outcome};
-use crate::cli::output::{Line, Output, Reported, counted};
-use crate::config::keys;
-use crate::files::Lock;
+use crate::clock::now;
 use crate::models;
 use crate::notes::{Catalog, Entry};
-
-const LEASE_PATIENCE: Duration = Duration::from_secs(3600);
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -70,7 +68,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     bar.enable_steady_tick(Duration::from_millis(500));
     let report = arming::arm(&asker, &author, &entries, &mut || bar.inc(1))?;
     drop(bar);
-    report.warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&report.warnings);
     report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;
 
     let done: Vec<_> = report.outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
@@ -148,35 +146,4 @@ fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
         }
     };
     output.row(&row, line)
-}
-
-/// Takes a lease, and says so if that means waiting.
-pub(super) fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
-    if let Some(lease) = take(Duration::ZERO)? {
-        return Ok(lease);
-    }
-    output.say(format!("Another Kibitzer process is {doing}; waiting for it."));
-    take(LEASE_PATIENCE)?.with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
-}
-
-/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
-pub(super) fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
-    if estimate <= app.config.number(&keys::DAILY_TOKENS) || !output.can_ask() {
-        return Ok(true);
-    }
-    output.confirm("That is more than memory.daily_token_limit. Go on?", false)
-}
-
-/// "about 12,000 tokens of haiku through the claude login".
-pub(super) fn cost(app: &App, estimate: u64) -> String {
-    let text = |key| Some(app.config.of_category(models::deep_category(app)?, key).as_str()?.to_owned());
-    let model = text(&keys::MODEL).map(|model| format!(" of {model}"));
-    let login = text(&keys::LOGIN).filter(|_| text(&keys::PROVIDER).as_deref() == Some("host"));
-    let login = login.map(|login| format!(" through the {login} login"));
-    let rounded = estimate.next_multiple_of(1000);
-    format!("about {}{}{}", tokens(rounded), model.unwrap_or_default(), login.unwrap_or_default())
-}
-
-pub(super) fn tokens(count: u64) -> String {
-    format!("{} tokens", indicatif::HumanCount(count))
 }

@@ -49,7 +49,7 @@ impl Environment {
 
     /// A cloned repository could use its `.env` to name another config, server, key or proxy. The variables leave the
     /// process, so that no library and no child sees them either.
-    pub fn ignore_dotenv(&mut self, cwd: &Path) {
+    fn ignore_dotenv(&mut self, cwd: &Path) {
         let home = self.dirs.home.clone();
         for folder in cwd.ancestors().take_while(|folder| !home.starts_with(folder)) {
             for file in DOTENV_FILES.map(|name| folder.join(name)) {

@@ -9,9 +9,9 @@ use kibitzer_hosts::Host;
 use kibitzer_model::Login;
 
 use self::found::Found;
-use super::arm::{self, cost, tokens};
-use super::learn;
 use super::output::{Line, Output, counted};
+use super::spending::{cost, tokens};
+use super::{arm, learn};
 use crate::app::App;
 use crate::arming::asking::NO_MODEL;
 use crate::arming::author::Author;
@@ -220,7 +220,7 @@ fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
     }
     if choices.learn == Some(true) {
         output.text("")?;
-        learn::learn(app, true, output)?;
+        learn::run(app, true, output)?;
     }
     Ok(())
 }

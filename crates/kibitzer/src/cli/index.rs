@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{Output, counted};
+use super::output::{Output, advance, counted};
 use crate::app::App;
 use crate::notes::Catalog;
 use crate::notes::finder::Finder;
@@ -21,7 +21,7 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
 
     let entries = catalog.entries()?;
     for entry in &entries {
-        entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+        output.warn_of_problems(entry);
     }
     let armed = entries.iter().filter(|entry| !entry.card.triggers.is_empty()).count();
     let row = json!({"notes": entries.len(), "armed": armed, "embeddings": finder.embedder.is_some()});
@@ -31,14 +31,7 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
 /// Brings an index up to date, showing progress.
 pub fn prepare(finder: &mut Finder, app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
     let bar = output.progress("Indexing notes");
-    finder.prepare(app, catalog, &mut |doing, done, total| {
-        if bar.message() != doing {
-            bar.set_message(doing);
-            bar.reset();
-        }
-        bar.set_length(total);
-        bar.set_position(done);
-    })?;
+    finder.prepare(app, catalog, &mut |doing, done, total| advance(&bar, doing, done, total))?;
     drop(bar);
     finder.lexical_because.iter().for_each(|cause| output.warn(cause));
     Ok(())

@@ -5,25 +5,22 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::output::{Line, Output, Reported, advance, counted};
+use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
 use crate::arming::asking::{Asker, NO_MODEL};
 use crate::backend::local::{self, Draft, Plan, Report};
-use crate::cli::arm::{accepts, cost, tokens, wait_for};
-use crate::cli::output::{Line, Output, Reported, counted};
+use crate::clock::date;
 use crate::config::backends::BACKEND;
 use crate::models;
 use crate::notes::overlay::Arming;
 
-pub fn run(app: &App, output: &Output) -> Result<()> {
-    learn(app, false, output)
-}
-
 /// `is_agreed` says that the user has seen the estimate.
-pub fn learn(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
+pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     ensure!(models::deep_category(app).is_some(), NO_MODEL);
     let _lease = wait_for(output, "learning", |wait| local::lease(app, wait))?;
     let plan = Plan::new(app, false)?;
-    plan.warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&plan.warnings);
     if plan.live > 0 {
         output.say(format!("Left out while still running: {}.", counted(plan.live, "session")));
     }
@@ -44,14 +41,8 @@ pub fn learn(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     let asker = Asker::for_user(app)?;
     let bar = output.progress("Reading sessions");
     bar.enable_steady_tick(Duration::from_millis(500));
-    let report = local::learn(&asker, &plan, &mut |doing, done, total| {
-        if bar.message() != doing {
-            bar.set_message(doing);
-            bar.reset();
-        }
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-    })?;
+    let report =
+        local::learn(&asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
     drop(bar);
     report.notes.iter().try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
     conclude(app, &plan, &report, asker.spent(), output)
@@ -68,13 +59,13 @@ fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -
     let state = if arming.is_some() { counted(triggers, "trigger") } else { "not armed yet".into() };
     let mut line = Line::new().bold(path).dim(format!("  {state}")).plain(format!("\n  {description}"));
     if let Some(lesson) = evidence.last() {
-        line = line.dim(format!("\n  {}, {}: “{}”", lesson.host.title(), local::date(lesson.at), lesson.quote));
+        line = line.dim(format!("\n  {}, {}: “{}”", lesson.host.title(), date(lesson.at), lesson.quote));
     }
     output.row(&row, supersedes.iter().fold(line, |line, old| line.dim(format!("\n  replaces {old}"))))
 }
 
 fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output) -> Result<()> {
-    report.warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&report.warnings);
     let (notes, sessions) = (counted(report.notes.len(), "note"), counted(report.sessions, "session"));
     output.say(format!("Learned {notes} from {sessions}, for {}.", tokens(spent)));
     if report.unproved > 0 {

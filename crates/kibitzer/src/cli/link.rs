@@ -69,7 +69,7 @@ fn bring_notes(app: &App, other: &App, places: &mut Places, output: &Output) -> 
             output.warn(&format!("{} stays in {}: {error:#}", file.path, own.root.display()));
         }
     }
-    change.commit("Bring the notes of a linked checkout").iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&change.commit("Bring the notes of a linked checkout"));
     Ok(brought)
 }
 
@@ -77,7 +77,7 @@ fn bring_inbox(app: &App, other: &App, places: &Places, output: &Output) {
     let (own, theirs) = (Store::new(app, false), Store::new(other, false));
     let inbox = Inbox::of(&own);
     let (proposals, warnings) = inbox.list();
-    warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&warnings);
     for mut proposal in proposals {
         proposal.path = places.get(&proposal.path).cloned().unwrap_or(proposal.path);
         if let Err(error) = Inbox::of(&theirs).adopt(&proposal) {

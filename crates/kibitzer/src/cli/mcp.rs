@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 use kibitzer_hosts::hook;
 use serde_json::Value;
 
+use super::output::Output;
 use crate::app::App;
-use crate::cli::output::Output;
 use crate::files;
 use crate::mcp::{self, Reply};
 

@@ -5,7 +5,6 @@ use serde_json::{Map, Value, json};
 
 use super::learn;
 use super::output::{Line, Output, counted};
-use super::trust::is_agreed;
 use crate::app::App;
 use crate::backend::hindsight::{courier, health, opening, tools};
 use crate::backend::{Backend, local};
@@ -55,7 +54,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         None => view(app, backend, "", output),
         Some(Command::View { query }) => view(app, backend, &query.join(" "), output),
         Some(Command::Learn) if backend == Backend::Hindsight => flush(app, output),
-        Some(Command::Learn) => learn::run(app, output),
+        Some(Command::Learn) => learn::run(app, false, output),
         Some(Command::Stats) => stats(app, backend, output),
         Some(Command::Clear { yes }) => clear(app, backend, *yes, output),
         Some(Command::Deliver { besides }) => in_background(courier::run(app, besides.as_deref())),
@@ -111,7 +110,7 @@ fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> 
             ("Delete this project's memories from the server, for everyone and for good?", "document", health::clear)
         }
     };
-    if !yes && !is_agreed(question, output)? {
+    if !yes && !output.is_agreed(question)? {
         return output.text("Nothing was removed.");
     }
     let removed = clear(app)?;

@@ -19,6 +19,7 @@ mod output;
 mod replay;
 mod search;
 mod session;
+mod spending;
 mod status;
 mod sync;
 mod timeline;
@@ -69,7 +70,7 @@ enum Command {
     /// Show what Kibitzer would have said in a past session
     Replay(replay::Args),
     /// Show what Kibitzer knows and has done
-    Status(status::Args),
+    Status,
     /// Check that everything works, and say how to fix what does not
     Doctor(doctor::Args),
     /// Explain each nudge and each silence of a session
@@ -133,7 +134,7 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli, output: &Output) -> Result<()> {
     let command = match cli.command {
-        _ if cli.list_tips => return tips::list_all(output),
+        _ if cli.list_tips => return tips::list_all(),
         Some(Command::Completions(args)) => return completions::run(&args, Cli::command()),
         Some(Command::Man) => return completions::man(Cli::command()),
         Some(command) => command,
@@ -152,7 +153,7 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Arm(args) => arm::run(app, &args, output),
         Command::Trust(args) => trust::run(app, &args, output),
         Command::Replay(args) => replay::run(app, &args, output),
-        Command::Status(args) => status::run(app, &args, output),
+        Command::Status => status::run(app, output),
         Command::Doctor(args) => doctor::run(app, &args, output),
         Command::Why(args) => why::run(app, &args, output),
         Command::Mute(args) => mute::run(app, &args, output),
@@ -180,7 +181,7 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
     if matches!(command, Command::Doctor(_) | Command::Mcp(_)) {
         return Ok(());
     }
-    app.config.warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&app.config.warnings);
     let goes_on = match command {
         Command::Config(args) => args.writes(),
         Command::Uninstall(_) | Command::Session(_) | Command::Chores | Command::Worker { .. } => true,
@@ -189,6 +190,6 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
     if !goes_on && !app.config.errors.is_empty() {
         bail!("{}", app.config.errors.join("\n"));
     }
-    app.config.errors.iter().for_each(|error| output.warn(error));
+    output.warn_all(&app.config.errors);
     Ok(())
 }

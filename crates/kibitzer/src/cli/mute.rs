@@ -7,7 +7,8 @@ use kibitzer_core::Millis;
 use serde_json::json;
 
 use super::output::Output;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::insight::word;
 use crate::notes::Catalog;
 use crate::notes::choices::Choices;

@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use kibitzer_core::text::printable;
 use serde_json::Value;
+
+use crate::notes::Entry;
 
 /// A failure that the command has already explained. It only sets the exit status.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +29,7 @@ impl Line {
         Self::default()
     }
 
-    pub fn styled(self, style: Style, text: impl AsRef<str>) -> Self {
+    fn styled(self, style: Style, text: impl AsRef<str>) -> Self {
         Self(format!("{}{style}{}{style:#}", self.0, printable(text.as_ref())))
     }
 
@@ -84,6 +86,14 @@ impl Output {
         self.say(Line::new().coloured(AnsiColor::Yellow, "warning: ").plain(text));
     }
 
+    pub fn warn_all(&self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    pub fn warn_of_problems(&self, entry: &Entry) {
+        entry.problems.iter().for_each(|problem| self.warn(&format!("{}: {problem}", entry.file.display())));
+    }
+
     pub fn error(&self, text: &str) {
         self.say(Line::new().coloured(AnsiColor::Red, "error: ").plain(text));
     }
@@ -100,6 +110,15 @@ impl Output {
         !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
+    /// Asks a person at a terminal, whom `--json` must not get past. A script is taken at its word.
+    pub fn is_agreed(&self, question: &str) -> Result<bool> {
+        if !Self::new(false).can_ask() {
+            return Ok(true);
+        }
+        ensure!(!self.json, "nothing was changed, since --json cannot ask first; add --yes, or leave out --json");
+        self.confirm(question, false)
+    }
+
     /// Asks for a yes or a no. An empty answer is `usual`, and the end of input is a no.
     pub fn confirm(&self, question: &str, usual: bool) -> Result<bool> {
         write!(anstream::stderr(), "{} [{}] ", printable(question), if usual { "Y/n" } else { "y/N" })?;
@@ -107,6 +126,16 @@ impl Output {
         let answered = io::stdin().read_line(&mut answer)? > 0;
         Ok(answered && if answer.trim().is_empty() { usual } else { answer.trim().starts_with(['y', 'Y']) })
     }
+}
+
+/// Moves the bar on, and starts it afresh when a new stage of the work begins.
+pub fn advance(bar: &ProgressBar, doing: &'static str, done: u64, total: u64) {
+    if bar.message() != doing {
+        bar.set_message(doing);
+        bar.reset();
+    }
+    bar.set_length(total);
+    bar.set_position(done);
 }
 
 /// Only our own stdout counts: other errors of this kind come with a context.

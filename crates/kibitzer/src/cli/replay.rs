@@ -52,7 +52,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let entries =
         if args.memory.is_some() { replay.catalog.entries() } else { insight::entries(app, &replay.catalog) }?;
     for entry in &entries {
-        entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+        output.warn_of_problems(entry);
     }
     let category = models::judge_category(app).filter(|_| !args.wakes && !args.no_judge);
     if args.wakes || category.is_some() {

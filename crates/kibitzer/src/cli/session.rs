@@ -9,8 +9,8 @@ use kibitzer_core::text::{cut, one_line};
 use kibitzer_hosts::repair::{self, Checked, Piece, PieceKind, Repaired, Verdict};
 use serde_json::{Value, json};
 
+use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
-use crate::cli::output::{Line, Output, Reported, counted};
 use crate::files;
 
 const ERROR_CHARS: usize = 300;

@@ -8,18 +8,16 @@ use kibitzer_core::text::one_line;
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::arming;
-use crate::doctor::ago;
+use crate::clock::ago;
 use crate::insight::account::no_session;
 use crate::insight::activity::Activity;
-use crate::insight::status::{CountedFault, Status};
+use crate::insight::status::Status;
 use crate::insight::word;
+use crate::state::faults::CountedFault;
 
 const FAULTS_SHOWN: usize = 3;
 
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(app: &App, _: &Args, output: &Output) -> Result<()> {
+pub fn run(app: &App, output: &Output) -> Result<()> {
     let status = Status::of(app)?;
     output.data(&serde_json::to_value(&status)?)?;
     let lines = [project(&status), notes(app, &status), agents(&status), faults(&status.faults)];
@@ -90,10 +88,10 @@ fn faults(faults: &[CountedFault]) -> Vec<Line> {
         return vec![fact("Faults", "none this week")];
     }
     let total = counted(faults.iter().map(|fault| fault.times).sum(), "fault");
-    let latest = faults.iter().take(FAULTS_SHOWN).map(|CountedFault { last, times }| {
-        let times = if *times > 1 { format!("{times} times, last ") } else { String::new() };
-        todo(format!("{} ({times}{}): {}", last.during, ago(last.at), one_line(last.cause.as_str())))
-    });
+    let latest = faults
+        .iter()
+        .take(FAULTS_SHOWN)
+        .map(|fault| todo(format!("{}: {}", fault.heading(), one_line(fault.last.cause.as_str()))));
     [fact("Faults", format!("{total} this week; `kibitzer doctor` says what to do"))]
         .into_iter()
         .chain(latest)

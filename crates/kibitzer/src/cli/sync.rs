@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::background;
-use crate::cli::output::{Line, Output, counted};
 use crate::notes::Store;
 use crate::sync::{self, Outcome, Report, Request};
 
@@ -32,7 +32,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let request = Request { remote: args.remote.clone(), branch: args.branch.clone(), trust };
     let mut report = Report::default();
     let result = sync::run(app, &Store::new(app, args.global), &request, &mut report);
-    report.warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&report.warnings);
     let shown = report.notes.iter().try_for_each(|(path, outcome)| show(path, outcome, output));
     result.and(shown)?;
 

@@ -9,9 +9,10 @@ use kibitzer_hosts::Host;
 use serde_json::{Value, json};
 
 use super::output::{Line, Output};
-use crate::app::{App, now};
-use crate::config;
+use crate::app::App;
+use crate::clock::now;
 use crate::tips::{Gates, History, Tip, catalog};
+use crate::{config, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +39,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let history = History::load(&app.dirs);
     let gates = Gates::new(app, &history, now())?;
     let hosts = || {
-        let hosts = args.host.map_or_else(|| gates.connected_hosts(), |host| vec![host]);
+        let hosts = args.host.map_or_else(|| setup::connected(app), |host| vec![host]);
         if hosts.is_empty() {
             output.warn("no agent is connected, so this goes by all six");
             return Host::ALL.into();
@@ -61,7 +62,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     }
 }
 
-pub fn list_all(_: &Output) -> Result<()> {
+pub fn list_all() -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", catalog::all()?.iter().map(listed).collect::<Value>())?)
 }
 

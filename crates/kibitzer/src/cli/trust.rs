@@ -1,6 +1,6 @@
 //! `kibitzer trust`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::output::{Line, Output, counted};
@@ -35,21 +35,12 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         show(app, entry, output)?;
     }
     let notes = counted(waiting.len(), "note");
-    if args.dry_run || !(args.yes || is_agreed(&format!("Let {notes} speak to your agent?"), output)?) {
+    if args.dry_run || !(args.yes || output.is_agreed(&format!("Let {notes} speak to your agent?"))?) {
         return output.text("Nothing was admitted.");
     }
     Choices::update(app, |choices| waiting.iter().for_each(|entry| choices.admit(&entry.card.id, &entry.hash)))?;
     background::start_chores(app)?;
     output.text(format!("Admitted {notes}. Any that changes will wait again."))
-}
-
-/// Asks a person at a terminal, whom `--json` must not get past. A script is taken at its word.
-pub(super) fn is_agreed(question: &str, output: &Output) -> Result<bool> {
-    if !Output::new(false).can_ask() {
-        return Ok(true);
-    }
-    ensure!(!output.json, "nothing was changed, since --json cannot ask first; add --yes, or leave out --json");
-    output.confirm(question, false)
 }
 
 /// Shows what the note could put before an agent unasked: its hint, or all of a standing note.

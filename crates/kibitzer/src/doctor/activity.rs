@@ -5,12 +5,11 @@ use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 
 use super::Finding;
-use crate::app::{App, now};
-use crate::state::faults::Fault;
+use crate::app::App;
+use crate::clock::{DAY, MINUTE, now};
+use crate::state::faults::{CountedFault, Fault};
 use crate::state::{faults, sessions};
 
-const MINUTE: Millis = 60_000;
-pub const DAY: Millis = 24 * 60 * MINUTE;
 const SESSIONS_CHECKED: usize = 20;
 const EVENTS_CHECKED: usize = 100;
 const FAULTS_SHOWN: usize = 5;
@@ -26,15 +25,6 @@ impl LastEvents {
     /// With no host, that of any.
     pub fn of(&self, host: Option<Host>) -> Option<Millis> {
         self.0.iter().find(|session| host.is_none() || session.host() == host).map(|session| session.modified)
-    }
-}
-
-pub fn ago(time: Millis) -> String {
-    match (now() - time) / MINUTE {
-        ..1 => "just now".into(),
-        minutes @ 1..120 => format!("{minutes} min ago"),
-        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
     }
 }
 
@@ -56,13 +46,9 @@ pub fn clock(app: &App) -> Result<Vec<Finding>> {
 
 /// A hook's fault is a problem until that host has got an event through. Background work has checks of its own.
 pub fn faults(app: &App) -> Result<Vec<Finding>> {
-    let mut kinds: Vec<(Fault, usize)> = Vec::new();
-    for fault in faults::since(&app.dirs, now() - DAY).into_iter().rev().filter(|fault| fault.at <= now()) {
-        match kinds.iter_mut().find(|(known, _)| (&known.during, &known.cause) == (&fault.during, &fault.cause)) {
-            Some((_, count)) => *count += 1,
-            None => kinds.push((fault, 1)),
-        }
-    }
+    let mut recent = faults::since(&app.dirs, now() - DAY);
+    recent.retain(|fault| fault.at <= now());
+    let mut kinds = faults::tally(recent);
     if kinds.is_empty() {
         return Ok(vec![Finding::ok("faults", "none in the last day")]);
     }
@@ -70,11 +56,10 @@ pub fn faults(app: &App) -> Result<Vec<Finding>> {
     let persists = |fault: &Fault| {
         fault.during.strip_prefix("hook ").is_some_and(|host| events.of(host.parse().ok()) < Some(fault.at))
     };
-    kinds.sort_by_cached_key(|(fault, _)| !persists(fault));
-    let finding = |(fault, count): &(Fault, usize)| {
-        let times = if *count > 1 { format!("{count} times, last ") } else { String::new() };
-        let text = format!("{} ({times}{}): {}", fault.during, ago(fault.at), fault.cause);
-        if persists(fault) {
+    kinds.sort_by_cached_key(|kind| !persists(&kind.last));
+    let finding = |kind: &CountedFault| {
+        let text = format!("{}: {}", kind.heading(), kind.last.cause);
+        if persists(&kind.last) {
             Finding::problem("faults", text, "Mend the cause, then send the agent a prompt: one good event clears this")
         } else {
             Finding::note("faults", text)

@@ -8,8 +8,9 @@ use kibitzer_hosts::install::{Connection, Installer, Program};
 use kibitzer_hosts::{Host, capabilities};
 
 use super::Finding;
-use super::activity::{DAY, LastEvents, ago};
-use crate::app::{App, now};
+use super::activity::LastEvents;
+use crate::app::App;
+use crate::clock::{DAY, ago, now};
 use crate::setup;
 
 pub fn connections(app: &App) -> Result<Vec<Finding>> {

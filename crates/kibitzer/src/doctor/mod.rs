@@ -10,7 +10,6 @@ mod storage;
 
 use anyhow::Result;
 
-pub use self::activity::ago;
 pub use self::finding::{Finding, Level};
 pub use self::model::try_models;
 use crate::app::App;

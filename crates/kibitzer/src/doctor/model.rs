@@ -8,8 +8,8 @@ use kibitzer_core::chat::Message;
 use kibitzer_model::Request;
 
 use super::Finding;
-use super::activity::ago;
 use crate::app::App;
+use crate::clock::ago;
 use crate::config::keys;
 use crate::models::{self, Meter};
 

@@ -1,6 +1,5 @@
 //! Whether Kibitzer can keep what it is given.
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,6 +9,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::Finding;
 use crate::app::App;
+use crate::files;
 use crate::state::{database, sessions};
 
 const MEGABYTE: u64 = 1 << 20;
@@ -63,17 +63,13 @@ pub fn git(_: &App) -> Result<Vec<Finding>> {
 
 pub fn databases(app: &App) -> Result<Vec<Finding>> {
     let recent = sessions::of_project(app).into_iter().take(SESSIONS_CHECKED).map(|session| session.file);
+    let databases_in = |folder: &Path| files::list_by_extension(folder, "db");
     let files = [databases_in(&app.project.cache), databases_in(&app.project.cache.join("index")), recent.collect()];
     let damaged = |file: PathBuf| {
         let text = format!("{} is damaged: {}", file.display(), damage(&file)?);
         Some(Finding::problem("storage", text, "Delete it, if Kibitzer has not replaced it by now. It holds no note"))
     };
     Ok(files.concat().into_iter().filter_map(damaged).collect())
-}
-
-fn databases_in(folder: &Path) -> Vec<PathBuf> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(|file| file.extension().is_some_and(|extension| extension == "db")).collect()
 }
 
 /// A database that is only busy is not damaged.

@@ -5,8 +5,6 @@ use kibitzer_core::Millis;
 use kibitzer_core::decision::Decision;
 use kibitzer_core::event::Cursor;
 use kibitzer_core::session::Recorded;
-use kibitzer_hosts::Host;
-use kibitzer_hosts::install::Installer;
 
 use crate::app::App;
 use crate::state::journal::{About, Journal};
@@ -32,15 +30,9 @@ pub struct Kept {
     pub journal: Journal,
 }
 
-/// The hosts that `install` has connected.
-pub fn connected(app: &App) -> Vec<Host> {
-    let Ok(installer) = setup::of(app).map(Installer::new) else { return Vec::new() };
-    Host::ALL.into_iter().filter(|host| matches!(installer.connection(*host), Ok(Some(_)))).collect()
-}
-
 /// What to do when nothing has been recorded.
 pub fn no_session(app: &App) -> String {
-    let start = match connected(app).first() {
+    let start = match setup::connected(app).first() {
         Some(host) => format!("Start an agent, such as {host},"),
         None => "Connect your agents with `kibitzer install`, then start one".into(),
     };

@@ -11,8 +11,10 @@ use serde::Serialize;
 
 use super::account::Account;
 use super::miss::{self, Closeness, Miss, Seen};
-use crate::app::{App, millis, now};
+use crate::app::App;
+use crate::clock::{millis, now};
 use crate::config::keys;
+use crate::files;
 use crate::notes::Entry;
 use crate::notes::sources::{Kind, OH_MY_OPENAGENT};
 use crate::state::mark::Mark;
@@ -199,7 +201,7 @@ impl Explainer<'_> {
     }
 
     fn of_triggers(&self, entry: &Entry, miss: Option<&Miss>) -> (Cause, String) {
-        let broken = super::bad_triggers(entry).collect::<Vec<_>>().join("; ");
+        let broken = entry.bad_triggers().collect::<Vec<_>>().join("; ");
         let also = if broken.is_empty() { String::new() } else { format!("; it also has a bad {broken}") };
         let no_match = Cause::Engine(Outcome::NoMatch);
         match miss {
@@ -218,7 +220,7 @@ impl Explainer<'_> {
 
     fn why_not_checked(&self, entry: &Entry, miss: &Miss) -> &'static str {
         let event = self.account.events.iter().find(|(recorded, _)| Some(recorded.cursor) == miss.cursor);
-        let saved = entry.file.metadata().and_then(|file| file.modified()).ok().map(millis);
+        let saved = files::modified(&entry.file).map(millis);
         match event {
             Some((recorded, _)) if recorded.about_memory => miss::ABOUT_MEMORY,
             Some((_, Some(at))) if saved >= Some(*at) => "the note was saved or changed after that event",

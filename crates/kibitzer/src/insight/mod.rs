@@ -16,7 +16,8 @@ use kibitzer_core::Millis;
 
 use self::explain::Cause;
 pub use self::upkeep::checks;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::notes::choices::Choices;
 use crate::notes::{Catalog, Entry};
 
@@ -37,15 +38,11 @@ pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
         (card.hold && !card.triggers.is_empty(), "hold"),
         (entry.background_only, "background"),
         (entry.needs_arming(now), "unarmed"),
-        (bad_triggers(entry).next().is_some(), "bad trigger"),
+        (entry.bad_triggers().next().is_some(), "bad trigger"),
         (entry.read_only, "read-only"),
     ];
     let silence = card.silence(now).map(|(outcome, _)| Cause::Engine(outcome).label());
     silence.into_iter().chain(marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.into())).collect()
-}
-
-fn bad_triggers(entry: &Entry) -> impl Iterator<Item = &str> {
-    entry.problems.iter().map(String::as_str).filter(|problem| problem.starts_with("trigger "))
 }
 
 /// A note's id as one word of a shell command.

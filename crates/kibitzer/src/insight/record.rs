@@ -8,7 +8,9 @@ use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
 
 use super::account::Kept;
-use crate::app::{App, millis};
+use crate::app::App;
+use crate::clock::millis;
+use crate::files;
 use crate::notes::Entry;
 use crate::state::journal::Journal;
 use crate::state::mark::Mark;
@@ -47,7 +49,7 @@ pub fn of<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Record> {
 
 /// Arming a note that Kibitzer only reads leaves its file alone, so the patterns are compared too.
 fn is_current(entry: &Entry, decision: &Decision, at: Millis) -> bool {
-    let saved = entry.file.metadata().and_then(|file| file.modified()).map_or(0, millis);
+    let saved = files::modified(&entry.file).map_or(0, millis);
     let mut patterns = entry.card.triggers.iter().filter_map(super::miss::main_condition);
     let is_quoted =
         |(key, _, pattern)| decision.reason.as_str().contains(Redacted::new(&format!("{key} `{pattern}`")).as_str());

@@ -6,16 +6,17 @@ use kibitzer_core::redact::Redacted;
 use kibitzer_hosts::Host;
 use serde::Serialize;
 
-use super::account::{self, Kept};
+use super::account::Kept;
 use super::activity::{self, Activity};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::{DAY, now};
 use crate::config::keys;
 use crate::notes::inbox::Inbox;
 use crate::notes::{Catalog, Entry, Store, sources};
-use crate::state::faults::{self, Fault};
-use crate::{arming, models};
+use crate::state::faults::{self, CountedFault};
+use crate::{arming, models, setup};
 
-const FAULT_AGE: Millis = 7 * 24 * 60 * 60 * 1000;
+const FAULT_AGE: Millis = 7 * DAY;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -59,13 +60,6 @@ pub struct Latest {
     pub provider_error: Option<Redacted>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct CountedFault {
-    #[serde(flatten)]
-    pub last: Fault,
-    pub times: usize,
-}
-
 impl Status {
     pub fn of(app: &App) -> Result<Self> {
         let entries = super::entries(app, &Catalog::recent(app)?)?;
@@ -79,7 +73,7 @@ impl Status {
             project: app.project.root.display().to_string(),
             store: app.project.store().display().to_string(),
             other_clone: app.project.other_clone(&app.dirs, &app.variables).map(|it| it.display().to_string()),
-            connected: account::connected(app),
+            connected: setup::connected(app),
             recall: app.config.flag(&keys::RECALL),
             judge: models::judge_category(app),
             notes: entries.len(),
@@ -91,7 +85,7 @@ impl Status {
             inbox: inbox(false),
             global_inbox: inbox(true),
             latest: Kept::choose(app, None)?.map(latest),
-            faults: recent_faults(app),
+            faults: faults::tally(faults::since(&app.dirs, now() - FAULT_AGE)),
             daily_token_limit: app.config.number(&keys::DAILY_TOKENS),
             today,
             week,
@@ -102,15 +96,4 @@ impl Status {
 fn latest(kept: Kept) -> Latest {
     let provider_error = kept.journal.session().unwrap_or_default().companions.pinned_error().map(Redacted::new);
     Latest { host: kept.about.host, session: kept.id().into(), at: kept.file.modified, provider_error }
-}
-
-fn recent_faults(app: &App) -> Vec<CountedFault> {
-    let mut counted: Vec<CountedFault> = Vec::new();
-    for fault in faults::since(&app.dirs, now() - FAULT_AGE).into_iter().rev() {
-        match counted.iter_mut().find(|known| known.last.during == fault.during && known.last.cause == fault.cause) {
-            Some(known) => known.times += 1,
-            None => counted.push(CountedFault { last: fault, times: 1 }),
-        }
-    }
-    counted
 }

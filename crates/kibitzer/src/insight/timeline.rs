@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 use super::account::Account;
 use super::explain;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::files;
 use crate::notes::{Entry, Note};
 use crate::state::mark::Mark;

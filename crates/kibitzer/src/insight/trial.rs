@@ -18,7 +18,8 @@ use kibitzer_hosts::transcript::Saved;
 
 use super::account::Kept;
 use super::miss::{self, Closeness, Seen};
-use crate::app::{App, millis, now};
+use crate::app::App;
+use crate::clock::{millis, now};
 use crate::past;
 use crate::state::mark::Mark;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::app::now;
+use crate::clock::now;
 use crate::dirs::Dirs;
 use crate::files;
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::dirs::Dirs;
-use crate::files::Lock;
+use crate::files::{self, Lock};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -40,7 +40,7 @@ impl Ticket {
 /// The numbers of the other tickets that still have an owner.
 fn living(folder: &Path, own: Option<u64>) -> Result<Vec<u64>> {
     let mut numbers = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in files::list(folder) {
         let Some(number) = entry.file_name().to_string_lossy().parse().ok().filter(|&number| Some(number) != own)
         else {
             continue;

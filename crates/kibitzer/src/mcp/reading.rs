@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::arguments::Arguments;
 use super::target::{self, Target};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::notes::finder::Finder;
 use crate::notes::{Catalog, Entry, Note};
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::target::{self, Target};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::notes::backtest::Backtest;
 use crate::notes::overlay::{self, Arming};
 use crate::notes::saving::{self, Author, Write};

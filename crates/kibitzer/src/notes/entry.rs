@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_core::Millis;
 use kibitzer_core::card::Card;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::trigger::prefilter::Filter;
@@ -12,7 +13,6 @@ use super::choices::Choices;
 use super::sources::{Kind, Source, note_id};
 use super::{Note, note, overlay};
 use crate::dirs::Dirs;
-use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -34,7 +34,7 @@ impl Entry {
     pub(super) fn read(dirs: &Dirs, source: &Source, path: &str, choices: &Choices) -> (Self, Vec<Filter>) {
         let (id, file) = (note_id(&source.label, path), source.root.join(path));
         let (hash, mut note) = match note::read_text(&file) {
-            Ok(text) => (files::digest(&text, 32), Note::parse(&text)),
+            Ok(text) => (note::hash(&text), Note::parse(&text)),
             Err(error) => (String::new(), Note { problems: vec![error.to_string()], ..Note::default() }),
         };
         if source.kind != Kind::Own || note.read_only {
@@ -85,14 +85,23 @@ impl Entry {
     /// The file as it is now. Text that has changed since it was trusted is refused.
     pub fn text(&self) -> Result<String> {
         let text = note::read_text(&self.file)?;
-        let changed = self.kind == Kind::Repository && files::digest(&text, 32) != self.hash;
+        let changed = self.kind == Kind::Repository && note::hash(&text) != self.hash;
         anyhow::ensure!(!changed, "{} has just changed; see `kibitzer trust`", self.file.display());
         Ok(text)
     }
 
+    /// Whether it could be read, and may come up as a nudge.
+    pub fn can_speak(&self, now: Millis) -> bool {
+        !self.hash.is_empty() && !self.card.is_system() && self.card.silence(now).is_none()
+    }
+
+    /// The problems that have cost it a trigger.
+    pub fn bad_triggers(&self) -> impl Iterator<Item = &str> {
+        self.problems.iter().map(String::as_str).filter(|problem| problem.starts_with("trigger "))
+    }
+
     /// Whether triggers would be of use to it, and it has none.
-    pub fn needs_arming(&self, now: kibitzer_core::Millis) -> bool {
-        let is_live = !self.hash.is_empty() && !self.card.is_system() && self.card.silence(now).is_none();
-        is_live && self.card.triggers.is_empty() && !self.background_only
+    pub fn needs_arming(&self, now: Millis) -> bool {
+        self.can_speak(now) && self.card.triggers.is_empty() && !self.background_only
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::store::HAND_EDITS;
+use super::change::HAND_EDITS;
 use super::{NotePath, Store};
 
 const UNDOES: &str = "Undoes: ";

@@ -9,8 +9,9 @@ use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
 use super::saving::{self, Author};
-use super::{NotePath, Store};
-use crate::{app, files};
+use super::{NotePath, Store, note};
+use crate::clock::now;
+use crate::files;
 
 /// There is at most one for each note: a later write replaces an earlier one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,8 +47,7 @@ impl<'a> Inbox<'a> {
     /// The oldest first, and a warning for each that cannot be read.
     pub fn list(&self) -> (Vec<Proposal>, Vec<String>) {
         let (mut proposals, mut warnings) = (Vec::<Proposal>::new(), Vec::new());
-        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+        for file in files::list_by_extension(&self.folder, "json") {
             match files::read_json(&file) {
                 Ok(proposal) => proposals.extend(proposal),
                 Err(error) => warnings.push(format!("{error:#}")),
@@ -64,7 +64,7 @@ impl<'a> Inbox<'a> {
         }
         let base = self.get(path)?.map_or_else(|| self.stored_hash(path), |earlier| Ok(earlier.base))?;
         let (text, message) = (text.map(str::to_owned), message.into());
-        let proposal = Proposal { path: path.to_string(), text, author, message, time: app::now(), base };
+        let proposal = Proposal { path: path.to_string(), text, author, message, time: now(), base };
         files::write_json(&self.file(path), &proposal)
     }
 
@@ -85,7 +85,7 @@ impl<'a> Inbox<'a> {
     }
 
     fn stored_hash(&self, path: &NotePath) -> Result<Option<String>> {
-        Ok(self.store.read(path)?.map(|text| files::digest(text, 32)))
+        Ok(self.store.read(path)?.map(|text| note::hash(&text)))
     }
 
     /// Whether the note has changed since this was proposed, so that accepting would overwrite that change.

@@ -2,9 +2,10 @@
 
 pub mod backtest;
 pub mod catalog;
+mod change;
 pub mod choices;
 pub mod encoding;
-pub mod entry;
+mod entry;
 pub mod finder;
 pub mod front_matter;
 pub mod git;
@@ -17,10 +18,11 @@ mod prose;
 pub mod saving;
 pub mod similar;
 pub mod sources;
-pub mod store;
+mod store;
 pub mod vetting;
 
 pub use self::catalog::Catalog;
+pub use self::change::Change;
 pub use self::entry::Entry;
 pub use self::note::Note;
 pub use self::path::NotePath;

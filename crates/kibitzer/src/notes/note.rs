@@ -47,6 +47,11 @@ pub fn read_text(file: &Path) -> Result<String> {
     encoding::decode(&bytes).map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))
 }
 
+/// Names one version of a note's text. Overlays, trust and the inbox are keyed by it.
+pub fn hash(text: &str) -> String {
+    files::digest(text, 32)
+}
+
 impl Note {
     pub fn parse(text: &str) -> Self {
         let (header, body) = front_matter::read(text);

@@ -10,7 +10,7 @@ use super::Store;
 use super::path::{MAX_DEPTH, is_markdown};
 use crate::app::App;
 use crate::config::keys;
-use crate::files;
+use crate::{files, omo};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
@@ -81,7 +81,7 @@ pub fn of_user(app: &App) -> Vec<Source> {
 pub fn all(app: &App) -> Vec<Source> {
     let mut sources = of_user(app);
     let suffix = format!("-{}", files::digest(files::slashed(&app.project.root), 8));
-    let mut agents = fs::read_dir(app.dirs.home.join(".omo/memory/agents")).into_iter().flatten().flatten();
+    let mut agents = files::list(&omo::memory_folder(app).join("agents"));
     let own = agents.find(|agent| agent.file_name().to_string_lossy().ends_with(&suffix));
     let mut found: Vec<Source> =
         own.map(|agent| Source::new(OH_MY_OPENAGENT, agent.path().join("repo"), Kind::Outside)).into_iter().collect();
@@ -121,7 +121,7 @@ impl Source {
     }
 
     fn walk(&self, folder: &Path, prefix: &str, followed: &mut Vec<PathBuf>, found: &mut Vec<Found>) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        for entry in files::list(folder) {
             let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
                 continue;
             };

@@ -28,7 +28,7 @@ pub fn holds_secret(text: &str) -> bool {
     first_secret(text).is_some()
 }
 
-pub fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
+fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
     if let Some((place, what)) = first_secret(text) {
         if what.contains("<private>") {
             // The message is redacted too, and a tag in it would take the rest along.

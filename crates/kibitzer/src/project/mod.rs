@@ -1,6 +1,6 @@
 //! Project identity: which notes a folder gets.
 
-pub mod checkout;
+mod checkout;
 mod registry;
 
 use std::fs;

@@ -1,6 +1,5 @@
 //! Which project each known checkout belongs to: one small file per checkout, so that a hook reads only its own.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -64,7 +63,7 @@ pub fn get(dirs: &Dirs, root: &Path) -> Option<Record> {
 }
 
 pub fn all(dirs: &Dirs) -> Vec<Record> {
-    let entries = fs::read_dir(dirs.data.join("checkouts")).into_iter().flatten().flatten();
+    let entries = files::list(&dirs.data.join("checkouts"));
     let mut records: Vec<Record> = entries.filter_map(|entry| files::read_json(&entry.path()).ok()?).collect();
     records.sort_by(|a, b| a.root.cmp(&b.root));
     records

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 use kibitzer_core::Millis;
 
-use crate::app::{App, millis, now};
-use crate::files::{self, Lock};
+use crate::app::App;
+use crate::clock::{DAY, millis, now};
+use crate::files;
 use crate::judge::audit;
 use crate::notes::finder::Finder;
 use crate::notes::{Catalog, catalog};
@@ -16,7 +16,6 @@ use crate::state::{database, faults, sessions};
 use crate::{arming, backend, background, models};
 
 const MAX_PASSES: usize = 3;
-const DAY: Millis = 24 * 60 * 60 * 1000;
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
 const EVENTS_AGE: Millis = 30 * DAY;
 const LEDGER_AGE: Millis = 365 * DAY;
@@ -27,8 +26,7 @@ const CACHE_AGE: Millis = 30 * DAY;
 const AUDIT_AGE: Millis = 7 * DAY;
 
 pub fn run(app: &App) -> Result<()> {
-    // A hook holds the lock for an instant when it looks whether chores are under way.
-    let Some(_lock) = Lock::take_within(&background::chores_lock(app), Duration::from_millis(100))? else {
+    let Some(_lock) = background::claim(&background::chores_lock(app))? else {
         return Ok(());
     };
     let chores: [fn(&App) -> Result<()>; 5] =
@@ -74,13 +72,13 @@ fn sweep(app: &App) -> Result<()> {
         }
     }
     files::write_quickly(&app.project.cache.join("used"), b"")?;
-    let projects = fs::read_dir(app.dirs.cache.join("projects")).into_iter().flatten().flatten();
-    for cache in projects.flat_map(|project| fs::read_dir(project.path()).into_iter().flatten().flatten()) {
+    let projects = files::list(&app.dirs.cache.join("projects"));
+    for cache in projects.flat_map(|project| files::list(&project.path())) {
         if now() - last_use(&cache.path()) > CACHE_AGE {
             fs::remove_dir_all(cache.path())?;
         }
     }
-    for trail in fs::read_dir(audit::folder(&app.dirs)).into_iter().flatten().flatten() {
+    for trail in files::list(&audit::folder(&app.dirs)) {
         if now() - last_use(&trail.path()) > AUDIT_AGE {
             fs::remove_dir_all(trail.path())?;
         }
@@ -89,7 +87,6 @@ fn sweep(app: &App) -> Result<()> {
 }
 
 fn last_use(folder: &Path) -> Millis {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let times = files.filter_map(|file| fs::metadata(file).and_then(|file| file.modified()).ok());
-    times.max().or_else(|| fs::metadata(folder).and_then(|folder| folder.modified()).ok()).map_or(now(), millis)
+    let times = files::list(folder).filter_map(|entry| files::modified(&entry.path()));
+    times.max().or_else(|| files::modified(folder)).map_or(now(), millis)
 }

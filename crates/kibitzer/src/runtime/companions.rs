@@ -3,15 +3,13 @@
 use anyhow::Result;
 use kibitzer_core::companions::fallback::Architect;
 use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
-use serde_json::Value;
 
 use crate::app::App;
 use crate::config::companions::{AGENT, CONTEXT_WINDOW, DISABLE, FALLBACK_MODELS, HEADS_UP, THRESHOLDS};
 use crate::config::keys::RECALL;
-use crate::files;
+use crate::{files, omo};
 
 const ARCHITECT: &str = "architect";
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 
 pub fn policy(app: &App) -> Policy {
     let config = &app.config;
@@ -28,15 +26,12 @@ pub fn policy(app: &App) -> Policy {
 }
 
 /// The subagent in Kibitzer's settings, or else oh-my-openagent's category.
-pub fn architect(app: &App) -> Option<Architect> {
+fn architect(app: &App) -> Option<Architect> {
     let (agent, disabled) = (app.config.of_category(ARCHITECT, &AGENT), app.config.of_category(ARCHITECT, &DISABLE));
     if let Some(name) = agent.as_str().filter(|name| !name.is_empty() && disabled != true) {
         return Some(Architect::Subagent(name.into()));
     }
-    let text = String::from_utf8(files::read(&app.dirs.home.join(".omo/omo.json"), MAX_SETTINGS_BYTES).ok()?).ok()?;
-    let settings: Value = jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
-    let category = &settings["categories"][ARCHITECT];
-    (category.is_object() && category["disable"] != true).then_some(Architect::Category)
+    omo::has_category(app, ARCHITECT).then_some(Architect::Category)
 }
 
 /// Runs before the step is committed, so that no session is rewound unless its text has been saved.

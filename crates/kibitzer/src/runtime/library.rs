@@ -1,7 +1,6 @@
 //! Answers a step's questions about notes.
 
 use std::cell::{OnceCell, RefCell};
-use std::fs;
 
 use anyhow::Result;
 use kibitzer_core::card::Card;
@@ -12,10 +11,12 @@ use kibitzer_core::text::cut;
 use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_hosts::Host;
 
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::notes::choices::Choices;
 use crate::notes::sources::{Kind, OH_MY_OPENAGENT};
 use crate::notes::{Catalog, Entry, Note};
+use crate::omo;
 
 /// Claude Code and Codex cut longer injected text short.
 const BRIEFING_CHARS: usize = 7000;
@@ -42,7 +43,7 @@ impl<'a> Library<'a> {
 
     /// The note as it stands for this session. `None` if it is another tool's to bring up.
     pub fn card(&self, entry: Entry) -> Option<Card> {
-        if entry.store == OH_MY_OPENAGENT && self.host.is_some_and(|host| runs_own_recall(self.app, host)) {
+        if entry.store == OH_MY_OPENAGENT && self.host.is_some_and(|host| omo::runs_own_recall(self.app, host)) {
             return None;
         }
         let choices = self.choices.get_or_init(|| self.or_empty(Choices::load(self.app)));
@@ -100,17 +101,4 @@ impl<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>> Lookup for WithHistory<'_, 
         let text = cut(&sections.join("\n\n"), BRIEFING_CHARS);
         (!sections.is_empty()).then(|| format!("The user keeps these standing notes for every session here.\n\n{text}"))
     }
-}
-
-/// Whether oh-my-openagent is loaded in this host, with its recall not turned off.
-fn runs_own_recall(app: &App, host: Host) -> bool {
-    let read = |file| fs::read_to_string(file).unwrap_or_default();
-    let settings = ["settings.json", "config.yml", "opencode.json", "opencode.jsonc"]
-        .map(|name| read(app.hosts.config(host).join(name)));
-    let is_loaded = matches!(host, Host::Pi | Host::Omp | Host::OpenCode)
-        && settings.iter().any(|text| text.contains("oh-my-openagent") || text.contains("oh-my-opencode"));
-    let own: serde_json::Value =
-        jsonc_parser::parse_to_serde_value(&read(app.dirs.home.join(".omo/omo.json")), &Default::default())
-            .unwrap_or_default();
-    is_loaded && own["memory"]["enabled"] != false && own["memory"]["recall"]["enabled"] != false
 }

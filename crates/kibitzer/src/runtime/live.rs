@@ -15,7 +15,8 @@ use kibitzer_hosts::hook::Report;
 
 use super::library::Library;
 use super::{companions, worker};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::notes::Catalog;
 use crate::notes::catalog::Freshness;
 use crate::policy;

@@ -1,8 +1,8 @@
 //! Drives the core: from a hook, from a transcript, and in the background.
 
 pub mod chores;
-pub mod companions;
-pub mod library;
+mod companions;
+mod library;
 pub mod live;
 pub mod replay;
 pub mod worker;

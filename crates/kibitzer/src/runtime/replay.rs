@@ -14,7 +14,8 @@ use kibitzer_hosts::transcript::Transcript;
 
 use super::companions;
 use super::library::Library;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::judge::{Judge, Memory, Venue};
 use crate::models::Metered;
 use crate::notes::Catalog;

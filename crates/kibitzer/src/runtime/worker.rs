@@ -11,9 +11,9 @@ use kibitzer_core::judge::Offer;
 use kibitzer_core::session::{Recorded, Session};
 
 use super::library::Library;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::config::keys;
-use crate::files::Lock;
 use crate::judge::lease::Ticket;
 use crate::judge::{Judge, Memory, OUTSIDE, Venue, audit};
 use crate::notes::Catalog;
@@ -47,8 +47,7 @@ pub fn rouse(app: &App, name: &str) -> Result<()> {
 }
 
 pub fn run(app: &App, name: &str) -> Result<()> {
-    // A hook holds the lock for an instant when it looks for a worker.
-    while let Some(lock) = Lock::take_within(&lock_file(app, name), Duration::from_millis(100))? {
+    while let Some(lock) = background::claim(&lock_file(app, name))? {
         let journal = Journal::open(&sessions::file(&app.dirs, name))?;
         let seen = Worker::new(app, name, &journal)?.serve()?;
         drop(lock);

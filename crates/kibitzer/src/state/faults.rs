@@ -7,7 +7,7 @@ use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use serde::{Deserialize, Serialize};
 
-use crate::app::now;
+use crate::clock::{ago, now};
 use crate::dirs::Dirs;
 use crate::files;
 
@@ -20,6 +20,22 @@ pub struct Fault {
     /// Such as `hook claude`, `judge` or `chores`.
     pub during: String,
     pub cause: Redacted,
+}
+
+/// The latest of several faults that are alike.
+#[derive(Debug, Serialize)]
+pub struct CountedFault {
+    #[serde(flatten)]
+    pub last: Fault,
+    pub times: usize,
+}
+
+impl CountedFault {
+    /// Such as "judge (3 times, last 5 min ago)".
+    pub fn heading(&self) -> String {
+        let times = if self.times > 1 { format!("{} times, last ", self.times) } else { String::new() };
+        format!("{} ({times}{})", self.last.during, ago(self.last.at))
+    }
 }
 
 fn logs(dirs: &Dirs) -> [PathBuf; 2] {
@@ -42,4 +58,16 @@ pub fn noting<T>(dirs: &Dirs, during: &str, result: anyhow::Result<T>) -> Option
 pub fn since(dirs: &Dirs, start: Millis) -> Vec<Fault> {
     let text = logs(dirs).map(|log| String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()).concat();
     text.lines().filter_map(|line| serde_json::from_str::<Fault>(line).ok()).filter(|fault| fault.at >= start).collect()
+}
+
+/// Takes faults oldest first, and gives each kind once, latest first.
+pub fn tally(faults: Vec<Fault>) -> Vec<CountedFault> {
+    let mut counted: Vec<CountedFault> = Vec::new();
+    for fault in faults.into_iter().rev() {
+        match counted.iter_mut().find(|known| known.last.during == fault.during && known.last.cause == fault.cause) {
+            Some(known) => known.times += 1,
+            None => counted.push(CountedFault { last: fault, times: 1 }),
+        }
+    }
+    counted
 }

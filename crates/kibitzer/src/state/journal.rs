@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::database;
 use super::mark::Mark;
-use crate::app::now;
+use crate::clock::now;
+use crate::files;
 
 const SCHEMA: &str = "
     CREATE TABLE state(name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
@@ -85,7 +86,7 @@ impl Journal {
 
     /// Changes when the journal does. Looking takes no lock, so a worker that polls never holds up a hook.
     pub fn written(&self) -> Option<std::time::SystemTime> {
-        std::fs::metadata(&self.file).and_then(|file| file.modified()).ok()
+        files::modified(&self.file)
     }
 
     pub fn session(&self) -> Result<Session> {

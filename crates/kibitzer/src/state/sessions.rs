@@ -9,7 +9,8 @@ use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 
 use super::journal::Journal;
-use crate::app::{App, millis};
+use crate::app::App;
+use crate::clock::millis;
 use crate::dirs::Dirs;
 use crate::files;
 
@@ -78,7 +79,7 @@ pub fn all(dirs: &Dirs) -> Vec<SessionFile> {
 }
 
 fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+    files::list(folder).filter_map(|entry| entry.file_name().into_string().ok())
 }
 
 fn describe(dirs: &Dirs, names: impl Iterator<Item = String>) -> Vec<SessionFile> {

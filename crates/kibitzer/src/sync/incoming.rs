@@ -9,12 +9,12 @@ use kibitzer_core::text::{head, one_line};
 use super::record::Peer;
 use super::remote::{Item, Snapshot};
 use super::{Outcome, Report};
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::files;
 use crate::notes::choices::Choices;
 use crate::notes::path::is_markdown;
-use crate::notes::store::Change;
-use crate::notes::{NotePath, Store, history, note, vetting};
+use crate::notes::{Change, NotePath, Store, history, note, vetting};
 
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 /// Leaves room in a file's name for the mark of a conflict.

@@ -11,8 +11,9 @@ use kibitzer_hosts::install::Installer;
 use serde_json::Value;
 
 use super::catalog::{Shortcut, Tip};
-use super::history::{DAY, History};
+use super::history::History;
 use crate::app::App;
+use crate::clock::DAY;
 use crate::config::tips::{COOLDOWN, TIPS};
 use crate::{config, setup};
 
@@ -26,10 +27,6 @@ pub struct Gates<'a> {
 impl<'a> Gates<'a> {
     pub fn new(app: &'a App, history: &'a History, now: Millis) -> Result<Self> {
         Ok(Self { app, history, installer: Installer::new(setup::of(app)?), now })
-    }
-
-    pub fn connected_hosts(&self) -> Vec<Host> {
-        Host::ALL.into_iter().filter(|&host| matches!(self.installer.connection(host), Ok(Some(_)))).collect()
     }
 
     /// The tip's text as this user would see it, or the first gate that stops it.

@@ -7,10 +7,9 @@ use anyhow::Result;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
+use crate::clock::DAY;
 use crate::dirs::Dirs;
 use crate::files;
-
-pub const DAY: Millis = 24 * 60 * 60 * 1000;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct History {

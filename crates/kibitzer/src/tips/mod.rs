@@ -10,7 +10,8 @@ use kibitzer_hosts::Host;
 pub use self::catalog::Tip;
 pub use self::gates::Gates;
 pub use self::history::History;
-use crate::app::{App, now};
+use crate::app::App;
+use crate::clock::now;
 use crate::config::tips::TIPS;
 use crate::files::Lock;
 

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_core::Millis;
 
 use super::api::{Api, Operation};
 use super::client::ServerError;
 use super::packing::{Mode, Parcel, new_operation};
 use super::spool::Spool;
 use super::{capture, folder};
-use crate::app::{App, now};
+use crate::app::App;
 use crate::backend::Backend;
 use crate::background;
+use crate::clock::{MINUTE, now};
 use crate::config::backends::RETAIN_MODE;
 use crate::files::{self, Lock};
 
@@ -24,7 +24,6 @@ const LIFETIME: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const TURN_PATIENCE: Duration = Duration::from_secs(300);
-const MINUTE: Millis = 60_000;
 
 /// What one round over the spools came to.
 #[derive(Debug, Default)]

@@ -18,7 +18,7 @@ use super::{courier, folder};
 use crate::app::App;
 use crate::backend::{Backend, fitted};
 use crate::background;
-use crate::files::{self, Lock};
+use crate::files;
 use crate::state::journal::Journal;
 use crate::state::sessions;
 
@@ -118,7 +118,7 @@ pub fn withdraw(journal: &Journal) -> Result<()> {
 
 /// The background process.
 pub fn run(app: &App, session: &str) -> Result<()> {
-    let Some(_lock) = Lock::take_within(&lock_file(app, session), Duration::from_millis(100))? else { return Ok(()) };
+    let Some(_lock) = background::claim(&lock_file(app, session))? else { return Ok(()) };
     let result = answer(app, session);
     let _ = fs::remove_file(lock_file(app, session));
     result

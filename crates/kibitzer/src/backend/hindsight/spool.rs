@@ -15,11 +15,12 @@ use serde::{Deserialize, Serialize};
 use super::folder;
 use super::packing::Progress;
 use super::scope::Bank;
-use crate::app::{App, millis, now};
+use crate::app::App;
+use crate::clock::{DAY, millis, now};
 use crate::files;
 
 /// A spool that has been delivered is kept this long, so that a resumed session adds to the same document.
-const KEPT: Millis = 7 * 24 * 60 * 60 * 1000;
+const KEPT: Millis = 7 * DAY;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,7 +86,7 @@ impl Spool {
     /// Removes what was delivered long ago.
     pub fn sweep(app: &App) {
         for file in Self::files(app) {
-            let is_old = fs::metadata(&file).and_then(|file| file.modified()).is_ok_and(|at| now() - millis(at) > KEPT);
+            let is_old = files::modified(&file).is_some_and(|at| now() - millis(at) > KEPT);
             let spool = Self { name: String::new(), bank: Bank::of(app), file };
             if is_old && spool.is_sent() && fs::remove_file(&spool.file).is_ok() {
                 let _ = fs::remove_file(spool.progress_file());
@@ -94,8 +95,7 @@ impl Spool {
     }
 
     fn files(app: &App) -> Vec<PathBuf> {
-        let all = fs::read_dir(Self::folder(app)).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<PathBuf> = all.filter(|file| file.extension().is_some_and(|end| end == "jsonl")).collect();
+        let mut files = files::list_by_extension(&Self::folder(app), "jsonl");
         files.sort();
         files
     }

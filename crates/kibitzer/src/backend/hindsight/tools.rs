@@ -13,8 +13,9 @@ use super::api::{Api, Recollection, query_from};
 use super::opening::PREAMBLE;
 use super::spool::{Entry, Speaker, Speech, Spool};
 use super::{courier, random_hex, settled};
-use crate::app::{App, now};
+use crate::app::App;
 use crate::backend::Backend;
+use crate::clock::now;
 
 const MAX_FACT_BYTES: usize = 64 << 10;
 const MAX_ANSWER_CHARS: usize = 20_000;

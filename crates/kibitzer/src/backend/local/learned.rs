@@ -5,8 +5,9 @@ use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use serde_json::json;
 
-use super::ledger::{Draft, Kind, Speaker, date};
+use super::ledger::{Draft, Kind, Speaker};
 use crate::app::App;
+use crate::clock::date;
 use crate::notes::saving::Author;
 use crate::notes::sources::PROJECT;
 use crate::notes::{Catalog, Entry, Note, front_matter};

@@ -109,9 +109,3 @@ impl Ledger {
 fn file(app: &App) -> PathBuf {
     app.project.data.join("learning.json")
 }
-
-/// The local date, such as `2030-01-31`.
-pub fn date(at: Millis) -> String {
-    let time = jiff::Timestamp::from_millisecond(at).unwrap_or_default();
-    jiff::tz::TimeZone::system().to_datetime(time).date().to_string()
-}

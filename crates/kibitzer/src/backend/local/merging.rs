@@ -9,10 +9,11 @@ use kibitzer_core::text::{cut, one_line};
 use serde_json::{Value, json};
 
 use super::learned::{self, FOLDER};
-use super::ledger::{Draft, Kind, Ledger, Lesson, Speaker, date};
+use super::ledger::{Draft, Kind, Ledger, Lesson, Speaker};
 use crate::app::App;
 use crate::arming::asking::{Asker, Setback};
 use crate::arming::{may_arm, substance};
+use crate::clock::date;
 use crate::notes::inbox::Inbox;
 use crate::notes::{Catalog, Entry, Note, NotePath, Store, saving};
 

@@ -13,15 +13,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub use self::ledger::{Draft, date};
+pub use self::ledger::Draft;
 use self::ledger::{Kind, Ledger};
 pub use self::pages::{folder, summary};
 pub use self::plan::Plan;
 pub use self::run::{Report, learn};
-use crate::app::{App, now};
+use crate::app::App;
 use crate::arming::asking::Asker;
 use crate::arming::author::Author;
 use crate::arming::{patience, substance};
+use crate::clock::now;
 use crate::config::backends::BACKEND;
 use crate::files::Lock;
 use crate::models;

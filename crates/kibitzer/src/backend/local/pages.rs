@@ -13,8 +13,9 @@ use kibitzer_core::text::{cut, one_line};
 use serde_json::json;
 
 use super::learned::{self, Learned};
-use super::ledger::{Kind, Ledger, date};
-use crate::app::{App, now};
+use super::ledger::{Kind, Ledger};
+use crate::app::App;
+use crate::clock::{date, now};
 use crate::config::keys;
 use crate::files;
 use crate::notes::choices::Choices;

@@ -6,8 +6,8 @@ use kibitzer_hosts::transcript::Saved;
 
 use super::ledger::Ledger;
 use super::pieces::{Cutter, Piece};
-use crate::app::{App, millis, now};
-use crate::arming::patience::{DAY, HOUR, MINUTE};
+use crate::app::App;
+use crate::clock::{DAY, HOUR, MINUTE, millis, now};
 use crate::past;
 use crate::state::sessions::{self, SessionFile};
 

@@ -1,6 +1,7 @@
 //! One run of learning: read sessions, merge their lessons, then arm and save the notes.
 
 use anyhow::Result;
+use kibitzer_core::Millis;
 use serde_json::json;
 
 use super::ledger::{Draft, Ledger, Lesson, Progress};
@@ -9,11 +10,12 @@ use super::pieces::Piece;
 use super::plan::{MAX_AGE, Plan, Planned};
 use super::reading::{self, Reading};
 use super::{learned, pages};
-use crate::app::{App, now};
+use crate::app::App;
 use crate::arming::asking::{Asker, Setback};
 use crate::arming::author::{Author, Subject};
 use crate::arming::patience::work_through;
 use crate::arming::{substance, with_arming};
+use crate::clock::now;
 use crate::files;
 use crate::notes::backtest::Backtest;
 use crate::notes::overlay::Arming;
@@ -21,7 +23,7 @@ use crate::notes::saving::{self, Write};
 use crate::notes::{Note, NotePath, Store, front_matter};
 
 /// A session's summary is kept for this long after the session.
-const SUMMARIES_KEPT: i64 = 3 * MAX_AGE;
+const SUMMARIES_KEPT: Millis = 3 * MAX_AGE;
 
 /// Gets what is being done, how much of it is done, and how much there is.
 pub type OnProgress<'a> = &'a mut dyn FnMut(&'static str, usize, usize);
@@ -217,7 +219,7 @@ fn subject<'a>(draft: &'a Draft, text: &'a str) -> Subject<'a> {
 }
 
 /// A transcript that has changed starts with fresh attempts.
-pub(super) fn progress_of<'a>(ledger: &'a mut Ledger, name: &str, modified: i64) -> &'a mut Progress {
+pub(super) fn progress_of<'a>(ledger: &'a mut Ledger, name: &str, modified: Millis) -> &'a mut Progress {
     let progress = ledger.sessions.entry(name.into()).or_default();
     if progress.modified < modified {
         *progress = Progress { modified, summaries: std::mem::take(&mut progress.summaries), ..Progress::default() };

@@ -13,9 +13,9 @@ use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_core::trigger::{Patterns, TEXT_LIMIT, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Saved;
 
-use crate::app::{App, millis, now};
-use crate::backend::local;
+use crate::app::App;
 use crate::cli::output::{Line, Output};
+use crate::clock::{date, millis, now};
 use crate::notes::Catalog;
 use crate::past;
 
@@ -64,7 +64,7 @@ fn in_session(app: &App, catalog: &Catalog, saved: &Saved) -> Option<(String, Ca
         earlier.truncate(UNLESS_WINDOW as usize);
     };
     past::read(app, saved, &mut look).ok()?;
-    let (host, date) = (saved.host.title(), local::date(millis(saved.modified)));
+    let (host, date) = (saved.host.title(), date(millis(saved.modified)));
     first.map(|(moment, card)| {
         (format!("In your {host} session of {date}, at “{moment}”, Kibitzer would have said:"), card)
     })

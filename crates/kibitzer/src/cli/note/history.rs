@@ -29,7 +29,7 @@ pub struct UndoArgs {
     change: Option<String>,
 }
 
-pub fn run(_: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
+pub fn run(store: &Store, args: &Args, output: &Output) -> Result<()> {
     let path = args.path.as_deref().map(NotePath::new).transpose()?;
     let revisions = history::list(store, path.as_ref(), args.limit)?;
     if revisions.is_empty() {
@@ -58,7 +58,7 @@ pub fn run(_: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
 
 pub fn undo(app: &App, store: &Store, args: &UndoArgs, output: &Output) -> Result<()> {
     let (revision, warnings) = history::undo(store, args.change.as_deref())?;
-    warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&warnings);
     output.row(&row(&revision), format!("Took back “{}”.", revision.subject))?;
     let choices = Choices::load(app)?;
     for note in revision.notes.iter().filter(|note| note.before.is_some()) {

@@ -5,8 +5,9 @@ use anyhow::Result;
 use kibitzer_core::text::cut;
 use serde_json::json;
 
-use crate::app::{App, now};
+use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
+use crate::clock::now;
 use crate::insight::upkeep::{self, Concern, Remark};
 use crate::notes::sources::GLOBAL;
 use crate::notes::{Catalog, Entry, Store};
@@ -33,7 +34,7 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
         .partition(|entry| (entry.store == GLOBAL) == store.is_global);
     for entry in &listed {
         print(entry, remarks_on(entry), output)?;
-        entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+        output.warn_of_problems(entry);
     }
     if output.json {
         return Ok(());

@@ -12,7 +12,6 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::notes::sources::{GLOBAL, note_id};
 use crate::notes::{Catalog, Store};
 
 #[derive(clap::Args)]
@@ -60,12 +59,12 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         Command::Show { path } => show(app, store, path, output),
         Command::Edit { path } => write::edit(app, store, path, output),
         Command::Rm { path } => write::remove(app, store, path, output),
-        Command::History(args) => history::run(app, store, args, output),
+        Command::History(args) => history::run(store, args, output),
         Command::Undo(args) => history::undo(app, store, args, output),
         Command::Review(args) => review::run(app, store, args, output),
         Command::Test(args) => test::run(app, store, args, output),
         Command::Dir => {
-            store.begin()?.commit("Start the store").iter().for_each(|warning| output.warn(warning));
+            output.warn_all(&store.begin()?.commit("Start the store"));
             let folder = store.root.to_string_lossy();
             output.row(&json!({"dir": folder}), &folder)
         }
@@ -73,8 +72,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn show(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
-    let name = if store.is_global { note_id(GLOBAL, path) } else { path.into() };
-    let entry = Catalog::current(app)?.find(&name)?;
+    let entry = Catalog::current(app)?.find(&store.id(path))?;
     let text = entry.text()?;
     let row = json!({"path": entry.card.path, "store": entry.store, "description": entry.description, "text": text});
     output.row(&row, text.strip_suffix('\n').unwrap_or(&text))

@@ -79,7 +79,7 @@ impl Review<'_> {
     fn chosen(&self, paths: &[String]) -> Result<Vec<Proposal>> {
         if paths.is_empty() {
             let (proposals, warnings) = self.inbox.list();
-            warnings.iter().for_each(|warning| self.output.warn(warning));
+            self.output.warn_all(&warnings);
             return Ok(proposals);
         }
         let named = |path: &String| {
@@ -117,7 +117,7 @@ impl Review<'_> {
 
     fn decide(&self, proposal: &Proposal, accepts: bool) -> Result<()> {
         if accepts {
-            self.inbox.accept(proposal)?.iter().for_each(|warning| self.output.warn(warning));
+            self.output.warn_all(&self.inbox.accept(proposal)?);
         } else {
             self.inbox.reject(proposal)?;
         }

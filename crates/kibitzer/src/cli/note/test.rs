@@ -11,15 +11,14 @@ use kibitzer_core::signal::Signal;
 use kibitzer_core::trigger::Patterns;
 use serde_json::json;
 
-use crate::app::{App, now};
+use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
 use crate::cli::why::verdict;
-use crate::doctor::ago;
+use crate::clock::{ago, now};
 use crate::insight::explain::Cause;
 use crate::insight::trial::{Past, Trial};
 use crate::insight::word;
 use crate::notes::choices::Choices;
-use crate::notes::sources::{GLOBAL, note_id};
 use crate::notes::{Catalog, Store};
 use crate::policy;
 
@@ -75,10 +74,9 @@ impl Args {
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let name = if store.is_global { note_id(GLOBAL, &args.note) } else { args.note.clone() };
-    let entry = Catalog::current(app)?.find(&name)?;
-    let card = Card { muted: Choices::load(app)?.muted(&entry.card.id, now()).is_some(), ..entry.card };
-    entry.problems.iter().for_each(|problem| output.warn(&format!("{}: {problem}", entry.file.display())));
+    let entry = Catalog::current(app)?.find(&store.id(&args.note))?;
+    let card = Card { muted: Choices::load(app)?.muted(&entry.card.id, now()).is_some(), ..entry.card.clone() };
+    output.warn_of_problems(&entry);
     if card.is_system() {
         bail!("{} is under system/: every session gets it at its start, and it never fires", card.id);
     } else if card.triggers.is_empty() {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 
 use crate::app::App;
-use crate::cli::output::Output;
+use crate::cli::output::{Output, counted};
 use crate::notes::backtest::Backtest;
 use crate::notes::sources::{GLOBAL, Kind};
 use crate::notes::{Catalog, Note, NotePath, Store, encoding, note, vetting};
@@ -47,13 +47,13 @@ fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) 
     let copy = change.take_copy();
     let warnings = change.commit(&format!("{} {path}", if replaces { "Change" } else { "Add" }));
     remarks.noisy.iter().chain(&remarks.other).for_each(|remark| output.warn(&format!("{path}: {remark}")));
-    warnings.iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&warnings);
 
     let triggers = Note::parse(text).triggers.len();
     let standing = match triggers {
         _ if kibitzer_core::card::is_system_path(path.as_str()) => "Every session gets it at its start.".into(),
         0 => "It has no triggers yet: add some, or run `kibitzer arm`.".into(),
-        _ => format!("It is armed with {}.", crate::cli::output::counted(triggers, "trigger")),
+        _ => format!("It is armed with {}.", counted(triggers, "trigger")),
     };
     if triggers == 0 && app.config.names().any(|name| name.starts_with("categories.")) {
         background::start_chores(app)?;
@@ -135,7 +135,7 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
     let mut change = store.begin()?;
     change.remove(&path)?;
     let copy = change.take_copy();
-    change.commit(&format!("Remove {path}")).iter().for_each(|warning| output.warn(warning));
+    output.warn_all(&change.commit(&format!("Remove {path}")));
     let kept = copy
         .as_deref()
         .map_or_else(|| "Git history keeps its text, and `kibitzer note undo` brings it back.".into(), kept_in);

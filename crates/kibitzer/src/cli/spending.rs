@@ -1,0 +1,44 @@
+//! What the commands that spend tokens share: waiting for their turn, and naming the cost before it is paid.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::output::Output;
+use crate::app::App;
+use crate::config::keys;
+use crate::files::Lock;
+use crate::models;
+
+const LEASE_PATIENCE: Duration = Duration::from_secs(3600);
+
+/// Takes a lease, and says so if that means waiting.
+pub fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
+    if let Some(lease) = take(Duration::ZERO)? {
+        return Ok(lease);
+    }
+    output.say(format!("Another Kibitzer process is {doing}; waiting for it."));
+    take(LEASE_PATIENCE)?.with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
+}
+
+/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
+pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
+    if estimate <= app.config.number(&keys::DAILY_TOKENS) || !output.can_ask() {
+        return Ok(true);
+    }
+    output.confirm("That is more than memory.daily_token_limit. Go on?", false)
+}
+
+/// "about 12,000 tokens of haiku through the claude login".
+pub fn cost(app: &App, estimate: u64) -> String {
+    let text = |key| Some(app.config.of_category(models::deep_category(app)?, key).as_str()?.to_owned());
+    let model = text(&keys::MODEL).map(|model| format!(" of {model}"));
+    let login = text(&keys::LOGIN).filter(|_| text(&keys::PROVIDER).as_deref() == Some("host"));
+    let login = login.map(|login| format!(" through the {login} login"));
+    let rounded = estimate.next_multiple_of(1000);
+    format!("about {}{}{}", tokens(rounded), model.unwrap_or_default(), login.unwrap_or_default())
+}
+
+pub fn tokens(count: u64) -> String {
+    format!("{} tokens", indicatif::HumanCount(count))
+}

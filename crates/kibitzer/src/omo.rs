@@ -1,0 +1,43 @@
+//! What Kibitzer reads of oh-my-openagent.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use kibitzer_hosts::Host;
+use serde_json::Value;
+
+use crate::app::App;
+use crate::files;
+
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+
+pub fn settings_file(app: &App) -> PathBuf {
+    app.dirs.home.join(".omo/omo.json")
+}
+
+pub fn memory_folder(app: &App) -> PathBuf {
+    app.dirs.home.join(".omo/memory")
+}
+
+/// Whether it has a category of this name that is not disabled.
+pub fn has_category(app: &App, name: &str) -> bool {
+    let text =
+        files::read(&settings_file(app), MAX_SETTINGS_BYTES).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let category = &parse(&text.unwrap_or_default())["categories"][name];
+    category.is_object() && category["disable"] != true
+}
+
+/// Whether it is loaded in this host, with its recall not turned off.
+pub fn runs_own_recall(app: &App, host: Host) -> bool {
+    let read = |file: &Path| fs::read_to_string(file).unwrap_or_default();
+    let of_host = ["settings.json", "config.yml", "opencode.json", "opencode.jsonc"]
+        .map(|name| read(&app.hosts.config(host).join(name)));
+    let is_loaded = matches!(host, Host::Pi | Host::Omp | Host::OpenCode)
+        && of_host.iter().any(|text| text.contains("oh-my-openagent") || text.contains("oh-my-opencode"));
+    let memory = &parse(&read(&settings_file(app)))["memory"];
+    is_loaded && memory["enabled"] != false && memory["recall"]["enabled"] != false
+}
+
+fn parse(text: &str) -> Value {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
+}
