@@ -90,7 +90,7 @@ fn nothing_is_captured_while_a_setting_is_wrong_or_hidden() {
         let (mut home, server) = connected();
         home.variables.push((variable.into(), value.into()));
         if is_hidden {
-            write(&home.cwd.join(".env"), format!("{variable}=\n"));
+            write(&home.cwd.join(".env"), format!("{variable}={value}\n"));
         }
         home.turn("s", "held");
         assert!(home.tool("retain", json!({"content": "held"})).contains(variable));
