@@ -273,6 +273,21 @@ fn the_background_waits_for_idle_sessions_and_the_summary_comes_once() {
 }
 
 #[test]
+fn the_old_switch_learns_in_the_background_where_it_cannot_be_rewritten() {
+    let model = Model::start(|_, request| teacher(request));
+    let home = home_with(&model);
+    let (settings, lock) = (home.own.join("config.toml"), home.own.join(".config.lock"));
+    write(&settings, format!("memories.enabled = true\n{}", read(settings.clone())));
+    // A folder in the lock's place stops every edit, even root's.
+    fs::remove_file(&lock).unwrap();
+    fs::create_dir(&lock).unwrap();
+    session(&home, "idle", 13, &[user(DEPLOY)]);
+    home.run(&["chores"]);
+    assert!(read(settings).starts_with("memories.enabled"));
+    assert_eq!(home.paths(), ["learned/deploy-shipit.md"]);
+}
+
+#[test]
 fn turning_the_backend_off_stops_a_run_in_the_background() {
     let settings = Arc::new(std::sync::OnceLock::<PathBuf>::new());
     let file = settings.clone();

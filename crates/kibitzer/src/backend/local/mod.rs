@@ -22,8 +22,8 @@ use crate::app::App;
 use crate::arming::asking::Asker;
 use crate::arming::author::Author;
 use crate::arming::{patience, substance};
+use crate::backend::Backend;
 use crate::clock::now;
-use crate::config::backends::BACKEND;
 use crate::files::Lock;
 use crate::models;
 use crate::notes::{NotePath, Store};
@@ -60,7 +60,7 @@ pub fn chores(app: &App) -> Result<()> {
     let Some(_lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
     let plan = if models::deep_category(app).is_some() { Plan::new(app, true)? } else { Plan::default() };
     tidy(app, &plan)?;
-    let is_wanted = |app: &App| app.config.text(&BACKEND).as_deref() == Some("local");
+    let is_wanted = |app: &App| Backend::of(app) == Backend::Local;
     let Some(asker) = (!plan.is_empty()).then(|| Asker::for_background(app, is_wanted)).transpose()?.flatten() else {
         return Ok(());
     };
