@@ -11,10 +11,11 @@ from typing import Any, Self
 REPO = Path(__file__).resolve().parent.parent
 
 
-def build() -> Path:
-    command = ["cargo", "build", "--quiet", "--release", "--package", "kibitzer-search", "--example", "probe"]
+def build(release: bool = True) -> Path:
+    """Without `release`, this is the build that `cargo test --workspace` has already made."""
+    command = ["cargo", "build", "--quiet", "--workspace", "--example", "probe", *(["--release"] if release else [])]
     subprocess.run(command, cwd=REPO, check=True)
-    return REPO / "target" / "release" / "examples" / "probe"
+    return REPO / "target" / ("release" if release else "debug") / "examples" / "probe"
 
 
 class Probe:

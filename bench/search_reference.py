@@ -25,10 +25,11 @@ def main() -> None:
     model, *files = map(Path, sys.argv[1:])
     texts = AWKWARD + [line for file in files for line in file.read_text(encoding="utf-8").split("\n") if line]
     tokens, embed = reference(model)
-    with tempfile.TemporaryDirectory() as folder, Probe(build(), Path(folder), model) as probe:
+    with tempfile.TemporaryDirectory() as folder, Probe(build(release=False), Path(folder), model) as probe:
         for text in texts:
             assert probe.ask(tokens=text) == tokens(text, MAX_TOKENS), text
-        sample = texts[:60]
+        # An unoptimised build takes seconds for each of these.
+        sample = texts[1:3] + texts[len(AWKWARD) + 1 : len(AWKWARD) + 3]
         pairs = zip(probe.ask(embed=[sample, MAX_TOKENS]), (embed(text, MAX_TOKENS) for text in sample), strict=True)
         least = min(sum(a * b for a, b in zip(*pair, strict=True)) for pair in pairs)
     print(f"{len(texts)} texts have the same tokens; the least cosine between the two vectors is {least:.4f}")

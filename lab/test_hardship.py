@@ -1,10 +1,15 @@
-"""A full disk, a read-only home and a clock that jumps, on a small file system in a mount namespace of its own."""
+"""A full disk, a read-only home, a clock that jumps and processes that die, each in namespaces of its own."""
 
+import contextlib
 import json
+import os
+import random
+import signal
 import subprocess
 import sys
+import time
 
-from rig import BINARY, REPO, kibitzer
+from rig import REPO, kibitzer
 
 NOTE = "---\nhint: The purge failed before.\ntriggers:\n  - prompt: purge\n---\n"
 
@@ -56,8 +61,43 @@ def hardships(work):
     assert not hears(work, "first") and hears(work, "last")
 
 
-def test_the_agent_carries_on_doctor_names_the_cause_and_all_recovers(tmp_path):
-    code = f"import pathlib, test_hardship; test_hardship.hardships(pathlib.Path({str(tmp_path)!r}))"
-    command = ["unshare", "--mount", "--map-root-user", sys.executable, "-c", code]
+def isolated(scenario, work, *namespaces):
+    code = f"import pathlib, test_hardship; test_hardship.{scenario.__name__}(pathlib.Path({str(work)!r}))"
+    command = ["unshare", "--map-root-user", *namespaces, sys.executable, "-c", code]
     done = subprocess.run(command, cwd=REPO / "lab", capture_output=True, text=True)
-    assert done.returncode == 0, f"{BINARY}: {done.stderr}"
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_agent_carries_on_doctor_names_the_cause_and_all_recovers(tmp_path):
+    isolated(hardships, tmp_path, "--mount")
+
+
+def leftovers(work):
+    """In a process and network namespace of its own, where all that runs or listens is this test's."""
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    settings = {"memory.embedding.enabled": "false", "categories.quick.base_url": "http://127.0.0.1:9/v1"}
+    for key, value in {**settings, "categories.quick.model": "m", "categories.quick.provider": "openai"}.items():
+        kibitzer(work, "config", "set", key, value)
+    kibitzer(work, "note", "add", "purge.md", stdin=NOTE)
+    kibitzer(work, "note", "add", "cache.md", stdin="A purge of the cache took an hour.")
+
+    def ours():
+        found = subprocess.run(["pgrep", "-x", "-r", "R,S,D", "kibitzer"], capture_output=True, text=True)
+        return [int(number) for number in found.stdout.split()]
+
+    pick = random.Random(1)
+    for number in range(40):
+        hears(work, f"s{number % 8}")
+        if running := ours():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pick.choice(running), signal.SIGKILL)
+    hears(work, "last")
+    assert ours() and subprocess.check_output(["ss", "-Hltux"], text=True) == ""
+    deadline = time.monotonic() + 120
+    while ours():
+        assert time.monotonic() < deadline, "a process outlived the idle time"
+        time.sleep(0.5)
+
+
+def test_nothing_listens_and_after_random_kills_nothing_is_left(tmp_path):
+    isolated(leftovers, tmp_path, "--pid", "--fork", "--mount-proc", "--net")

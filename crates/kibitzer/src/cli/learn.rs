@@ -9,9 +9,9 @@ use super::output::{Line, Output, Reported, advance, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
 use crate::arming::asking::{Asker, NO_MODEL};
+use crate::backend::Backend;
 use crate::backend::local::{self, Draft, Plan, Report};
 use crate::clock::date;
-use crate::config::backends::BACKEND;
 use crate::models;
 use crate::notes::overlay::Arming;
 
@@ -85,7 +85,7 @@ fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output
         output.say("`kibitzer memory learn` goes on from here.");
         bail!(Reported);
     }
-    if app.config.text(&BACKEND).as_deref() == Some("off") {
+    if Backend::of(app) == Backend::Off {
         output.say("To learn from new sessions unasked: kibitzer config set memory.backend local");
     }
     Ok(())

@@ -97,7 +97,7 @@ pub fn merge(app: &App, store: &Store, theirs: &Snapshot, peer: &mut Peer, repor
             received.iter().for_each(|id| choices.admit(id, ""));
         })?;
     }
-    report.warnings = change.commit(&format!("{}{}", history::SYNC, report.remote));
+    report.warnings.extend(change.commit(&format!("{}{}", history::SYNC, report.remote)));
     Ok(())
 }
 

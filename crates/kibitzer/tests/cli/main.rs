@@ -1,0 +1,29 @@
+//! The real binary in throw-away homes. This is one test program, so that the helpers are compiled and linked once.
+#![allow(clippy::unwrap_used)]
+
+mod arm;
+mod backends;
+mod common;
+mod companions;
+mod config;
+mod doctor;
+mod faults;
+mod first_minute;
+mod formats;
+mod hindsight;
+mod history;
+mod install;
+mod judge;
+mod learn;
+mod mcp;
+mod mute;
+mod notes;
+mod replay;
+mod session;
+mod status;
+mod sync;
+mod timeline;
+mod tips;
+mod upkeep;
+mod why;
+mod writers;
