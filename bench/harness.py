@@ -24,6 +24,8 @@ class Home:
         self.run("config", "set", "memory.embedding.enabled", "false")
         self.store = Path(self.run("note", "dir").strip())
         workload.write_notes(self.store, notes)
+        self.transcript = folder / "transcript.jsonl"
+        workload.write_transcript(self.transcript, 1)
         self.index_seconds = self.seconds("index")
 
     def run(self, *args: str, stdin: str = "") -> str:
@@ -37,7 +39,8 @@ class Home:
 
     def payloads(self, session: str, transcript: Path | None = None) -> Iterator[tuple[bytes, bytes]]:
         """Claude Code's payloads before and after each call."""
-        common = {"session_id": session, "cwd": str(self.project), "transcript_path": str(transcript or "")}
+        file = str(transcript or self.transcript)
+        common = {"session_id": session, "cwd": str(self.project), "transcript_path": file}
         for number, (command, output) in enumerate(workload.calls(len(session))):
             call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"{time.time()}-{number}"}
             before = {**common, "hook_event_name": "PreToolUse", **call}

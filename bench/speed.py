@@ -40,7 +40,10 @@ def store_sizes(folder: Path, sizes: list[int]) -> None:
 
 
 def interpreters(home: Home) -> None:
-    for name, command in [("Node", [shutil.which("node") or "", "-e", ""]), ("Python", [sys.executable, "-c", ""])]:
+    for name, command in [
+        ("Node", [shutil.which("node") or "", "-e", ""]),
+        ("Python", [sys.executable, "-S", "-c", ""]),
+    ]:
         if command[0]:
             times = [(home.time(command), home.time(EMPTY)) for _ in range(30)]
             own, empty = (statistics.median(column) for column in zip(*times, strict=True))
@@ -104,9 +107,9 @@ def hanging_judge(home: Home, label: str) -> None:
         for key, value in {"provider": "openai", "model": "m", "base_url": url}.items():
             home.run("config", "set", f"categories.quick.{key}", value)
         home.run("config", "set", "memory.auto_arm", "false")
+        home.run("note", "add", "lighthouse.md", stdin="Repainting the lighthouse cracked its lens.")
         home.run("index")
-        subject = min(home.store.rglob("*.md")).stem.replace("_", " ")
-        prompt = {"hook_event_name": "UserPromptSubmit", "prompt": f"What went wrong with the {subject}?"}
+        prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "Repaint the lighthouse, and polish its lens"}
         home.run("hook", "claude", stdin=json.dumps({"session_id": label, "cwd": str(home.project), **prompt}))
         server.settimeout(60)
         with server.accept()[0]:

@@ -93,6 +93,6 @@ def write_transcript(file: Path, megabytes: int) -> None:
             ]:
                 message = {"id": f"m{number}", "role": role, "model": "m", "content": [block], "usage": usage}
                 line = {"type": role, "uuid": f"{role}{number}", "parentUuid": parent, "sessionId": "s", "cwd": "/p"}
-                out.write(json.dumps({**line, "message": message}) + "\n")
+                out.write(json.dumps({**line, "message": message}, separators=(",", ":")) + "\n")
             if out.tell() >= megabytes * 1_000_000:
                 return

@@ -1,5 +1,6 @@
 """The hindsight backend against a real server, driven by hook payloads. It is one test, since a start takes a minute."""
 
+import contextlib
 import json
 import os
 import socket
@@ -46,8 +47,10 @@ class Gate(socketserver.ThreadingTCPServer):
 
     def finish_request(self, request, client_address):
         def relay(source, sink):
-            while chunk := source.recv(65536):
-                sink.sendall(chunk)
+            # The other direction may have closed the sockets already.
+            with contextlib.suppress(OSError):
+                while chunk := source.recv(65536):
+                    sink.sendall(chunk)
 
         with socket.create_connection(self.target) as upstream:
             threading.Thread(target=relay, args=(upstream, request), daemon=True).start()

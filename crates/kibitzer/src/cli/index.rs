@@ -19,13 +19,10 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
     let mut finder = Finder::open(app)?;
     prepare(&mut finder, app, &catalog, output)?;
 
-    let entries = catalog.entries()?;
-    for entry in &entries {
-        output.warn_of_problems(entry);
-    }
-    let armed = entries.iter().filter(|entry| !entry.card.triggers.is_empty()).count();
-    let row = json!({"notes": entries.len(), "armed": armed, "embeddings": finder.embedder.is_some()});
-    output.row(&row, format!("Indexed {}, {armed} of them armed.", counted(entries.len(), "note")))
+    catalog.faulty_entries()?.iter().for_each(|entry| output.warn_of_problems(entry));
+    let (notes, armed) = catalog.counts()?;
+    let row = json!({"notes": notes, "armed": armed, "embeddings": finder.embedder.is_some()});
+    output.row(&row, format!("Indexed {}, {armed} of them armed.", counted(notes, "note")))
 }
 
 /// Brings an index up to date, showing progress.

@@ -54,10 +54,9 @@ fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
 }
 
 pub fn index(app: &App) -> Result<Vec<Finding>> {
-    let entries = Catalog::recent(app)?.entries()?;
-    let searchable: Vec<_> = entries.iter().filter(|entry| !entry.card.untrusted && !entry.hash.is_empty()).collect();
+    let searchable = Catalog::recent(app)?.wordings()?;
     let indexed = Finder::open(app)?.index.versions()?;
-    let missing = searchable.iter().filter(|entry| !indexed.contains_key(&entry.card.id)).count();
+    let missing = searchable.iter().filter(|(id, _)| !indexed.contains_key(id)).count();
     Ok(vec![match missing {
         0 => Finding::ok("index", "holds every note"),
         _ => Finding::note("index", format!("lacks {missing} of {}, until the next search", searchable.len()))

@@ -13,6 +13,7 @@ use super::choices::Choices;
 use super::sources::{Kind, Source, note_id};
 use super::{Note, note, overlay};
 use crate::dirs::Dirs;
+use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -98,6 +99,11 @@ impl Entry {
     /// The problems that have cost it a trigger.
     pub fn bad_triggers(&self) -> impl Iterator<Item = &str> {
         self.problems.iter().map(String::as_str).filter(|problem| problem.starts_with("trigger "))
+    }
+
+    /// Changes whenever what search sees of it does, which an overlay's hint can do alone. `None` if it may not be searched.
+    pub fn wording(&self) -> Option<String> {
+        (!self.card.untrusted && !self.hash.is_empty()).then(|| files::digest(self.hash.clone() + &self.card.hint, 16))
     }
 
     /// Whether triggers would be of use to it, and it has none.

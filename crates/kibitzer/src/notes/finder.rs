@@ -94,24 +94,25 @@ impl Finder {
         if self.revision_file.as_ref().is_some_and(is_held) && self.index.is_empty().is_ok_and(|empty| !empty) {
             return Ok(());
         }
-        let entries = catalog.entries()?;
-        match self.update(&entries, progress) {
-            Err(kibitzer_search::Error::Emptied { .. }) => self.update(&entries, progress),
+        match self.update(catalog, progress) {
+            Err(error) if matches!(error.downcast_ref(), Some(kibitzer_search::Error::Emptied { .. })) => {
+                self.update(catalog, progress)
+            }
             result => result,
         }?;
         self.revision_file.as_ref().map_or(Ok(()), |file| files::write_quickly(file, revision.as_bytes()))
     }
 
-    fn update(&self, entries: &[Entry], progress: OnProgress) -> kibitzer_search::Result<()> {
-        let mut gone = self.index.versions()?;
-        let readable = entries.iter().filter(|entry| !entry.card.untrusted && !entry.hash.is_empty());
-        let changed: Vec<&Entry> =
-            readable.filter(|entry| gone.remove(&entry.card.id) != Some(version(entry))).collect();
-        let documents = changed.iter().enumerate().filter_map(|(done, entry)| {
+    fn update(&self, catalog: &Catalog, progress: OnProgress) -> Result<()> {
+        let (mut gone, mut changed) = (self.index.versions()?, catalog.wordings()?);
+        changed.retain(|(id, wording)| gone.remove(id).as_ref() != Some(wording));
+        let mut failure = Ok(());
+        let documents = changed.iter().enumerate().filter_map(|(done, (id, _))| {
             progress("Indexing notes", done as u64, changed.len() as u64);
-            document(entry)
+            document(&catalog.entry(id).map_err(|error| failure = Err(error)).ok()??)
         });
-        self.index.update(documents, &gone.into_keys().collect::<Vec<_>>())
+        self.index.update(documents, &gone.into_keys().collect::<Vec<_>>())?;
+        failure
     }
 
     /// Downloads only if there is a way to show progress.
@@ -142,17 +143,12 @@ impl Finder {
     }
 }
 
-/// An overlay can change the hint without changing the file.
-fn version(entry: &Entry) -> String {
-    format!("{} {}", entry.hash, files::digest(&entry.card.hint, 8))
-}
-
 fn document(entry: &Entry) -> Option<Document> {
     let note = Note::parse(&entry.text().ok()?);
     let clean = |text: &str| String::from(Redacted::new(text));
     Some(Document {
         id: entry.card.id.clone(),
-        version: version(entry),
+        version: entry.wording()?,
         description: note.description.clone(),
         aliases: note.aliases.iter().map(|alias| clean(alias)).collect(),
         hint: note.hint.as_deref().map_or_else(|| entry.card.hint.clone(), clean),

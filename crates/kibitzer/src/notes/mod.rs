@@ -13,6 +13,7 @@ pub mod history;
 pub mod inbox;
 pub mod note;
 pub mod overlay;
+mod parallel;
 pub mod path;
 mod prose;
 pub mod saving;

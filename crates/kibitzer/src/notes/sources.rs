@@ -7,6 +7,7 @@ use kibitzer_hosts::Host;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::parallel::in_parallel;
 use super::path::{MAX_DEPTH, is_markdown};
 use crate::app::App;
 use crate::config::keys;
@@ -121,11 +122,12 @@ impl Source {
     }
 
     fn walk(&self, folder: &Path, prefix: &str, followed: &mut Vec<PathBuf>, found: &mut Vec<Found>) {
-        for entry in files::list(folder) {
+        let entries: Vec<_> = files::list(folder).collect();
+        for (entry, metadata) in entries.iter().zip(in_parallel(&entries, fs::DirEntry::metadata)) {
             let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
                 continue;
             };
-            let Ok(mut metadata) = entry.metadata() else { continue };
+            let Ok(mut metadata) = metadata else { continue };
             if metadata.is_symlink() {
                 let Some(target) = self.follow(&entry.path(), followed) else { continue };
                 metadata = target;

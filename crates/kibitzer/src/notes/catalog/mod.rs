@@ -25,8 +25,10 @@ use crate::state::database;
 /// The format's version is in the name, so that an old and a new binary each keep their own.
 const FILE: &str = "catalog-1.db";
 const SCHEMA: &str = "
-    CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, system INTEGER, entry TEXT);
+    CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, wording TEXT, system INTEGER,
+        armed INTEGER, faulty INTEGER);
     CREATE INDEX system_notes ON notes(id) WHERE system;
+    CREATE TABLE entries(number INTEGER PRIMARY KEY, entry TEXT, keys TEXT);
     CREATE TABLE filters(number INTEGER PRIMARY KEY, filter BLOB);
     CREATE TABLE postings(key INTEGER, filter INTEGER, PRIMARY KEY(key, filter)) WITHOUT ROWID;
     CREATE TABLE facts(name INTEGER PRIMARY KEY, value);";
@@ -173,7 +175,9 @@ impl Catalog {
     }
 
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Entry>> {
-        let mut query = self.connection.prepare_cached(&format!("SELECT entry FROM notes {condition}"))?;
+        let mut query = self
+            .connection
+            .prepare_cached(&format!("SELECT entry FROM notes JOIN entries USING (number) {condition}"))?;
         query.query_map(params, |row| database::json(row, 0))?.map(|entry| Ok(entry?)).collect()
     }
 
@@ -186,13 +190,33 @@ impl Catalog {
         self.select("WHERE system ORDER BY id", ())
     }
 
+    /// The notes in which something had to be ignored.
+    pub fn faulty_entries(&self) -> Result<Vec<Entry>> {
+        self.select("WHERE faulty ORDER BY id", ())
+    }
+
+    /// How many notes there are, and how many of them have triggers.
+    pub fn counts(&self) -> Result<(usize, usize)> {
+        let sql = "SELECT count(*), count(*) FILTER (WHERE armed) FROM notes";
+        Ok(self.connection.query_row(sql, (), |row| Ok((row.get(0)?, row.get(1)?)))?)
+    }
+
+    /// The id and the [`Entry::wording`] of each note that may be searched.
+    pub fn wordings(&self) -> Result<Vec<(String, String)>> {
+        self.pairs("SELECT id, wording FROM notes WHERE wording IS NOT NULL")
+    }
+
     pub fn entry(&self, id: &str) -> Result<Option<Entry>> {
         Ok(self.select("WHERE id = ?", [id])?.pop())
     }
 
     /// Each note's id, with a text that changes whenever its entry does.
     pub fn versions(&self) -> Result<Vec<(String, String)>> {
-        let mut query = self.connection.prepare("SELECT id, version FROM notes")?;
+        self.pairs("SELECT id, version FROM notes")
+    }
+
+    fn pairs(&self, sql: &str) -> Result<Vec<(String, String)>> {
+        let mut query = self.connection.prepare(sql)?;
         Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
     }
 

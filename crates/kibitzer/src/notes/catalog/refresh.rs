@@ -4,19 +4,20 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
-use rusqlite::Transaction;
+use rusqlite::{OptionalExtension, Transaction};
 
 use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
 use crate::dirs::Dirs;
 use crate::notes::choices::Choices;
+use crate::notes::parallel::in_parallel;
 use crate::notes::sources::{self, Kind, Source};
 use crate::notes::{Entry, overlay};
+use crate::state::database;
 
 /// Hooks cannot read while a transaction commits, so each is kept short.
-const BATCH: usize = 4000;
+const BATCH: usize = 8000;
 /// Files that are read between two reports of progress.
-const ROUND: usize = 64;
-const MAX_THREADS: usize = 4;
+const ROUND: usize = 200;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Progress {
@@ -63,6 +64,8 @@ impl Catalog {
             return Ok(state);
         }
         self.sieves = Default::default();
+        // Postings are inserted all over their tree, which does not fit the usual 2 MB.
+        self.connection.execute_batch("PRAGMA cache_size = -32768")?;
         let mut loads = self.loads()?;
         let mut gone: Vec<String> = gone.into_keys().collect();
         let mut rounds = changed.chunks(ROUND);
@@ -99,38 +102,18 @@ impl Catalog {
     }
 }
 
-/// Most of the time goes into parsing headers and patterns, which needs no database.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(threads).max(1));
-        let running: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<_>>())).collect();
-        running
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
-}
-
 fn remove(transaction: &Transaction, ids: impl Iterator<Item = String>, loads: &mut Loads) -> Result<()> {
     let mut remove_note = transaction.prepare("DELETE FROM notes WHERE id = ? RETURNING number")?;
-    let mut remove_filters =
-        transaction.prepare("DELETE FROM filters WHERE number >= ?1 * ?2 AND number < (?1 + 1) * ?2")?;
-    let mut armed = Vec::new();
+    let mut remove_entry = transaction.prepare("DELETE FROM entries WHERE number = ? RETURNING keys")?;
+    let mut remove_filters = transaction.prepare("DELETE FROM filters WHERE number BETWEEN ? AND ?")?;
+    let mut unpost = transaction.prepare("DELETE FROM postings WHERE key = ? AND filter BETWEEN ? AND ?")?;
     for id in ids {
-        for number in remove_note.query_map([id], |row| row.get::<_, i64>(0))?.collect::<Vec<_>>() {
-            let number = number?;
-            if remove_filters.execute([number, FILTERS_PER_NOTE])? > 0 {
-                armed.push(number);
-            }
-        }
-    }
-    if !armed.is_empty() {
-        let sql = "DELETE FROM postings WHERE filter / ? IN (SELECT value FROM json_each(?)) RETURNING key";
-        for key in
-            transaction.prepare(sql)?.query_map((FILTERS_PER_NOTE, serde_json::to_string(&armed)?), |row| row.get(0))?
-        {
-            loads.entry(key?).and_modify(|load| *load = load.saturating_sub(1));
+        let Some(note) = remove_note.query_row([id], |row| row.get::<_, i64>(0)).optional()? else { continue };
+        let (first, last) = (note * FILTERS_PER_NOTE, (note + 1) * FILTERS_PER_NOTE - 1);
+        remove_filters.execute([first, last])?;
+        for key in remove_entry.query_row([note], |row| database::json::<Vec<Key>>(row, 0))? {
+            let removed = unpost.execute([key, first, last])? as u64;
+            loads.entry(key).and_modify(|load| *load = load.saturating_sub(removed));
         }
     }
     Ok(())
@@ -143,16 +126,21 @@ fn insert(
     version: &str,
     loads: &mut Loads,
 ) -> Result<()> {
-    let row = (&entry.card.id, version, entry.card.is_system(), serde_json::to_string(entry)?);
-    let note = transaction.prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?)")?.insert(row)?;
+    let card = &entry.card;
+    let row =
+        (&card.id, version, entry.wording(), card.is_system(), !card.triggers.is_empty(), !entry.problems.is_empty());
+    let note = transaction.prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?, ?, ?)")?.insert(row)?;
     let mut post = transaction.prepare_cached("INSERT OR IGNORE INTO postings VALUES(?, ?)")?;
+    let mut keys = Vec::new();
     for (number, filter) in (note * FILTERS_PER_NOTE..).zip(filters) {
         transaction.prepare_cached("INSERT INTO filters VALUES(?, ?)")?.execute((number, filter.to_bytes()))?;
         for key in filter.keys(|key| loads.get(&key).copied().unwrap_or_default()) {
             *loads.entry(key).or_default() += post.execute([key, number])? as u64;
+            keys.push(key);
         }
     }
-    Ok(())
+    let row = (note, serde_json::to_string(entry)?, serde_json::to_string(&keys)?);
+    Ok(transaction.prepare_cached("INSERT INTO entries VALUES(?, ?, ?)")?.execute(row).map(drop)?)
 }
 
 /// A surface that no trigger watches has no sieve, and costs a hook nothing.
