@@ -144,7 +144,7 @@ impl Finder {
 }
 
 fn document(entry: &Entry) -> Option<Document> {
-    let note = Note::parse(&entry.text().ok()?);
+    let note = Note::without_triggers(&entry.text().ok()?);
     let clean = |text: &str| String::from(Redacted::new(text));
     Some(Document {
         id: entry.card.id.clone(),

@@ -54,6 +54,15 @@ pub fn hash(text: &str) -> String {
 
 impl Note {
     pub fn parse(text: &str) -> Self {
+        let mut note = Self::without_triggers(text);
+        if let Some(triggers) = note.header.get("triggers").cloned() {
+            note.read_triggers(triggers);
+        }
+        note
+    }
+
+    /// Much quicker, for callers that want only its words.
+    pub fn without_triggers(text: &str) -> Self {
         let (header, body) = front_matter::read(text);
         let mut note = Self { body: body.into(), header: header.values, problems: header.problems, ..Self::default() };
         note.hint = note.text("hint");
@@ -68,9 +77,6 @@ impl Note {
             || note.text("status").is_some_and(|status| status.to_lowercase().starts_with("superseded"))
             || prose::says_superseded(body);
         note.read_expiry();
-        if let Some(triggers) = note.header.get("triggers").cloned() {
-            note.read_triggers(triggers);
-        }
         let description = note.text("description").or_else(|| note.text("title"));
         let description = description.or_else(|| prose::first_heading(body)).or_else(|| prose::best_sentence(body, ""));
         note.description = cut(&one_line(Redacted::new(&description.unwrap_or_default()).as_str()), 400);
