@@ -275,6 +275,8 @@ fn workers_killed_at_random_points_lose_no_candidate_and_repeat_no_hint() {
         false => Answer::text(""),
     });
     let home = home_with(&model);
+    // A long run of kills would use up the usual limit.
+    home.set("memory.daily_token_limit", "1000000000");
     home.run(&["index"]);
     let (mut random, mut lifetime) = (fastrand::Rng::with_seed(1), std::time::Duration::ZERO);
     for round in 0..crate::common::tools::kills(12) {
