@@ -30,12 +30,16 @@ pub fn has_category(app: &App, name: &str) -> bool {
 /// Whether it is loaded in this host, with its recall not turned off.
 pub fn runs_own_recall(app: &App, host: Host) -> bool {
     let read = |file: &Path| fs::read_to_string(file).unwrap_or_default();
-    let of_host = ["settings.json", "config.yml", "opencode.json", "opencode.jsonc"]
-        .map(|name| read(&app.hosts.config(host).join(name)));
+    let names_it = |text: String| text.contains("oh-my-openagent") || text.contains("oh-my-opencode");
     let is_loaded = matches!(host, Host::Pi | Host::Omp | Host::OpenCode)
-        && of_host.iter().any(|text| text.contains("oh-my-openagent") || text.contains("oh-my-opencode"));
+        && ["settings.json", "config.yml", "opencode.json", "opencode.jsonc"]
+            .iter()
+            .any(|name| names_it(read(&app.hosts.config(host).join(name))));
+    if !is_loaded {
+        return false;
+    }
     let memory = &parse(&read(&settings_file(app)))["memory"];
-    is_loaded && memory["enabled"] != false && memory["recall"]["enabled"] != false
+    memory["enabled"] != false && memory["recall"]["enabled"] != false
 }
 
 fn parse(text: &str) -> Value {
