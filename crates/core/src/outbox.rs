@@ -76,6 +76,14 @@ impl Outbox {
         std::mem::take(&mut self.nudges)
     }
 
+    /// The reply to a report whose call the notes in `held` refuse, if there are any. A refusal reaches the model, so
+    /// it can carry whatever else is waiting.
+    pub fn reply(&mut self, carrier: Carrier, held: Vec<Nudge>) -> Reply {
+        let mut reply = self.take(if held.is_empty() { carrier } else { Carrier::Model(Via::Steer) });
+        reply.hold(held);
+        reply
+    }
+
     /// Removes all that `carrier` can hold. Nudges never cause an idle flush: they only join one.
     pub fn take(&mut self, carrier: Carrier) -> Reply {
         let mut reply = Reply::default();

@@ -8,7 +8,7 @@ use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::outbox::Aside;
 use kibitzer_core::reply::Reply;
 use kibitzer_core::session::{Policy, Session};
-use kibitzer_core::signal::{Carrier, Signal, Via};
+use kibitzer_core::signal::{Carrier, Signal};
 use kibitzer_core::trigger::Patterns;
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
@@ -144,10 +144,7 @@ impl Hook<'_> {
                 held.extend(step(session, signal)?);
             }
         }
-        // A refusal reaches the model, so it can carry whatever else is waiting.
-        let mut reply =
-            session.outbox.take(if held.is_empty() { self.report.carrier } else { Carrier::Model(Via::Steer) });
-        reply.hold(held);
+        let reply = session.outbox.reply(self.report.carrier, held);
         journal.add_marks(session.cursor(), Mark::of_reply(&reply))?;
         if let Some(result) = self.unreported_result(&reply) {
             step(session, &result)?;

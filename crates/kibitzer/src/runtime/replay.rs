@@ -147,9 +147,7 @@ impl Played {
         let mut step = self.session.step(now(), policy, signal, carrier, &lookup, patterns);
         library.take_failure()?;
         self.marks.extend(Mark::of_step(&mut step, *signal == Signal::Compacted));
-        let mut reply =
-            self.session.outbox.take(if step.held.is_empty() { carrier } else { Carrier::Model(Via::Steer) });
-        reply.hold(step.held);
+        let reply = self.session.outbox.reply(carrier, step.held);
         self.marks.extend(Mark::of_reply(&reply));
         Ok(step.recorded)
     }
