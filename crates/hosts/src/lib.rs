@@ -16,5 +16,5 @@ pub mod repair;
 pub mod tools;
 pub mod transcript;
 
-pub use dirs::HostDirs;
-pub use host::Host;
+pub use self::dirs::HostDirs;
+pub use self::host::Host;

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kibitzer_base::files::Lock;
 
 use crate::app::App;
-use crate::files::Lock;
 
 /// Runs `kibitzer ARGS` detached, unless a process holds `lock`. The child must take that lock itself.
 pub fn start<S: AsRef<OsStr>>(app: &App, lock: &Path, args: &[S]) -> Result<()> {

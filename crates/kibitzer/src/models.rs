@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
+use kibitzer_base::clock::now;
+use kibitzer_base::config::{Key, keys};
+use kibitzer_base::files;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use kibitzer_model::{Model, ModelError, Provider, Reply, Request};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::clock::now;
-use crate::config::{Key, keys};
-use crate::files;
 
 const DAYS_KEPT: usize = 14;
 

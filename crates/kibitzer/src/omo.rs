@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::files;
 use kibitzer_hosts::Host;
 use serde_json::Value;
 
 use crate::app::App;
-use crate::files;
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 

@@ -4,20 +4,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kibitzer_base::clock::now;
+use kibitzer_base::files;
+use kibitzer_base::files::slashed;
+use kibitzer_base::project::Project;
 use kibitzer_core::card::Card;
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::session::{Lookup, Policy, Session};
 use kibitzer_core::signal::Carrier;
 use kibitzer_core::trigger::Patterns;
 use kibitzer_core::trigger::prefilter::Probe;
-use kibitzer_hosts::transcript::{self, Saved};
+use kibitzer_hosts::transcript;
+use kibitzer_hosts::transcript::Saved;
 
 use crate::app::App;
-use crate::clock::now;
-use crate::files::{self, slashed};
-use crate::notes::sources::{self, Kind};
+use crate::notes::sources;
+use crate::notes::sources::Kind;
 use crate::policy;
-use crate::project::Project;
 
 /// Newest first. Some may turn out to be another project's when they are read.
 pub fn find(app: &App) -> Vec<Saved> {

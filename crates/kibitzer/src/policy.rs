@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use kibitzer_base::config::keys;
+use kibitzer_base::files::slashed;
 use kibitzer_core::session::{HoldMode, Place, Policy};
 
 use crate::app::App;
-use crate::config::keys;
-use crate::files::slashed;
 use crate::notes::sources;
 use crate::omo;
 

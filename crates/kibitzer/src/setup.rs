@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::config;
 use kibitzer_hosts::Host;
 use kibitzer_hosts::install::{Installer, Program, Setup, Skill};
 
 use crate::app::App;
-use crate::config;
 
 const SKILLS: &[Skill] = &include!(concat!(env!("OUT_DIR"), "/skills.rs"));
 

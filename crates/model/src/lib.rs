@@ -14,11 +14,11 @@ use std::time::Duration;
 
 use kibitzer_core::chat::{Message, ToolSpec};
 
-pub use error::{Fault, ModelError};
-pub use host::{INNER_VARIABLE, Login};
-pub use http::is_local;
-pub use json::json_in;
-pub use reply::Reply;
+pub use self::error::{Fault, ModelError};
+pub use self::host::{INNER_VARIABLE, Login};
+pub use self::http::is_local;
+pub use self::json::json_in;
+pub use self::reply::Reply;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {

@@ -1,6 +1,7 @@
 //! OpenAI's Chat Completions API, and the servers that imitate it.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use kibitzer_core::chat::{ToolCall, ToolSpec, Usage};

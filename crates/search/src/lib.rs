@@ -9,8 +9,8 @@ mod planner;
 mod sections;
 mod terms;
 
-pub use embedding::Embedder;
-pub use error::{Error, Result};
-pub use index::{Document, Hit, Index};
-pub use planner::{Candidate, MAX_CANDIDATES, Planner};
-pub use terms::terms;
+pub use self::embedding::Embedder;
+pub use self::error::{Error, Result};
+pub use self::index::{Document, Hit, Index};
+pub use self::planner::{Candidate, MAX_CANDIDATES, Planner};
+pub use self::terms::terms;

@@ -1,6 +1,7 @@
 //! Exclusion between processes that ends with its owner.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::Path;
 
 use crate::{Error, Result};

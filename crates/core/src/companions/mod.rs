@@ -15,7 +15,8 @@ use self::heads_up::HeadsUp;
 use self::rejected::{Pin, Stranded};
 use crate::outbox::Outbox;
 use crate::redact::Redacted;
-use crate::signal::{self, Carrier};
+use crate::signal;
+use crate::signal::Carrier;
 
 /// What only the companions listen to.
 #[derive(Debug, Clone, PartialEq)]

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::value::{self, has_letters_and_digits, is_placeholder, is_reference, is_upper, looks_random};
-use super::{Secret, is_word_byte, run_end};
+use super::value::{has_letters_and_digits, is_placeholder, is_reference, is_upper, looks_random};
+use super::{Secret, is_word_byte, run_end, value};
 
 const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "_pwd", "_pass"];
 const KEYS: &[&str] = &["secret", "token", "credential", "credentials", "_auth", "secret_key_base"];

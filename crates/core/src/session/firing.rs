@@ -3,12 +3,11 @@
 use std::cell::LazyCell;
 use std::cmp::Reverse;
 
-use super::{HoldMode, Lookup, Session, Step};
+use super::{HoldMode, Lookup, Policy, Session, Step};
 use crate::Millis;
 use crate::card::Card;
 use crate::decision::{By, Decision, Outcome};
 use crate::event::{Cursor, Event};
-use crate::session::Policy;
 use crate::trigger::prefilter::Probe;
 use crate::trigger::{Patterns, UNLESS_WINDOW, describe};
 

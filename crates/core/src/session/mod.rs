@@ -21,7 +21,7 @@ pub use self::policy::{HoldMode, Policy};
 use self::reminder::Reminder;
 use self::replies::Replies;
 use crate::card::Card;
-use crate::companions::{self, Companions};
+use crate::companions::Companions;
 use crate::decision::{By, Decision, Outcome};
 use crate::event::{Action, Cursor, Event};
 use crate::outbox::{Aside, Outbox};
@@ -31,7 +31,7 @@ use crate::signal::{Carrier, Signal};
 use crate::text::{one_line, without_colours};
 use crate::trigger::prefilter::Probe;
 use crate::trigger::{Patterns, TEXT_LIMIT};
-use crate::{Millis, hint, injected};
+use crate::{Millis, companions, hint, injected};
 
 /// What a step may ask for. Most steps need little of it, so it is fetched on demand.
 pub trait Lookup {

@@ -1,6 +1,7 @@
 //! Where the agent works, and where the notes are. Paths are compared as text, with `/` between their parts.
 
-use super::shell::{self, Part};
+use super::shell;
+use super::shell::Part;
 use crate::event::{Action, Event};
 
 #[derive(Debug, Clone, Default)]

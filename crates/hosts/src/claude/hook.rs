@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools::{self, text_of};
+use crate::tools;
+use crate::tools::text_of;
 
 const USAGE: &[&str] = &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
 /// The batch has no flag for a failure, but its text starts like this.

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Host;
-use crate::transcript::branch::{self, Abandoned, Link, Parent};
-use crate::transcript::content::{self, Content, Emit, OpenCalls};
-use crate::transcript::format::{self, Format, Header, Reader};
+use crate::transcript::branch::{Abandoned, Link, Parent};
+use crate::transcript::content::{Content, Emit, OpenCalls};
+use crate::transcript::format::{Format, Header, Reader};
+use crate::transcript::{branch, content, format};
 
 pub const FORMAT: Format =
     Format { host: Some(Host::Claude), recognize, abandoned, reader: || Box::<Records>::default() };

@@ -4,7 +4,8 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::script::{self, Call};
+use super::script;
+use super::script::Call;
 use crate::transcript::content::{Content, Emit, OpenCalls};
 
 const SHELL: &str = "Bash";

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools::{self, text_of};
+use crate::tools;
+use crate::tools::text_of;
 
 pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (id, tool) = (text(&payload["tool_use_id"]), text(&payload["tool_name"]));

@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 use toml_edit::Item;
 
 use crate::Host;
-use crate::install::hooks::{self, Placed, TIMEOUT_SECONDS};
-use crate::install::{Draft, InstallError, Obstacle, Piece, Recipe, Result, Server, Setup, toml};
+use crate::install::hooks::{Placed, TIMEOUT_SECONDS};
+use crate::install::{Draft, InstallError, Obstacle, Piece, Recipe, Result, Server, Setup, hooks, toml};
 
 pub(crate) const RECIPE: Recipe = Recipe { pieces, obstacles, reload: "A running Codex needs a restart." };
 

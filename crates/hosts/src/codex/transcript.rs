@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::exec::{Calls, Item};
 use crate::Host;
 use crate::transcript::branch::Abandoned;
-use crate::transcript::content::{self, Content, Emit};
-use crate::transcript::format::{self, Format, Header, Reader};
-use crate::transcript::lines;
+use crate::transcript::content::{Content, Emit};
+use crate::transcript::format::{Format, Header, Reader};
+use crate::transcript::{content, format, lines};
 
 pub const FORMAT: Format =
     Format { host: Some(Host::Codex), recognize, abandoned, reader: || Box::<Rollout>::default() };

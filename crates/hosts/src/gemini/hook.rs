@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::hook::answer::for_the_model;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools::{self, text_of};
+use crate::tools;
+use crate::tools::text_of;
 
 const SUBAGENT_TOOL: &str = "invoke_agent";
 

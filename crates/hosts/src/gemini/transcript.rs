@@ -1,10 +1,10 @@
 //! Gemini CLI's chat files: a log of changes to a list of messages. A message is written again whenever it grows.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use kibitzer_core::event::Event;
 use kibitzer_core::signal::Signal;
@@ -13,9 +13,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::transcript::branch::Abandoned;
-use crate::transcript::content::{self, Emit};
-use crate::transcript::format::{self, Format, Header, Reader};
-use crate::transcript::lines;
+use crate::transcript::content::Emit;
+use crate::transcript::format::{Format, Header, Reader};
+use crate::transcript::{content, format, lines};
 use crate::{Host, tools};
 
 pub const FORMAT: Format = Format { host: Some(Host::Gemini), recognize, abandoned, reader: || Box::<Chat>::default() };

@@ -1,7 +1,8 @@
 //! The last records of a transcript, for what a host's payloads leave out. The cost does not grow with the file.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde_json::Value;

@@ -1,9 +1,10 @@
 //! Replaces files so that a reader sees the old text or the new, and links, modes and owners stay.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write as _};
+use std::fs::{File, Metadata};
+use std::io::{ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{InstallError, Result};
 

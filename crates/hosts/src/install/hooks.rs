@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Program;
 use super::draft::Sheet;
-use super::json::{self, Edited};
+use super::json::Edited;
+use super::{Program, json};
 use crate::Host;
 use crate::hook::subscriptions;
 

@@ -7,7 +7,8 @@ use jsonc_parser::{CollectOptions, ParseOptions, ParseResult};
 use serde_json::{Value, json};
 
 use super::draft::Sheet;
-use super::splice::{self, Container};
+use super::splice;
+use super::splice::Container;
 
 /// The error is the cause, for a message that names the file.
 pub type Edited<T = ()> = Result<T, String>;

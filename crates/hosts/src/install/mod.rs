@@ -21,15 +21,14 @@ pub(crate) mod toml;
 
 use std::path::PathBuf;
 
-pub(crate) use document::{Document, memory_command};
-pub(crate) use draft::Draft;
-pub use draft::{Action, Change};
-pub use error::InstallError;
-pub use health::{Connection, Obstacle};
-pub(crate) use piece::Piece;
-pub use program::Program;
-pub(crate) use server::{SERVER, Server, TOOLS};
-
+pub(crate) use self::document::{Document, memory_command};
+pub(crate) use self::draft::Draft;
+pub use self::draft::{Action, Change};
+pub use self::error::InstallError;
+pub use self::health::{Connection, Obstacle};
+pub(crate) use self::piece::Piece;
+pub use self::program::Program;
+pub(crate) use self::server::{SERVER, Server, TOOLS};
 use crate::{Host, HostDirs, claude, codex, gemini, opencode, pi};
 
 pub(crate) type Result<T> = std::result::Result<T, InstallError>;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::draft::Sheet;
-use super::json::{self, Edited};
-use super::{Document, Draft, Program, Result, Server, Setup, hooks};
+use super::json::Edited;
+use super::{Document, Draft, Program, Result, Server, Setup, hooks, json};
 use crate::Host;
 
 #[derive(Debug)]

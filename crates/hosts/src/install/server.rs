@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::draft::Sheet;
-use super::json::{self, Edited};
-use super::toml;
+use super::json::Edited;
+use super::{json, toml};
 
 /// The MCP server's name in every host.
 pub const SERVER: &str = "kibitzer";

@@ -1,6 +1,7 @@
 //! OpenCode's SQLite database, which is only ever opened for reading.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 

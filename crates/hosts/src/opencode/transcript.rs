@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::transcript::branch::Abandoned;
-use crate::transcript::content::{self, Emit};
+use crate::transcript::content;
+use crate::transcript::content::Emit;
 use crate::transcript::format::{Format, Header, Reader};
 use crate::{Host, tools};
 

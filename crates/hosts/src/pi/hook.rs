@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use kibitzer_core::companions::rejected::{self, Stranded};
-use kibitzer_core::companions::{Ending, Signal as Companion, Stop};
+use kibitzer_core::companions::rejected::Stranded;
+use kibitzer_core::companions::{Ending, Signal as Companion, Stop, rejected};
 use kibitzer_core::reply::{RECALL, Reply, Text};
 use kibitzer_core::signal::{Carrier, Signal, Via};
 use serde_json::{Value, json};
 
-use crate::Host;
 use crate::hook::Report;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
-use crate::tools::{self, text_of};
+use crate::tools::text_of;
+use crate::{Host, tools};
 
 /// Calling this ends an omp subagent, and a message left after it would start it again.
 const FINAL_TOOL: &str = "yield";

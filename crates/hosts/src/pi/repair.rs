@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::transcript::{self, Entry};
+use super::transcript;
+use super::transcript::Entry;
 use crate::repair::tail::Step;
 use crate::repair::{Dialect, Fate};
 use crate::transcript::Transcript;

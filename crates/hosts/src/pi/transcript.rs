@@ -5,9 +5,10 @@ use kibitzer_core::signal::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::transcript::branch::{self, Link, Parent};
-use crate::transcript::content::{self, Content, Emit};
-use crate::transcript::format::{self, Format, Header, Reader};
+use crate::transcript::branch::{Link, Parent};
+use crate::transcript::content::{Content, Emit};
+use crate::transcript::format::{Format, Header, Reader};
+use crate::transcript::{branch, content, format};
 use crate::{Host, tools};
 
 pub const PI: Format = Format {

@@ -2,7 +2,8 @@
 
 use kibitzer_core::companions::Ending;
 
-use crate::transcript::lines::{self, Line};
+use crate::transcript::lines;
+use crate::transcript::lines::Line;
 
 /// What a line means for the health of a session.
 pub(crate) enum Step {

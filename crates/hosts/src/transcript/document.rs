@@ -1,9 +1,9 @@
 //! Sessions saved as one JSON object with a list of `messages`: `opencode export`, and older Gemini CLI chats.
 //! A bare list of records, such as `jq --slurp` makes, is read too.
 
-use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{BufReader, Seek, Write};
+use std::{fmt, io};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::branch::Abandoned;
 use super::content::Emit;
-use super::lines::{self, Lines};
-use super::neutral;
+use super::lines::Lines;
+use super::{lines, neutral};
 use crate::{Host, claude, codex, gemini, opencode, pi};
 
 const FORMATS: &[&Format] = &[

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::branch::Abandoned;
 use super::content::Emit;
-use super::format::{self, Format, Header, Reader};
+use super::format;
+use super::format::{Format, Header, Reader};
 use crate::tools;
 
 const KINDS: &[&str] = &["prompt", "assistant", "tool_call", "tool_result"];

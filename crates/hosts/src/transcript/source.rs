@@ -2,7 +2,8 @@
 //! is used in place; anything else is copied to a private temporary file that has no name.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io;
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use kibitzer_base::finding::Finding;
 use kibitzer_hosts::Host;
 use serde_json::Value;
 
+use super::Backend;
 use super::takeover::{foreign_values, omp_file};
-use super::{Backend, hindsight};
 use crate::app::App;
-use crate::doctor::Finding;
-use crate::{models, omo};
+use crate::{hindsight, models, omo};
 
 const TOPIC: &str = "backend";
 

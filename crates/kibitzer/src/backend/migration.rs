@@ -1,12 +1,12 @@
 //! Rewrites `memories.enabled` as `memory.backend`.
 
 use anyhow::Result;
+use kibitzer_base::config::backends::{BACKEND, OLD_SWITCH};
+use kibitzer_base::config::file;
 use serde_json::json;
 use toml_edit::{Decor, DocumentMut, Item};
 
 use crate::app::App;
-use crate::config::backends::{BACKEND, OLD_SWITCH};
-use crate::config::file;
 
 /// The surroundings with the new settings, if the file was rewritten. One that cannot be written stays as it is, and
 /// its old key is honoured.

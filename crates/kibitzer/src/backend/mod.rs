@@ -1,12 +1,13 @@
 //! The ways of remembering automatically.
 
 mod checks;
-pub mod hindsight;
-pub mod local;
+
 mod migration;
 pub mod takeover;
 
 use anyhow::Result;
+use kibitzer_base::config::backends::{AUTO_RECALL, AUTO_RETAIN, BACKEND, OLD_SWITCH};
+use kibitzer_base::faults;
 use kibitzer_core::event::Event;
 use kibitzer_core::outbox::Aside;
 use kibitzer_core::signal::Signal;
@@ -15,14 +16,14 @@ use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
 
 pub use self::checks::checks;
-pub use self::hindsight::candidates::{Memory, memories};
-pub use self::hindsight::tools::{call_tool, tools};
-use self::hindsight::{capture, courier, opening, settled};
 pub use self::migration::migrate;
 use crate::app::App;
-use crate::config::backends::{AUTO_RECALL, AUTO_RETAIN, BACKEND, OLD_SWITCH};
-use crate::state::journal::Journal;
-use crate::state::{faults, sessions};
+pub use crate::hindsight::candidates::{Memory, memories};
+pub use crate::hindsight::tools::{call_tool, tools};
+use crate::hindsight::{capture, courier, opening, settled};
+use crate::learn;
+use crate::record::journal::Journal;
+use crate::record::sessions;
 
 const SUMMARY: &str = "memory-summary";
 const UNSETTLED: &str = "hindsight-unsettled";
@@ -58,11 +59,11 @@ impl Backend {
 
 /// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a subagent.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-struct Edges {
+pub struct Edges {
     start: bool,
     prompt: bool,
-    answer: bool,
-    end: bool,
+    pub answer: bool,
+    pub end: bool,
 }
 
 impl Edges {
@@ -127,7 +128,7 @@ pub fn after_step(app: &App, host: Host, report: &Report, journal: &Journal) -> 
 
 /// Runs in the background when a session starts or notes have changed.
 pub fn chores(app: &App) -> Result<()> {
-    if Backend::of(app) == Backend::Local { local::chores(app) } else { Ok(()) }
+    if Backend::of(app) == Backend::Local { learn::chores(app) } else { Ok(()) }
 }
 
 fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {
@@ -135,7 +136,7 @@ fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {
     if !journal.session()?.first_time(SUMMARY) {
         return Ok(());
     }
-    let Some(summary) = local::summary(app) else { return Ok(()) };
+    let Some(summary) = learn::summary(app) else { return Ok(()) };
     let text = fitted(host, &summary);
     journal.update(|session| {
         if session.first_time(SUMMARY) {
@@ -146,7 +147,7 @@ fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {
 }
 
 /// As much of `text` as the host will pass on whole, once it is escaped.
-fn fitted(host: Host, text: &str) -> String {
+pub fn fitted(host: Host, text: &str) -> String {
     if host != Host::Claude {
         return text.into();
     }

@@ -5,15 +5,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kibitzer_base::config::backends::{API_TOKEN, API_URL, BACKEND, DYNAMIC_BANK, OLD_SWITCH};
+use kibitzer_base::config::key::Kind;
+use kibitzer_base::encoding::decode;
+use kibitzer_base::{config, files};
 use kibitzer_hosts::Host;
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
 use crate::app::App;
-use crate::config::backends::{API_TOKEN, API_URL, BACKEND, DYNAMIC_BANK, OLD_SWITCH};
-use crate::config::key::Kind;
-use crate::notes::encoding::decode;
-use crate::{config, files, omo};
+use crate::omo;
 
 const MAX_BYTES: u64 = 1 << 20;
 

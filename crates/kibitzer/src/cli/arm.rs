@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
+use kibitzer_base::clock::now;
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
-use crate::arming::asking::{Asker, NO_MODEL};
-use crate::arming::author::Author;
-use crate::arming::{self, Outcome};
-use crate::clock::now;
-use crate::models;
+use crate::arm::Outcome;
+use crate::arm::asking::{Asker, NO_MODEL};
+use crate::arm::author::Author;
 use crate::notes::{Catalog, Entry};
+use crate::{arm, models};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -43,7 +43,7 @@ impl Args {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let _lease = (!args.dry_run).then(|| wait_for(output, "arming", |wait| arming::lease(app, wait))).transpose()?;
+    let _lease = (!args.dry_run).then(|| wait_for(output, "arming", |wait| arm::lease(app, wait))).transpose()?;
     let entries = choose(app, args, output)?;
     if entries.is_empty() {
         return output.text("No note needs arming.");
@@ -52,7 +52,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         bail!("{NO_MODEL}. Without one, ask your agent to arm your Kibitzer notes: it has a skill for that");
     }
     let author = Author::new(app);
-    let estimate = arming::estimate(&author, &entries);
+    let estimate = arm::estimate(&author, &entries);
     output.say(format!("Arming {} takes {}.", counted(entries.len(), "note"), cost(app, estimate)));
     if args.dry_run {
         let row = |entry: &Entry| json!({"path": entry.card.path, "store": entry.store, "outcome": "pending"});
@@ -66,7 +66,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let bar = output.progress("Arming");
     bar.set_length(entries.len() as u64);
     bar.enable_steady_tick(Duration::from_millis(500));
-    let report = arming::arm(&asker, &author, &entries, &mut || bar.inc(1))?;
+    let report = arm::arm(&asker, &author, &entries, &mut || bar.inc(1))?;
     drop(bar);
     output.warn_all(&report.warnings);
     report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;
@@ -95,7 +95,7 @@ fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
         if untrusted > 0 {
             output.say(format!("Left out until `kibitzer trust`: {}.", counted(untrusted, "note")));
         }
-        return Ok(arming::pending(app, &all));
+        return Ok(arm::pending(app, &all));
     }
     let mut chosen = Vec::new();
     for name in &args.paths {
@@ -110,11 +110,11 @@ fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
     }
     chosen.sort_by(|a, b| a.card.id.cmp(&b.card.id));
     chosen.dedup_by(|a, b| a.card.id == b.card.id);
-    let pending = arming::pending(app, &chosen);
+    let pending = arm::pending(app, &chosen);
     chosen.retain(|entry| {
         let why_not = match entry.card.silence(now()) {
             Some((_, reason)) => reason,
-            None if !arming::may_arm(entry) => "it is under system/, or cannot be read",
+            None if !arm::may_arm(entry) => "it is under system/, or cannot be read",
             None if args.again || pending.contains(entry) => return true,
             None => "it has `triggers` already; --again replaces them",
         };

@@ -1,6 +1,7 @@
 //! `kibitzer completions`, and the man page.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use anyhow::Result;
 use clap::Command;

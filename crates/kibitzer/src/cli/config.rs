@@ -1,12 +1,13 @@
 //! `kibitzer config`.
 
 use anyhow::Result;
+use kibitzer_base::config;
+use kibitzer_base::config::all_keys;
+use kibitzer_base::config::key::Kind;
 use serde_json::{Value, json};
 
 use super::output::{Line, Output};
 use crate::app::App;
-use crate::config::key::Kind;
-use crate::config::{self, all_keys};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,10 +2,11 @@
 
 use anstyle::AnsiColor;
 use anyhow::Result;
+use kibitzer_base::finding::{Finding, Level};
 
 use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
-use crate::doctor::{self, Finding, Level};
+use crate::doctor;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,13 +4,14 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use kibitzer_base::config::Config;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
+use kibitzer_base::project::Project;
+use kibitzer_base::variables::Variables;
 use kibitzer_hosts::HostDirs;
 
-use crate::app::{App, Variables};
-use crate::config::Config;
-use crate::dirs::Dirs;
-use crate::files;
-use crate::project::Project;
+use crate::app::App;
 
 /// What Gemini CLI, and Bun under omp and OpenCode, load without being asked.
 const DOTENV_FILES: [&str; 9] = [

@@ -5,20 +5,20 @@ mod sample;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kibitzer_base::config;
+use kibitzer_base::config::{Key, keys};
 use kibitzer_hosts::Host;
 use kibitzer_model::Login;
 
 use self::found::Found;
 use super::output::{Line, Output, counted};
 use super::spending::{cost, tokens};
-use super::{arm, learn};
 use crate::app::App;
-use crate::arming::asking::NO_MODEL;
-use crate::arming::author::Author;
-use crate::backend::{local, takeover};
-use crate::config::{self, Key, keys};
+use crate::arm::asking::NO_MODEL;
+use crate::arm::author::Author;
+use crate::backend::takeover;
 use crate::notes::Catalog;
-use crate::{arming, models, setup};
+use crate::{arm, learn, models, setup};
 
 /// Per 100 events, before any caching. docs/arming.md says how it was measured.
 const JUDGE_TOKENS: u64 = 50_000;
@@ -113,14 +113,14 @@ impl Offers<'_> {
         }
         let limit = app.config.number(&keys::DAILY_TOKENS);
         if choices.arm.is_none() && !found.unarmed.is_empty() && self.is_open() {
-            let estimate = arming::estimate(&Author::new(app), &found.unarmed);
+            let estimate = arm::estimate(&Author::new(app), &found.unarmed);
             let later = if is_unset(app, &keys::AUTO_ARM) { ", and new ones in the background" } else { "" };
             let notes = counted(found.unarmed.len(), "note");
             let question = format!("Write triggers for {notes} now ({}){later}?", cost(app, estimate));
             choices.arm = self.ask(&question, estimate <= limit)?;
         }
         if choices.learn.is_none() && !found.plan.sessions.is_empty() && self.is_open() {
-            let (estimate, sessions) = (local::estimate(app, &found.plan), found.plan.sessions.len());
+            let (estimate, sessions) = (learn::estimate(app, &found.plan), found.plan.sessions.len());
             let sessions = counted(sessions, "past session");
             let question = format!("Send the model {sessions}, redacted, to learn from ({})?", cost(app, estimate));
             choices.learn = self.ask(&question, estimate <= limit)?;
@@ -216,20 +216,20 @@ fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
 fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
     if choices.arm == Some(true) {
         output.text("")?;
-        arm::run(app, &arm::Args::agreed(), output)?;
+        super::arm::run(app, &super::arm::Args::agreed(), output)?;
     }
     if choices.learn == Some(true) {
         output.text("")?;
-        learn::run(app, true, output)?;
+        super::learn::run(app, true, output)?;
     }
     Ok(())
 }
 
 /// What is left to do, and how.
 fn advise(app: &App, catalog: &Catalog, found: &Found, choices: &Choices, output: &Output) -> Result<()> {
-    let unarmed = arming::unarmed(app, &catalog.entries()?);
+    let unarmed = arm::unarmed(app, &catalog.entries()?);
     if unarmed > 0 {
-        output.text(format!("Unarmed: {}; {}.", counted(unarmed, "note"), arming::advice(app)))?;
+        output.text(format!("Unarmed: {}; {}.", counted(unarmed, "note"), arm::advice(app)))?;
     }
     if models::deep_category(app).is_none() {
         output

@@ -1,19 +1,19 @@
 //! `kibitzer hook HOST`. Whatever happens, it exits 0 in good time with an empty or a valid reply.
 
-use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe};
+use std::io::Write;
+use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
+use std::{io, panic};
 
 use anyhow::{Context, Result};
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::{database, faults, files};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::{parse, render};
 
 use super::environment::Environment;
-use crate::dirs::Dirs;
-use crate::files;
-use crate::runtime::live::Hook;
-use crate::state::{database, faults};
+use crate::engine::live::Hook;
 
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 /// Only a stuck disk, or a host that never closes stdin, takes this long.

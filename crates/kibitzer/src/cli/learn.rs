@@ -3,32 +3,32 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use kibitzer_base::clock::date;
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, advance, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
-use crate::arming::asking::{Asker, NO_MODEL};
+use crate::arm::asking::{Asker, NO_MODEL};
 use crate::backend::Backend;
-use crate::backend::local::{self, Draft, Plan, Report};
-use crate::clock::date;
-use crate::models;
+use crate::learn::{Draft, Plan, Report};
 use crate::notes::overlay::Arming;
+use crate::{learn, models};
 
 /// `is_agreed` says that the user has seen the estimate.
 pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     ensure!(models::deep_category(app).is_some(), NO_MODEL);
-    let _lease = wait_for(output, "learning", |wait| local::lease(app, wait))?;
+    let _lease = wait_for(output, "learning", |wait| learn::lease(app, wait))?;
     let plan = Plan::new(app, false)?;
     output.warn_all(&plan.warnings);
     if plan.live > 0 {
         output.say(format!("Left out while still running: {}.", counted(plan.live, "session")));
     }
-    local::tidy(app, &plan)?;
+    learn::tidy(app, &plan)?;
     if plan.is_empty() {
         return output.text("Nothing new to learn from this project's sessions of the last 30 days.");
     }
-    let estimate = local::estimate(app, &plan);
+    let estimate = learn::estimate(app, &plan);
     let work = match plan.sessions.len() {
         0 => format!("Finishing {}", counted(plan.unfinished, "lesson")),
         count => format!("Learning from {}", counted(count, "session")),
@@ -42,7 +42,7 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     let bar = output.progress("Reading sessions");
     bar.enable_steady_tick(Duration::from_millis(500));
     let report =
-        local::learn(&asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
+        learn::learn(&asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
     drop(bar);
     report.notes.iter().try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
     conclude(app, &plan, &report, asker.spent(), output)
@@ -74,7 +74,7 @@ fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output
     if report.waits {
         output.say("They count once `kibitzer note review` accepts them.");
     } else if !report.notes.is_empty() {
-        output.say(format!("The overview is {}.", local::folder(app).join("MEMORY.md").display()));
+        output.say(format!("The overview is {}.", learn::folder(app).join("MEMORY.md").display()));
     }
     if plan.beyond > 0 {
         output.say(format!("Run `kibitzer memory learn` again for {} more.", counted(plan.beyond, "older session")));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use kibitzer_base::project::Project;
 use serde_json::json;
 
 use super::output::{Output, counted};
@@ -12,7 +13,6 @@ use crate::notes::choices::Choices;
 use crate::notes::inbox::Inbox;
 use crate::notes::sources::Source;
 use crate::notes::{NotePath, Store, note};
-use crate::project::Project;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,16 +1,18 @@
 //! `kibitzer mcp`.
 
-use std::io::{self, BufReader, IsTerminal, Write};
+use std::io;
+use std::io::{BufReader, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
+use kibitzer_base::files;
 use kibitzer_hosts::hook;
 use serde_json::Value;
 
 use super::output::Output;
 use crate::app::App;
-use crate::files;
-use crate::mcp::{self, Reply};
+use crate::mcp;
+use crate::mcp::Reply;
 
 #[derive(clap::Args)]
 pub struct Args {

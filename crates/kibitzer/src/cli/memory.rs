@@ -1,14 +1,14 @@
 //! `kibitzer memory`.
 
 use anyhow::{Result, bail};
+use kibitzer_base::faults;
 use serde_json::{Map, Value, json};
 
-use super::learn;
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::backend::hindsight::{courier, health, opening, tools};
-use crate::backend::{Backend, local};
-use crate::state::faults;
+use crate::backend::Backend;
+use crate::hindsight::{courier, health, opening, tools};
+use crate::learn;
 
 const IS_OFF: &str = "The backend is off. `kibitzer config set memory.backend local` or `hindsight` turns one on.";
 
@@ -54,7 +54,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         None => view(app, backend, "", output),
         Some(Command::View { query }) => view(app, backend, &query.join(" "), output),
         Some(Command::Learn) if backend == Backend::Hindsight => flush(app, output),
-        Some(Command::Learn) => learn::run(app, false, output),
+        Some(Command::Learn) => super::learn::run(app, false, output),
         Some(Command::Stats) => stats(app, backend, output),
         Some(Command::Clear { yes }) => clear(app, backend, *yes, output),
         Some(Command::Deliver { besides }) => in_background(courier::run(app, besides.as_deref())),
@@ -69,7 +69,7 @@ fn view(app: &App, backend: Backend, query: &str, output: &Output) -> Result<()>
             opening::latest(app),
             "The latest session was given no memories. `kibitzer memory view WORDS` asks the server.",
         ),
-        Backend::Local => (local::summary(app), "There is no summary yet. `kibitzer memory learn` writes one."),
+        Backend::Local => (learn::summary(app), "There is no summary yet. `kibitzer memory learn` writes one."),
         Backend::Off => (None, IS_OFF),
     };
     output.row(&json!({"backend": backend.name(), "text": text}), text.as_deref().unwrap_or(why_none))
@@ -92,7 +92,7 @@ fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
     let mut figures = Map::from_iter([("backend".into(), json!(backend.name()))]);
     match backend {
         Backend::Off => {}
-        Backend::Local => figures.extend(local::stats(app)?.into_iter().map(|(name, n)| (name.into(), json!(n)))),
+        Backend::Local => figures.extend(learn::stats(app)?.into_iter().map(|(name, n)| (name.into(), json!(n)))),
         Backend::Hindsight => figures.extend(serde_json::from_value::<Map<_, _>>(json!(health::stats(app)?))?),
     }
     for (name, value) in figures.iter().filter(|(_, value)| !value.is_null()) {
@@ -105,7 +105,7 @@ fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
 fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> {
     let (question, noun, clear): (_, _, fn(&App) -> Result<usize>) = match backend {
         Backend::Off => return output.row(&json!({"backend": "off", "removed": 0}), IS_OFF),
-        Backend::Local => ("Remove what was learned in this project?", "file", local::clear),
+        Backend::Local => ("Remove what was learned in this project?", "file", learn::clear),
         Backend::Hindsight => {
             ("Delete this project's memories from the server, for everyone and for good?", "document", health::clear)
         }

@@ -31,12 +31,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
+use kibitzer_base::faults;
 
 use self::environment::Environment;
 use self::output::{Output, Reported};
 use crate::app::App;
-use crate::state::faults;
-use crate::{backend, runtime};
+use crate::{backend, engine};
 
 /// A quiet memory for coding agents: one line, only when a stored note should change the next step.
 #[derive(Parser)]
@@ -167,9 +167,9 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Config(args) => config::run(app, &args, output),
         Command::Tips(args) => tips::run(app, &args, output),
         Command::Mcp(args) => mcp::run(app, &args, output),
-        Command::Chores => runtime::chores::run(app),
+        Command::Chores => engine::chores::run(app),
         Command::Worker { session } => {
-            faults::noting(&app.dirs, "worker", runtime::worker::run(app, &session));
+            faults::noting(&app.dirs, "worker", engine::worker::run(app, &session));
             Ok(())
         }
         Command::Hook { .. } | Command::Completions(_) | Command::Man => bail!("`hook` must be the first argument"),

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
+use kibitzer_base::clock::now;
 use kibitzer_core::Millis;
 use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::clock::now;
-use crate::insight::word;
+use crate::inspect::word;
 use crate::notes::Catalog;
 use crate::notes::choices::Choices;
 use crate::notes::sources::GLOBAL;

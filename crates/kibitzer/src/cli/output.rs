@@ -1,6 +1,7 @@
 //! Printing. Results go to stdout, as text or as JSON Lines, and everything else to stderr.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Result, ensure};

@@ -11,13 +11,14 @@ use super::index::prepare;
 use super::output::{Line, Output, counted};
 use super::why;
 use crate::app::App;
-use crate::insight::account::Account;
-use crate::insight::explain::{self, Cause};
-use crate::insight::{self, timeline};
-use crate::models::{self, Metered};
+use crate::engine::replay::{Item, Judging, Replay};
+use crate::inspect::account::Account;
+use crate::inspect::explain::Cause;
+use crate::inspect::{explain, timeline};
+use crate::models::Metered;
 use crate::notes::finder::Finder;
-use crate::runtime::replay::{Item, Judging, Replay};
-use crate::state::mark::Mark;
+use crate::record::mark::Mark;
+use crate::{inspect, models};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +51,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let mut replay = Replay::new(app, args.memory.as_deref())?;
     // The user's choices are about the project's notes, and not about a folder that stands in for them.
     let entries =
-        if args.memory.is_some() { replay.catalog.entries() } else { insight::entries(app, &replay.catalog) }?;
+        if args.memory.is_some() { replay.catalog.entries() } else { inspect::entries(app, &replay.catalog) }?;
     for entry in &entries {
         output.warn_of_problems(entry);
     }

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indicatif::HumanBytes;
+use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
-use kibitzer_hosts::repair::{self, Checked, Piece, PieceKind, Repaired, Verdict};
+use kibitzer_hosts::repair;
+use kibitzer_hosts::repair::{Checked, Piece, PieceKind, Repaired, Verdict};
 use serde_json::{Value, json};
 
 use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
-use crate::files;
 
 const ERROR_CHARS: usize = 300;
 

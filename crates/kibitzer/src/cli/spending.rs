@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kibitzer_base::config::keys;
+use kibitzer_base::files::Lock;
 
 use super::output::Output;
 use crate::app::App;
-use crate::config::keys;
-use crate::files::Lock;
 use crate::models;
 
 const LEASE_PATIENCE: Duration = Duration::from_secs(3600);

@@ -3,17 +3,17 @@
 use anstyle::AnsiColor;
 use anyhow::Result;
 use indicatif::HumanCount;
+use kibitzer_base::clock::ago;
+use kibitzer_base::faults::CountedFault;
 use kibitzer_core::text::one_line;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::arming;
-use crate::clock::ago;
-use crate::insight::account::no_session;
-use crate::insight::activity::Activity;
-use crate::insight::status::Status;
-use crate::insight::word;
-use crate::state::faults::CountedFault;
+use crate::arm;
+use crate::inspect::account::no_session;
+use crate::inspect::activity::Activity;
+use crate::inspect::status::Status;
+use crate::inspect::word;
 
 const FAULTS_SHOWN: usize = 3;
 
@@ -57,7 +57,7 @@ fn notes(app: &App, status: &Status) -> Vec<Line> {
         notes => format!("{notes} ({}), {} armed{muted}", sources.join(", "), status.armed),
     };
     let waiting = [
-        (status.unarmed, "unarmed", arming::advice(app)),
+        (status.unarmed, "unarmed", arm::advice(app)),
         (status.untrusted, "untrusted", "silent until `kibitzer trust` shows and admits them"),
         (status.inbox, "to review", "`kibitzer note review`"),
         (status.global_inbox, "to review", "`kibitzer note review --global`"),

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::background;
 use crate::notes::Store;
-use crate::sync::{self, Outcome, Report, Request};
+use crate::sync::{Outcome, Report, Request};
+use crate::{background, sync};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::insight::account::{Kept, no_session};
-use crate::insight::{self, timeline};
+use crate::inspect;
+use crate::inspect::account::{Kept, no_session};
+use crate::inspect::timeline;
 use crate::notes::Catalog;
 
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         output.say(format!("{} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`.", no_session(app)));
         return Ok(());
     };
-    timeline::write(app, &file, &[kept.account(app)?], &insight::entries(app, &Catalog::recent(app)?)?)?;
+    timeline::write(app, &file, &[kept.account(app)?], &inspect::entries(app, &Catalog::recent(app)?)?)?;
     announce(&file, output);
     output.row(&json!({"file": file.to_string_lossy(), "session": kept.id()}), file.to_string_lossy())
 }

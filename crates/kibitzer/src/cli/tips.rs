@@ -1,18 +1,20 @@
 //! `kibitzer tips` and `--list-tips`.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
 use anstyle::AnsiColor;
 use anyhow::Result;
+use kibitzer_base::clock::now;
+use kibitzer_base::config;
 use kibitzer_hosts::Host;
 use serde_json::{Value, json};
 
 use super::output::{Line, Output};
 use crate::app::App;
-use crate::clock::now;
+use crate::setup;
 use crate::tips::{Gates, History, Tip, catalog};
-use crate::{config, setup};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -46,7 +46,8 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 /// Shows what the note could put before an agent unasked: its hint, or all of a standing note.
 fn show(app: &App, entry: &Entry, output: &Output) -> Result<()> {
     let card = &entry.card;
-    let place = entry.file.strip_prefix(&app.project.workspace).map_or_else(|_| card.id.clone(), crate::files::slashed);
+    let place =
+        entry.file.strip_prefix(&app.project.workspace).map_or_else(|_| card.id.clone(), kibitzer_base::files::slashed);
     let row = json!({
         "path": card.path, "store": entry.store, "description": entry.description,
         "hint": card.hint, "hold": card.hold, "triggers": card.triggers,

@@ -10,9 +10,10 @@ use serde_json::json;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::insight;
-use crate::insight::account::{Account, Kept, no_session};
-use crate::insight::explain::{self, Cause, Explanation};
+use crate::inspect;
+use crate::inspect::account::{Account, Kept, no_session};
+use crate::inspect::explain;
+use crate::inspect::explain::{Cause, Explanation};
 use crate::notes::Catalog;
 
 /// How many silent notes of each kind a person is shown, unless they ask for all.
@@ -38,7 +39,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         return Ok(());
     };
     let (account, catalog) = (kept.account(app)?, Catalog::recent(app)?);
-    let mut entries = insight::entries(app, &catalog)?;
+    let mut entries = inspect::entries(app, &catalog)?;
     let named = args.path.as_deref().map(|name| id_of(name, &catalog, &account)).transpose()?;
     let is_named = |id: &String| named.as_ref().is_none_or(|named| named == id);
     entries.retain(|entry| is_named(&entry.card.id));
@@ -60,7 +61,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     } else if let Some(spoken) = rows.iter().rfind(|row| row.outcome.spoke()).filter(|_| !output.json)
         && entries.iter().any(|entry| entry.card.id == spoken.id && !entry.card.muted)
     {
-        output.say(Line::new().dim(format!("Not useful? `kibitzer mute {}` silences it.", insight::word(&spoken.id))));
+        output.say(Line::new().dim(format!("Not useful? `kibitzer mute {}` silences it.", inspect::word(&spoken.id))));
     }
     Ok(())
 }

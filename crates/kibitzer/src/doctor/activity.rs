@@ -1,14 +1,15 @@
 //! When hosts last called, and what went wrong where nobody could be told.
 
 use anyhow::Result;
+use kibitzer_base::clock::{DAY, MINUTE, now};
+use kibitzer_base::faults;
+use kibitzer_base::faults::{CountedFault, Fault};
+use kibitzer_base::finding::Finding;
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 
-use super::Finding;
 use crate::app::App;
-use crate::clock::{DAY, MINUTE, now};
-use crate::state::faults::{CountedFault, Fault};
-use crate::state::{faults, sessions};
+use crate::record::sessions;
 
 const SESSIONS_CHECKED: usize = 20;
 const EVENTS_CHECKED: usize = 100;

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::clock::{DAY, ago, now};
+use kibitzer_base::finding::Finding;
 use kibitzer_core::Millis;
 use kibitzer_hosts::install::{Connection, Installer, Program};
 use kibitzer_hosts::{Host, capabilities};
 
-use super::Finding;
 use super::activity::LastEvents;
 use crate::app::App;
-use crate::clock::{DAY, ago, now};
 use crate::setup;
 
 pub fn connections(app: &App) -> Result<Vec<Finding>> {

@@ -1,7 +1,6 @@
 //! Checks that everything works. Each check is a small function, and one that fails does not stop the rest.
 
 mod activity;
-mod finding;
 mod hosts;
 mod model;
 mod notes;
@@ -9,8 +8,8 @@ mod settings;
 mod storage;
 
 use anyhow::Result;
+use kibitzer_base::finding::Finding;
 
-pub use self::finding::{Finding, Level};
 pub use self::model::try_models;
 use crate::app::App;
 
@@ -27,7 +26,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("storage", storage::databases),
     ("notes", notes::sources),
     ("notes", notes::notes),
-    ("upkeep", crate::insight::checks),
+    ("upkeep", crate::inspect::checks),
     ("index", notes::index),
     ("index", notes::embedding_model),
     ("model", model::categories),

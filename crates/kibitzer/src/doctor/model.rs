@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use kibitzer_base::clock::ago;
+use kibitzer_base::config::keys;
+use kibitzer_base::finding::Finding;
 use kibitzer_core::chat::Message;
 use kibitzer_model::Request;
 
-use super::Finding;
 use crate::app::App;
-use crate::clock::ago;
-use crate::config::keys;
-use crate::models::{self, Meter};
+use crate::models;
+use crate::models::Meter;
 
 fn in_use(app: &App) -> BTreeSet<String> {
     models::judge_category(app).into_iter().chain(models::deep_category(app).map(str::to_owned)).collect()

@@ -1,12 +1,12 @@
 //! Whether the notes can be read and found.
 
 use anyhow::Result;
+use kibitzer_base::config::keys;
+use kibitzer_base::finding::{Finding, Level};
 use kibitzer_search::{Embedder, embedding};
 
-use super::{Finding, Level};
 use crate::app::App;
-use crate::arming;
-use crate::config::keys;
+use crate::arm;
 use crate::notes::finder::{Finder, model_folder};
 use crate::notes::sources::Kind;
 use crate::notes::{Catalog, Entry};
@@ -34,7 +34,7 @@ pub fn notes(app: &App) -> Result<Vec<Finding>> {
     findings.extend(flaws.into_iter().take(FLAWS_SHOWN));
     let counts = [
         (hidden, "more flaws", "Run `kibitzer index` to see them all"),
-        (arming::unarmed(app, &entries), "unarmed", arming::advice(app)),
+        (arm::unarmed(app, &entries), "unarmed", arm::advice(app)),
         (count(|entry| entry.card.untrusted), "from other people, silent until admitted", "Run `kibitzer trust`"),
     ];
     let nonzero = counts.into_iter().filter(|(count, ..)| *count > 0);

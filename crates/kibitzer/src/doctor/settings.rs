@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use kibitzer_base::config::keys;
+use kibitzer_base::files;
+use kibitzer_base::finding::Finding;
 
-use super::Finding;
 use crate::app::App;
-use crate::config::keys;
-use crate::{files, setup};
+use crate::setup;
 
 pub fn config(app: &App) -> Result<Vec<Finding>> {
     let (config, fix) = (&app.config, "Correct it; until then the default applies");

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use kibitzer_base::finding::Finding;
+use kibitzer_base::{database, files};
 use rusqlite::{Connection, OpenFlags};
 
-use super::Finding;
 use crate::app::App;
-use crate::files;
-use crate::state::{database, sessions};
+use crate::record::sessions;
 
 const MEGABYTE: u64 = 1 << 20;
 const LOW_SPACE: u64 = 50 * MEGABYTE;

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
+use kibitzer_base::clock::now;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
 use serde_json::Value;
-
-use crate::clock::now;
-use crate::dirs::Dirs;
-use crate::files;
 
 /// The trail and one predecessor are kept, each of at most this size.
 const MAX_BYTES: u64 = 8 << 20;

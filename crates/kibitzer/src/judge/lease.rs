@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-
-use crate::dirs::Dirs;
-use crate::files::{self, Lock};
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
+use kibitzer_base::files::Lock;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -8,6 +8,7 @@ mod wake;
 mod workspace;
 
 use anyhow::Result;
+use kibitzer_base::config::keys;
 use kibitzer_core::Millis;
 use kibitzer_core::card::Card;
 use kibitzer_core::decision::{By, Decision, Outcome};
@@ -19,10 +20,9 @@ use kibitzer_search::Planner;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::config::keys;
 use crate::notes::Catalog;
 use crate::notes::finder::Finder;
-use crate::state::mark::Mark;
+use crate::record::mark::Mark;
 
 /// The session that a judge serves.
 pub trait Venue {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::workspace::{READ_CHARS, Workspace};
 use super::{Judge, OUTSIDE, Venue};
-use crate::state::mark::Mark;
+use crate::record::mark::Mark;
 
 const MAX_ENTRIES: usize = 30;
 const MAX_HITS: usize = 8;

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 use super::{Judge, Venue, tools};
 use crate::models::{CallError, Metered};
-use crate::state::mark::{self, Mark};
+use crate::record::mark;
+use crate::record::mark::Mark;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/judge.md");
 /// Room for a model that reasons before it answers.

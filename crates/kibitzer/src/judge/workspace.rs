@@ -1,17 +1,18 @@
 //! What the judge may see of the project: regular files inside it that git would not ignore, without `.git` and
 //! `.env` files. A file is redacted whole before any of it is matched or cut.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use ignore::overrides::OverrideBuilder;
+use kibitzer_base::files::slashed;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::cut;
 
 use super::tools::Told;
-use crate::files::slashed;
 
 pub(super) const READ_CHARS: usize = 6000;
 const FILE_BYTES: u64 = 2 << 20;

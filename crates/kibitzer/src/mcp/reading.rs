@@ -1,14 +1,15 @@
 //! `memory_search` and `memory_read`.
 
 use anyhow::{Result, ensure};
+use kibitzer_base::clock::now;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line, printable};
 use serde_json::json;
 
 use super::arguments::Arguments;
-use super::target::{self, Target};
+use super::target;
+use super::target::Target;
 use crate::app::App;
-use crate::clock::now;
 use crate::notes::finder::Finder;
 use crate::notes::{Catalog, Entry, Note};
 

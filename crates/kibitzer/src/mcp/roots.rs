@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::project::Project;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::app::App;
-use crate::project::Project;
 
 /// The surroundings as they are now, for work in `folder`.
 pub fn in_folder(app: &App, folder: &Path) -> App {

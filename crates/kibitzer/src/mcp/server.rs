@@ -2,8 +2,10 @@
 //! later one in which each request names its revision.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::io;
+use std::io::{BufRead, Read, Write};
+use std::sync::mpsc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;

@@ -1,19 +1,20 @@
 //! `memory_save`, `memory_edit` and `memory_delete`.
 
 use anyhow::{Result, bail, ensure};
+use kibitzer_base::clock::now;
 use kibitzer_core::hint;
 use kibitzer_core::text::one_line;
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::target::{self, Target};
+use super::target;
+use super::target::Target;
 use crate::app::App;
-use crate::clock::now;
-use crate::notes::backtest::Backtest;
-use crate::notes::overlay::{self, Arming};
-use crate::notes::saving::{self, Author, Write};
+use crate::backtest::Backtest;
+use crate::notes::overlay::Arming;
+use crate::notes::saving::{Author, Write};
 use crate::notes::sources::Kind;
-use crate::notes::{Catalog, Entry, Note, NotePath, Store, catalog, front_matter, similar, vetting};
+use crate::notes::{Catalog, Entry, Note, NotePath, Store, catalog, front_matter, overlay, saving, similar, vetting};
 
 /// The keys that hold one line of text.
 const LINES: [&str; 4] = ["description", "hint", "superseded_by", "expires"];

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use kibitzer_base::clock::now;
+use kibitzer_base::files;
+use kibitzer_base::files::Lock;
+use kibitzer_base::git::Blobs;
 
 use super::choices::Choices;
-use super::git::Blobs;
 use super::path::is_markdown;
 use super::{NotePath, Store, catalog, note, vetting};
-use crate::clock::now;
-use crate::files::{self, Lock};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
 const WRITER_PATIENCE: Duration = Duration::from_secs(120);

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::files;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
 use super::catalog;
 use super::sources::GLOBAL;
 use crate::app::App;
-use crate::files;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
 use kibitzer_core::Millis;
 use kibitzer_core::card::Card;
 use kibitzer_core::redact::Redacted;
@@ -12,8 +14,6 @@ use serde::{Deserialize, Serialize};
 use super::choices::Choices;
 use super::sources::{Kind, Source, note_id};
 use super::{Note, note, overlay};
-use crate::dirs::Dirs;
-use crate::files;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

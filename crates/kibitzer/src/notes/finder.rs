@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use kibitzer_base::config::keys;
+use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_search::{Document, Embedder, Index, embedding};
 
 use super::{Catalog, Entry, Note};
 use crate::app::App;
-use crate::config::keys;
-use crate::files;
 
 /// How long a caller that cannot wait spends on embedding. The project's chores do the rest.
 const SHORT_EMBEDDING: Duration = Duration::from_secs(3);

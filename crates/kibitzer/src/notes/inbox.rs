@@ -5,13 +5,13 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use kibitzer_base::clock::now;
+use kibitzer_base::files;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
-use super::saving::{self, Author};
-use super::{NotePath, Store, note};
-use crate::clock::now;
-use crate::files;
+use super::saving::Author;
+use super::{NotePath, Store, note, saving};
 
 /// There is at most one for each note: a later write replaces an earlier one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

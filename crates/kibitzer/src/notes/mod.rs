@@ -1,14 +1,13 @@
 //! Notes: reading them as people save them, writing them safely, and knowing what there is.
 
-pub mod backtest;
 pub mod catalog;
 mod change;
 pub mod choices;
-pub mod encoding;
+
 mod entry;
 pub mod finder;
 pub mod front_matter;
-pub mod git;
+
 pub mod history;
 pub mod inbox;
 pub mod note;

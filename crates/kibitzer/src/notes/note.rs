@@ -4,15 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
+use kibitzer_base::{encoding, files};
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::trigger::Trigger;
 use kibitzer_core::trigger::prefilter::Filter;
-use kibitzer_core::trigger::{self, Trigger};
-use kibitzer_core::{Millis, hint};
+use kibitzer_core::{Millis, hint, trigger};
 use serde_json::{Map, Value};
 
-use super::{encoding, front_matter, prose};
-use crate::files;
+use super::{front_matter, prose};
 
 pub const MAX_BYTES: u64 = 4 << 20;
 const MAX_TRIGGERS: usize = 100;

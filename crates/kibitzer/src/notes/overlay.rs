@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
 use kibitzer_core::trigger::Trigger;
 use serde::{Deserialize, Serialize};
 
 use super::Note;
-use crate::dirs::Dirs;
-use crate::files;
 
 /// No triggers means that the note is background only.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

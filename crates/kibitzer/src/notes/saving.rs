@@ -1,18 +1,19 @@
 //! The one way in which agents and backends write notes. It holds them to rules that do not bind a person.
 
 use anyhow::{Result, anyhow, ensure};
+use kibitzer_base::config::keys;
+use kibitzer_base::encoding;
 use kibitzer_core::card::is_system_path;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::one_line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::backtest::Backtest;
 use super::choices::Choices;
 use super::inbox::Inbox;
-use super::{Note, NotePath, Store, encoding, front_matter, history, vetting};
+use super::{Note, NotePath, Store, front_matter, history, vetting};
 use crate::app::App;
-use crate::config::keys;
+use crate::backtest::Backtest;
 
 /// The key that says who wrote the hint, where that is not the note's `source`.
 const HINT_SOURCE: &str = "hint_source";

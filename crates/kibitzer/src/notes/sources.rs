@@ -1,8 +1,11 @@
 //! The folders that notes are read from.
 
-use std::fs::{self, Metadata};
+use std::fs;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::config::keys;
+use kibitzer_base::files;
 use kibitzer_hosts::Host;
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +13,7 @@ use super::Store;
 use super::parallel::in_parallel;
 use super::path::{MAX_DEPTH, is_markdown};
 use crate::app::App;
-use crate::config::keys;
-use crate::{files, omo};
+use crate::omo;
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use kibitzer_base::files;
+use kibitzer_base::git::Git;
 
 use super::change::Change;
-use super::git::Git;
 use super::sources::{GLOBAL, PROJECT, note_id};
 use super::{NotePath, note};
 use crate::app::App;
-use crate::files;
 
 #[derive(Debug, Clone)]
 pub struct Store<'a> {

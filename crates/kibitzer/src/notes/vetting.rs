@@ -1,13 +1,14 @@
 //! The checks that a note meets before it is kept.
 
 use anyhow::{Result, anyhow, bail};
+use kibitzer_base::encoding;
 use kibitzer_core::hint;
 use kibitzer_core::redact::secrets;
 use kibitzer_core::trigger::{Patterns, everyday_match};
 use serde_json::Value;
 
-use super::backtest::Backtest;
-use super::{Note, NotePath, encoding, front_matter, note};
+use super::{Note, NotePath, front_matter, note};
+use crate::backtest::Backtest;
 
 /// Where the first secret is, and its kind. The header is also searched as it is read, since quoting can hide one.
 fn first_secret(text: &str) -> Option<(String, &'static str)> {

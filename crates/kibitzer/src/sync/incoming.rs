@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use kibitzer_base::clock::now;
+use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{head, one_line};
 
@@ -10,8 +12,6 @@ use super::record::Peer;
 use super::remote::{Item, Snapshot};
 use super::{Outcome, Report};
 use crate::app::App;
-use crate::clock::now;
-use crate::files;
 use crate::notes::choices::Choices;
 use crate::notes::path::is_markdown;
 use crate::notes::{Change, NotePath, Store, history, note, vetting};

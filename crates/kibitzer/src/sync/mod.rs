@@ -11,11 +11,11 @@ mod remote;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use kibitzer_base::files::Lock;
 
 use self::record::Record;
 use self::remote::Remote;
 use crate::app::App;
-use crate::files::Lock;
 use crate::notes::Store;
 
 /// How often to start again when someone else pushes first.

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use kibitzer_base::files;
+use kibitzer_base::git::Blobs;
 use kibitzer_core::redact::secrets;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
 use crate::app::App;
-use crate::files;
 use crate::notes::Store;
-use crate::notes::git::Blobs;
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 #[serde(default)]

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use kibitzer_base::git::Git;
 use kibitzer_core::redact::Redacted;
 
 use crate::notes::Store;
-use crate::notes::git::Git;
 
 const FETCHED: &str = "refs/kibitzer/remote";
 const DEFAULT_BRANCH: &str = "main";

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
+use kibitzer_base::clock::DAY;
+use kibitzer_base::config;
+use kibitzer_base::config::tips::{COOLDOWN, TIPS};
 use kibitzer_core::Millis;
-use kibitzer_hosts::Host;
-use kibitzer_hosts::capabilities::{self, Feature, Support};
+use kibitzer_hosts::capabilities::{Feature, Support};
 use kibitzer_hosts::install::Installer;
+use kibitzer_hosts::{Host, capabilities};
 use serde_json::Value;
 
 use super::catalog::{Shortcut, Tip};
 use super::history::History;
 use crate::app::App;
-use crate::clock::DAY;
-use crate::config::tips::{COOLDOWN, TIPS};
-use crate::{config, setup};
+use crate::setup;
 
 pub struct Gates<'a> {
     app: &'a App,

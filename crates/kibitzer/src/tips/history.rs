@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use kibitzer_base::clock::DAY;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
-
-use crate::clock::DAY;
-use crate::dirs::Dirs;
-use crate::files;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct History {

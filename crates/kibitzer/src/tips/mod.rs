@@ -5,15 +5,15 @@ mod gates;
 mod history;
 
 use anyhow::Result;
+use kibitzer_base::clock::now;
+use kibitzer_base::config::tips::TIPS;
+use kibitzer_base::files::Lock;
 use kibitzer_hosts::Host;
 
 pub use self::catalog::Tip;
 pub use self::gates::Gates;
 pub use self::history::History;
 use crate::app::App;
-use crate::clock::now;
-use crate::config::tips::TIPS;
-use crate::files::Lock;
 
 /// The line to show now, if one is due. It counts as shown.
 pub fn due(app: &App, host: Host) -> Result<Option<String>> {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde_json::{Value, json};
+
 use crate::common::model::{Answer, Model, last_message};
 use crate::common::{Home, bash, eventually, files_in, json_lines, secret, write};
-use serde_json::{Value, json};
 
 type Script = fn() -> Answer;
 

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use crate::common::{Home, files_in, json_lines, write};
 use serde_json::{Value, json};
+
+use crate::common::{Home, files_in, json_lines, write};
 
 const OFFLINE: &str = "[memory.embedding]\nenabled = false\n";
 

@@ -1,7 +1,8 @@
 //! The companions' settings and files, through the payloads of the pi extension.
 
-use crate::common::{Home, files_in, json_lines, secret, write};
 use serde_json::{Value, json};
+
+use crate::common::{Home, files_in, json_lines, secret, write};
 
 fn hook(home: &Home, event: &str, fields: Value) -> Value {
     json_lines(&home.pipe(&["hook", "pi"], home.payload("s", event, fields))).pop().unwrap_or_default()

@@ -4,8 +4,9 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
-use crate::common::{Home, files_in, json_lines, note_on, write};
 use serde_json::{Value, json};
+
+use crate::common::{Home, files_in, json_lines, note_on, write};
 
 fn healthy() -> Home {
     let home = Home::new();

@@ -4,8 +4,9 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use crate::common::{Home, eventually, files_in, note_on, secret, write};
 use serde_json::json;
+
+use crate::common::{Home, eventually, files_in, note_on, secret, write};
 
 const HOSTS: [&str; 6] = ["pi", "omp", "claude", "codex", "opencode", "gemini"];
 

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use crate::common::model::{Answer, Model, last_message};
 use crate::common::{Home, write};
-use serde_json::json;
 
 const HINT: &str = "A reseed wiped the staging accounts.";
 

@@ -4,9 +4,10 @@
 use std::fs;
 use std::path::Path;
 
-use crate::common::{Home, files_in, write};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+
+use crate::common::{Home, files_in, write};
 
 /// A home with the sample in it, whose project has been moved to the test's folder.
 fn restored(version: u32) -> Home {

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use serde_json::{Value, json};
+
 use crate::common::tools::{saving, with};
 use crate::common::{Home, note_on, secret, write};
-use serde_json::{Value, json};
 
 fn column(rows: &[Value], name: &str) -> Value {
     rows.iter().map(|row| row[name].clone()).collect()

@@ -3,9 +3,10 @@
 use std::fs;
 use std::sync::{Arc, Condvar, Mutex};
 
+use serde_json::{Value, json};
+
 use crate::common::model::{Answer, INPUT_TOKENS, Model, last_message};
 use crate::common::{Home, bash, eventually, files_in, secret, write};
-use serde_json::{Value, json};
 
 const NOTE: &str = "---\ndescription: Resetting the staging database wipes support cases\n---\n\
                     The staging database is shared with support. Resetting the staging database wiped their open cases.\n";

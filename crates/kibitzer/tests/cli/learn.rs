@@ -1,14 +1,16 @@
 //! The `local` backend: `memory learn` and learning in the background, against a scripted model.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
+use serde_json::{Value, json};
+
 use crate::common::model::{Answer, Model, last_message};
 use crate::common::{Home, eventually, files_in, json_lines, secret, write};
-use serde_json::{Value, json};
 
 const YARN: &str = "From now on we install with yarn";
 const PNPM: &str = "From now on we install with pnpm";

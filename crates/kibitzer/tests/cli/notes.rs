@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use crate::common::{Home, bash, files_in, note_on, secret, write};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+
+use crate::common::{Home, bash, files_in, note_on, secret, write};
 
 #[test]
 fn a_note_is_saved_shown_edited_and_removed_with_one_commit_each() {

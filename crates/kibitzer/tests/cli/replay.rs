@@ -1,7 +1,8 @@
 //! `kibitzer replay`, and the example that the README starts with.
 
-use crate::common::{Home, bash, files_in, note_on, write};
 use serde_json::json;
+
+use crate::common::{Home, bash, files_in, note_on, write};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 

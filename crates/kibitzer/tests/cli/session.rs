@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use crate::common::{Home, secret, write};
 use serde_json::json;
+
+use crate::common::{Home, secret, write};
 
 #[test]
 fn check_names_the_prompt_and_repair_sets_it_aside() {

@@ -1,7 +1,8 @@
 //! `status`.
 
-use crate::common::{Home, files_in, note_on, secret, write};
 use serde_json::{Value, json};
+
+use crate::common::{Home, files_in, note_on, secret, write};
 
 fn status(home: &Home) -> Value {
     home.json(&["status"]).remove(0)

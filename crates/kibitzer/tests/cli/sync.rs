@@ -7,9 +7,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde_json::json;
+
 use crate::common::tools::kills;
 use crate::common::{Home, note_on, secret, write};
-use serde_json::json;
 
 struct Team {
     one: Home,

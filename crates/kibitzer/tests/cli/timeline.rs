@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use crate::common::model::{Answer, INPUT_TOKENS, Model};
 use crate::common::{Home, bash, files_in, note_on, secret, write};
-use serde_json::{Value, json};
 
 fn data_of(file: impl AsRef<Path>) -> Value {
     let page = fs::read_to_string(file).unwrap();

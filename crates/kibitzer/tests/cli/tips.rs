@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fs, thread};
 
-use crate::common::{Home, write};
 use regex::Regex;
 use serde_json::{Map, Value, json};
+
+use crate::common::{Home, write};
 
 fn catalog(home: &Home) -> Vec<Value> {
     serde_json::from_str(&home.run(&["--list-tips"])).unwrap()

@@ -1,8 +1,9 @@
 //! `note list`, `note test` and the upkeep checks of `doctor`.
 
+use serde_json::{Value, json};
+
 use crate::common::model::{Answer, Model};
 use crate::common::{Home, json_lines, note_on, write};
-use serde_json::{Value, json};
 
 /// The remarks of one kind, each after its note's path.
 fn remarks(home: &Home, concern: &str) -> Vec<String> {

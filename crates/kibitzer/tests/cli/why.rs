@@ -1,7 +1,8 @@
 //! `why` and `replay --why`.
 
-use crate::common::{Home, bash, note_on, secret, write};
 use serde_json::{Value, json};
+
+use crate::common::{Home, bash, note_on, secret, write};
 
 fn note(header: &str) -> String {
     format!("---\nhint: This went wrong before.\n{header}\n---\nMore.\n")

@@ -5,9 +5,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Instant;
 
+use serde_json::json;
+
 use crate::common::tools::{kills, saving};
 use crate::common::{Home, files_in, note_on, write};
-use serde_json::json;
 
 #[test]
 fn twenty_parallel_writers_give_twenty_commits_whatever_the_users_git_says() {

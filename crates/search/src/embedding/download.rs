@@ -1,9 +1,10 @@
 //! Fetching the model. A file gets its real name only once its checksum is right.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 use ureq::Agent;

@@ -10,9 +10,8 @@ use std::thread;
 
 use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 
-pub use download::{HUB, download, is_downloaded};
-use wordpiece::WordPiece;
-
+pub use self::download::{HUB, download, is_downloaded};
+use self::wordpiece::WordPiece;
 use crate::{Error, Result};
 
 pub const DIMENSIONS: usize = 384;

@@ -14,8 +14,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-pub(crate) use rank::Query;
-
+pub(crate) use self::rank::Query;
 use crate::{Error, Result, lock};
 
 const FILE: &str = "search.db";

@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 use kibitzer_core::event::{Cursor, Event};
 use serde::{Deserialize, Serialize};
 
+use self::step::Step;
 use crate::index::Query;
 use crate::{Embedder, Hit, Index, Result};
-use step::Step;
 
 pub const MAX_CANDIDATES: usize = 8;
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::app::App;
-use crate::arming;
-use crate::backend::local::Plan;
+use crate::arm;
 use crate::cli::output::{Output, counted};
+use crate::learn::Plan;
 use crate::notes::{Catalog, Entry};
 
 pub struct Found {
@@ -25,7 +25,7 @@ impl Found {
         let plan = Plan::new(app, false).inspect_err(warn).unwrap_or_default();
         Self {
             project: app.project.workspace.display().to_string(),
-            unarmed: arming::pending(app, &entries),
+            unarmed: arm::pending(app, &entries),
             entries,
             plan,
         }

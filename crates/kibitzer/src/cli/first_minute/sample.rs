@@ -3,6 +3,7 @@
 
 use anstyle::AnsiColor;
 use anyhow::Result;
+use kibitzer_base::clock::{date, millis, now};
 use kibitzer_core::card::Card;
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
@@ -15,7 +16,6 @@ use kibitzer_hosts::transcript::Saved;
 
 use crate::app::App;
 use crate::cli::output::{Line, Output};
-use crate::clock::{date, millis, now};
 use crate::notes::Catalog;
 use crate::past;
 

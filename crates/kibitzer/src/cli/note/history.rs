@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
+use kibitzer_base::encoding;
 use serde_json::{Value, json};
 
 use super::diff;
 use crate::app::App;
 use crate::cli::output::{Line, Output};
 use crate::notes::choices::Choices;
-use crate::notes::history::{self, Revision, Touched};
-use crate::notes::{NotePath, Store, encoding};
+use crate::notes::history::{Revision, Touched};
+use crate::notes::{NotePath, Store, history};
 
 #[derive(clap::Args)]
 pub struct Args {

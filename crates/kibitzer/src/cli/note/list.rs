@@ -2,16 +2,17 @@
 
 use anstyle::AnsiColor;
 use anyhow::Result;
+use kibitzer_base::clock::now;
 use kibitzer_core::text::cut;
 use serde_json::json;
 
 use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
-use crate::clock::now;
-use crate::insight::upkeep::{self, Concern, Remark};
+use crate::inspect::upkeep;
+use crate::inspect::upkeep::{Concern, Remark};
 use crate::notes::sources::GLOBAL;
 use crate::notes::{Catalog, Entry, Store};
-use crate::{arming, insight};
+use crate::{arm, inspect};
 
 const DESCRIPTION_CHARS: usize = 100;
 
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let entries = insight::entries(app, &Catalog::current(app)?)?;
+    let entries = inspect::entries(app, &Catalog::current(app)?)?;
     let remarks = upkeep::review(app, &entries);
     let remarks_on = |entry: &Entry| remarks[entry.card.id.as_str()].as_slice();
     let is_stale = |entry: &&Entry| !remarks_on(entry).is_empty() || !entry.problems.is_empty();
@@ -47,7 +48,7 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
     }
     let unarmed = listed.iter().flat_map(|entry| remarks_on(entry)).filter(|it| it.concern == Concern::Unarmed).count();
     let footers = [
-        (unarmed, "unarmed note", arming::advice(app)),
+        (unarmed, "unarmed note", arm::advice(app)),
         (untrusted.len(), "untrusted note", "not listed until `kibitzer trust`"),
         (if store.is_global { 0 } else { others.len() }, "global note", "listed with --global"),
     ];
@@ -59,7 +60,7 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
 
 fn print(entry: &Entry, remarks: &[Remark], output: &Output) -> Result<()> {
     let Entry { card, description, store, .. } = entry;
-    let marks = insight::marks(entry, now());
+    let marks = inspect::marks(entry, now());
     let row = json!({
         "path": card.path, "description": description, "store": store, "id": card.id,
         "triggers": card.triggers.len(), "marks": marks, "upkeep": remarks,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use kibitzer_base::clock::{ago, now};
 use kibitzer_core::card::Card;
 use kibitzer_core::decision::{Decision, Outcome};
 use kibitzer_core::event::{Action, Change, Event};
@@ -14,10 +15,9 @@ use serde_json::json;
 use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
 use crate::cli::why::verdict;
-use crate::clock::{ago, now};
-use crate::insight::explain::Cause;
-use crate::insight::trial::{Past, Trial};
-use crate::insight::word;
+use crate::inspect::explain::Cause;
+use crate::inspect::trial::{Past, Trial};
+use crate::inspect::word;
 use crate::notes::choices::Choices;
 use crate::notes::{Catalog, Store};
 use crate::policy;

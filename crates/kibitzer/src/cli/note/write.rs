@@ -1,18 +1,20 @@
 //! `kibitzer note add`, `edit` and `rm`.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use kibitzer_base::{encoding, files};
 use serde_json::json;
 
 use crate::app::App;
+use crate::background;
+use crate::backtest::Backtest;
 use crate::cli::output::{Output, counted};
-use crate::notes::backtest::Backtest;
 use crate::notes::sources::{GLOBAL, Kind};
-use crate::notes::{Catalog, Note, NotePath, Store, encoding, note, vetting};
-use crate::{background, files};
+use crate::notes::{Catalog, Note, NotePath, Store, note, vetting};
 
 pub const EXAMPLE: &str = r"Example:
   kibitzer note add force-push.md <<'EOF'

@@ -10,17 +10,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use kibitzer_base::config::keys;
+use kibitzer_base::files::Lock;
+use kibitzer_base::{database, files};
 use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 pub use self::refresh::Progress;
 use super::choices::Choices;
-use super::sources::{self, GLOBAL, Source};
-use super::{Entry, NotePath};
+use super::sources::{GLOBAL, Source};
+use super::{Entry, NotePath, sources};
 use crate::app::App;
-use crate::config::keys;
-use crate::files::{self, Lock};
-use crate::state::database;
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
 const FILE: &str = "catalog-1.db";

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use kibitzer_base::database;
+use kibitzer_base::dirs::Dirs;
 use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 
 use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
-use crate::dirs::Dirs;
 use crate::notes::choices::Choices;
 use crate::notes::parallel::in_parallel;
-use crate::notes::sources::{self, Kind, Source};
-use crate::notes::{Entry, overlay};
-use crate::state::database;
+use crate::notes::sources::{Kind, Source};
+use crate::notes::{Entry, overlay, sources};
 
 /// Hooks cannot read while a transaction commits, so each is kept short.
 const BATCH: usize = 8000;

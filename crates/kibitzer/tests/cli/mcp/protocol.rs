@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc;
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use serde_json::{Value, json};

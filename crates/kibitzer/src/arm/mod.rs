@@ -1,0 +1,184 @@
+//! Has a model write hints and triggers for notes that lack them.
+
+pub mod asking;
+pub mod author;
+mod keeping;
+mod layout;
+mod ledger;
+pub mod patience;
+mod review;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use kibitzer_base::clock::now;
+use kibitzer_base::config::keys;
+use kibitzer_base::files::Lock;
+
+use self::asking::{Asker, Setback};
+use self::author::Author;
+use self::keeping::Job;
+pub use self::keeping::with_arming;
+use self::ledger::Ledger;
+pub use self::ledger::substance;
+use crate::app::App;
+use crate::models;
+use crate::notes::overlay::Arming;
+use crate::notes::{Catalog, Entry, Store, catalog};
+
+/// The background commits, looks at the settings and lets a waiting command in after this many notes.
+const BATCH: usize = 10;
+
+/// What became of one note.
+pub type Outcome = Result<Arming, String>;
+
+/// Whether the note may be sent to a model and could speak.
+pub fn may_arm(entry: &Entry) -> bool {
+    entry.can_speak(now())
+}
+
+/// A note whose triggers are all broken is for its writer to mend, and not for a model to overwrite.
+fn lacks_triggers(entry: &Entry) -> bool {
+    entry.needs_arming(now()) && entry.bad_triggers().next().is_none()
+}
+
+/// The notes that have no triggers, or whose text has changed since a model wrote them.
+pub fn pending(app: &App, entries: &[Entry]) -> Vec<Entry> {
+    let ledger = Ledger::load(app);
+    let is_pending = |entry: &&Entry| lacks_triggers(entry) || (may_arm(entry) && ledger.is_outdated(entry));
+    entries.iter().filter(is_pending).cloned().collect()
+}
+
+pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
+    pending(app, entries).len()
+}
+
+fn is_automatic(app: &App) -> bool {
+    app.config.flag(&keys::AUTO_ARM) && app.config.flag(&keys::RECALL)
+}
+
+/// What to do about unarmed notes.
+pub fn advice(app: &App) -> &'static str {
+    match (models::deep_category(app), is_automatic(app)) {
+        (Some(_), true) => "they are armed in the background, or now by `kibitzer arm`",
+        (Some(_), false) => "`kibitzer arm` has the model write their triggers",
+        (None, _) => "ask your agent to arm your Kibitzer notes, or set a model and run `kibitzer arm`",
+    }
+}
+
+/// The tokens that arming these notes takes if no answer has to go back.
+pub fn estimate(author: &Author, entries: &[Entry]) -> u64 {
+    entries.iter().map(|entry| author.estimate(entry.file.metadata().map_or(0, |file| file.len()))).sum()
+}
+
+/// Held from choosing notes until their triggers are stored, so that no two processes pay for the same note.
+pub fn lease(app: &App, patience: Duration) -> Result<Option<Lock>> {
+    Lock::take_within(&app.project.state.join("arming.lock"), patience)
+}
+
+/// Arms new and changed notes in the background.
+pub fn chores(app: &App) -> Result<()> {
+    let mut tried = std::collections::BTreeSet::new();
+    loop {
+        let app = &app.reloaded();
+        if !is_automatic(app) || models::deep_category(app).is_none() {
+            return Ok(());
+        }
+        let Some(lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
+        let ledger = Ledger::load(app);
+        let attempts = |entry: &Entry| ledger.failures.get(&entry.hash).copied().unwrap_or_default();
+        let mut due = pending(app, &Catalog::current(app)?.entries()?);
+        due.retain(|entry| attempts(entry).is_due(now()) && !tried.contains(&entry.hash));
+        // A note that the server chokes on must not stand in the way of the others.
+        due.sort_by_key(|entry| attempts(entry).last);
+        due.truncate(BATCH);
+        if due.is_empty() {
+            return Ok(());
+        }
+        let Some(asker) = Asker::for_background(app, is_automatic)? else { return Ok(()) };
+        tried.extend(due.iter().map(|entry| entry.hash.clone()));
+        let report = arm(&asker, &Author::new(app), &due, &mut || {})?;
+        if report.stop.is_some() {
+            return patience::background_outcome(report.stop, "arming");
+        }
+        drop(lease);
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Notes that were never reached are not here.
+    pub outcomes: Vec<(Entry, Outcome)>,
+    pub warnings: Vec<String>,
+    pub stop: Option<Setback>,
+}
+
+/// Arms the notes, with one commit to each store.
+pub fn arm(asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn FnMut()) -> Result<Report> {
+    let app = asker.app;
+    let (mut ledger, mut report) = (Ledger::load(app), Report::default());
+    let mut jobs = Vec::new();
+    for entry in entries {
+        match Job::new(app, entry, &ledger) {
+            Ok(job) => jobs.push(job),
+            Err(error) => report.outcomes.push((entry.clone(), Err(format!("{error:#}")))),
+        }
+    }
+    let mut answered = Vec::new();
+    let work = |job: &&Job| author.arm(asker, job.subject());
+    let stop = patience::work_through(asker, &jobs.iter().collect::<Vec<_>>(), work, |job, outcome| {
+        on_note();
+        match outcome {
+            Ok(arming) => answered.push((*job, arming)),
+            Err(setback) => {
+                ledger.failures.entry(job.entry.hash.clone()).or_default().record(setback);
+                ledger.save(app)?;
+                if setback.is_the_jobs() {
+                    report.outcomes.push((job.entry.clone(), Err(setback.to_string())));
+                }
+            }
+        }
+        Ok(())
+    })?;
+    report.stop = stop;
+    keep(app, &answered, &mut ledger, &mut report)?;
+    answered.iter().for_each(|(job, _)| asker.forget(&job.subject().job()));
+    report.outcomes.sort_by(|(a, _), (b, _)| a.card.id.cmp(&b.card.id));
+    Ok(report)
+}
+
+fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mut Report) -> Result<()> {
+    for (job, arming) in answered.iter().filter(|(job, _)| job.in_overlay) {
+        job.write_overlay(app, arming)?;
+        ledger.failures.remove(&job.entry.hash);
+        report.outcomes.push((job.entry.clone(), Ok(arming.clone())));
+    }
+    if answered.iter().any(|(job, _)| job.in_overlay) {
+        catalog::notes_changed(app)?;
+    }
+    for store in [Store::new(app, false), Store::new(app, true)] {
+        let mut own =
+            answered.iter().filter(|(job, _)| !job.in_overlay && job.is_global() == store.is_global).peekable();
+        if own.peek().is_none() {
+            continue;
+        }
+        let (mut change, mut armed) = (store.begin()?, Vec::new());
+        for (job, arming) in own {
+            let Entry { card, hash, .. } = &job.entry;
+            let outcome = job.write(&store, &mut change, arming).map_err(|error| format!("{error:#}"));
+            match &outcome {
+                Ok(written) => {
+                    ledger.failures.remove(hash);
+                    ledger.written.insert(card.id.clone(), written.clone());
+                    armed.push(card.path.as_str());
+                }
+                Err(cause) => ledger.failures.entry(hash.clone()).or_default().record(&Setback::Failed(cause.clone())),
+            }
+            report.outcomes.push((job.entry.clone(), outcome.map(|written| written.arming)));
+        }
+        let what = if let [only] = armed[..] { only.to_owned() } else { format!("{} notes", armed.len()) };
+        report.warnings.extend(change.commit(&format!("Arm {what}")));
+    }
+    ledger.save(app)
+}

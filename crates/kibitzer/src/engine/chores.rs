@@ -1,0 +1,92 @@
+//! A project's background work. It runs when a session starts or notes have changed, and exits when it is done.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use kibitzer_base::clock::{DAY, millis, now};
+use kibitzer_base::{database, faults, files};
+use kibitzer_core::Millis;
+
+use crate::app::App;
+use crate::judge::audit;
+use crate::notes::finder::Finder;
+use crate::notes::{Catalog, catalog};
+use crate::record::sessions;
+use crate::{arm, backend, background, models};
+
+const MAX_PASSES: usize = 3;
+/// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
+const EVENTS_AGE: Millis = 30 * DAY;
+const LEDGER_AGE: Millis = 365 * DAY;
+/// The most that all sessions' events may take together. The oldest go first.
+const EVENTS_BYTES: u64 = 512 << 20;
+/// Each worktree has its own catalog and index, and some agents make a worktree per task.
+const CACHE_AGE: Millis = 30 * DAY;
+const AUDIT_AGE: Millis = 7 * DAY;
+
+pub fn run(app: &App) -> Result<()> {
+    let Some(_lock) = background::claim(&background::chores_lock(app))? else {
+        return Ok(());
+    };
+    let chores: [fn(&App) -> Result<()>; 5] =
+        [index, |app| app.project.register_fully(&app.dirs, &app.variables), sweep, backend::chores, arm::chores];
+    for _ in 0..MAX_PASSES {
+        let before = catalog::generation(app);
+        for chore in chores {
+            // A session's folder can be deleted right after it ends, and must not be brought back.
+            if !app.cwd.exists() {
+                return Ok(());
+            }
+            faults::noting(&app.dirs, "chores", chore(&app.reloaded()));
+        }
+        // A note that was saved meanwhile could start no chores of its own.
+        if catalog::generation(app) == before {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
+fn index(app: &App) -> Result<()> {
+    let catalog = Catalog::current(app)?;
+    match models::judge_category(app) {
+        Some(_) => Finder::open(app)?.prepare(app, &catalog, &mut |_, _, _| {}),
+        None => Ok(()),
+    }
+}
+
+/// Bounds what has been recorded, by age and by size.
+fn sweep(app: &App) -> Result<()> {
+    let mut total = 0;
+    for session in sessions::all(&app.dirs) {
+        let age = now() - session.modified;
+        total += session.bytes;
+        if age > LEDGER_AGE {
+            database::discard(&session.file);
+            let _ = fs::remove_file(session.file.with_extension("lock"));
+            let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));
+        } else if age > EVENTS_AGE || (total > EVENTS_BYTES && age > DAY) {
+            faults::noting(&app.dirs, "chores", session.forget_events());
+        }
+    }
+    files::write_quickly(&app.project.cache.join("used"), b"")?;
+    let projects = files::list(&app.dirs.cache.join("projects"));
+    for cache in projects.flat_map(|project| files::list(&project.path())) {
+        if now() - last_use(&cache.path()) > CACHE_AGE {
+            fs::remove_dir_all(cache.path())?;
+        }
+    }
+    for trail in files::list(&audit::folder(&app.dirs)) {
+        if now() - last_use(&trail.path()) > AUDIT_AGE {
+            fs::remove_dir_all(trail.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn last_use(folder: &Path) -> Millis {
+    let times = files::list(folder).filter_map(|entry| files::modified(&entry.path()));
+    times.max().or_else(|| files::modified(folder)).map_or(now(), millis)
+}

@@ -1,0 +1,44 @@
+//! What the companions need from outside the core.
+
+use anyhow::Result;
+use kibitzer_base::config::companions::{AGENT, CONTEXT_WINDOW, DISABLE, FALLBACK_MODELS, HEADS_UP, THRESHOLDS};
+use kibitzer_base::config::keys::RECALL;
+use kibitzer_base::files;
+use kibitzer_core::companions::fallback::Architect;
+use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
+
+use crate::app::App;
+use crate::omo;
+
+const ARCHITECT: &str = "architect";
+
+pub fn policy(app: &App) -> Policy {
+    let config = &app.config;
+    Policy {
+        heads_up: heads_up::Policy {
+            thresholds: if config.flag(&HEADS_UP) { config.list(&THRESHOLDS) } else { Vec::new() },
+            window: config.value(&CONTEXT_WINDOW).as_u64(),
+            // Every install connects the tools, but only recall brings a saved note back.
+            memory_tools: config.flag(&RECALL),
+        },
+        fallback: fallback::Policy { models: config.list(&FALLBACK_MODELS), architect: architect(app) },
+        rejected_folder: Some(app.dirs.state.join("rejected")),
+    }
+}
+
+/// The subagent in Kibitzer's settings, or else oh-my-openagent's category.
+fn architect(app: &App) -> Option<Architect> {
+    let (agent, disabled) = (app.config.of_category(ARCHITECT, &AGENT), app.config.of_category(ARCHITECT, &DISABLE));
+    if let Some(name) = agent.as_str().filter(|name| !name.is_empty() && disabled != true) {
+        return Some(Architect::Subagent(name.into()));
+    }
+    omo::has_category(app, ARCHITECT).then_some(Architect::Category)
+}
+
+/// Runs before the step is committed, so that no session is rewound unless its text has been saved.
+pub fn save_set_aside(records: &[Record]) -> Result<()> {
+    records.iter().try_for_each(|record| match record {
+        Record::SetAside { file, text } => files::write(file, text.as_str().as_bytes()),
+        _ => Ok(()),
+    })
+}

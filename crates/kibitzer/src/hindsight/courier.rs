@@ -1,0 +1,186 @@
+//! Sends what is due in a project's spools. A parcel leaves the queue only when the server says that it is stored, so
+//! this process can be killed at any point.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use kibitzer_base::clock::{MINUTE, now};
+use kibitzer_base::config::backends::RETAIN_MODE;
+use kibitzer_base::files;
+use kibitzer_base::files::Lock;
+
+use super::api::{Api, Operation};
+use super::client::ServerError;
+use super::packing::{Mode, Parcel, new_operation};
+use super::spool::Spool;
+use super::{capture, folder};
+use crate::app::App;
+use crate::backend::Backend;
+use crate::background;
+
+/// After this long the courier leaves the rest to the one that the next prompt starts.
+const LIFETIME: Duration = Duration::from_secs(60);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const TURN_PATIENCE: Duration = Duration::from_secs(300);
+
+/// What one round over the spools came to.
+#[derive(Debug, Default)]
+pub struct Round {
+    pub stored: usize,
+    /// Parcels that the server is still working on.
+    pub running: usize,
+    /// Why the server turned down each parcel that it did.
+    pub rejected: Vec<String>,
+}
+
+/// Held by the one courier that waits for its turn. While it is held, a round is sure to start later, so no other
+/// courier is needed.
+fn next_in_line(app: &App) -> PathBuf {
+    folder(app).join("next.lock")
+}
+
+fn finishing(app: &App) -> PathBuf {
+    folder(app).join("finishing.lock")
+}
+
+/// Exists from the start of a round until one ends with nothing left.
+fn behind_marker(app: &App) -> PathBuf {
+    folder(app).join("behind")
+}
+
+/// Keeps every courier away from the queue.
+pub(super) fn take_turn(app: &App) -> Result<Lock> {
+    Lock::wait(&folder(app).join("turn.lock"), TURN_PATIENCE)
+}
+
+pub fn is_behind(app: &App) -> bool {
+    behind_marker(app).exists()
+}
+
+pub fn start(app: &App) -> Result<()> {
+    background::start(app, &next_in_line(app), &["memory", "deliver"])
+}
+
+/// Also sends what the project's other sessions have left.
+pub fn start_after_others(app: &App, session: &str) -> Result<()> {
+    if !Spool::folder(app).exists() {
+        return Ok(());
+    }
+    background::start(app, &finishing(app), &["memory", "deliver", "--besides", session])
+}
+
+pub(super) fn finish_others(app: &App, session: &str) -> Result<()> {
+    let _lock = Lock::wait(&finishing(app), Duration::from_secs(10))?;
+    capture::finish_others(app, session)
+}
+
+/// The background process.
+pub fn run(app: &App, besides: Option<&str>) -> Result<()> {
+    besides.map_or(Ok(()), |session| finish_others(app, session))?;
+    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    while Spool::folder(app).exists() {
+        let Some(place) = Lock::take(&next_in_line(app))? else { break };
+        let turn = take_turn(app)?;
+        drop(place);
+        let app = &app.reloaded();
+        if Backend::of(app) != Backend::Hindsight {
+            break;
+        }
+        match round(app, false) {
+            Ok(round) if round.running == 0 => break,
+            Ok(_) => {}
+            // The queue keeps the server's errors for `doctor`.
+            Err(error) if ServerError::is_denial(&error) => break,
+            Err(error) if error.is::<ServerError>() => pause = pause.max(Duration::from_secs(1)),
+            Err(error) => return Err(error),
+        }
+        drop(turn);
+        if started.elapsed() + pause > LIFETIME {
+            break;
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 3 / 2).min(LONGEST_PAUSE);
+    }
+    Ok(())
+}
+
+/// Sends everything now, due or not, and waits a while for the server to store it.
+pub fn flush(app: &App) -> Result<Round> {
+    finish_others(app, "")?;
+    let _turn = take_turn(app)?;
+    let (started, mut all) = (Instant::now(), round(app, true)?);
+    while all.running > 0 && started.elapsed() < LIFETIME {
+        std::thread::sleep(4 * FIRST_PAUSE);
+        let next = round(app, false)?;
+        all = Round { stored: all.stored + next.stored, ..next };
+    }
+    Ok(all)
+}
+
+/// Takes each spool as far as it goes without waiting. `at_once` ignores the pause after a rejection.
+fn round(app: &App, at_once: bool) -> Result<Round> {
+    files::open_private(&behind_marker(app))?;
+    Spool::sweep(app);
+    let (mut round, spools) = (Round::default(), Spool::unsent(app));
+    if !spools.is_empty() {
+        let api = Api::new(app)?;
+        let mode = if app.config.value(&RETAIN_MODE) == "last-turn" { Mode::LastTurn } else { Mode::FullSession };
+        spools.iter().try_for_each(|spool| advance(&api, spool, mode, at_once, &mut round))?;
+    }
+    if round.running == 0 && round.rejected.is_empty() {
+        fs::remove_file(behind_marker(app))?;
+    }
+    Ok(round)
+}
+
+fn advance(api: &Api, spool: &Spool, mode: Mode, at_once: bool, round: &mut Round) -> Result<()> {
+    let mut progress = spool.progress();
+    loop {
+        if progress.parcel.is_none() {
+            progress.pack(&spool.name, &spool.bytes()?, mode);
+            // The parcel's ids are on disk before the server can learn them.
+            spool.save(&progress)?;
+        }
+        let before = progress.clone();
+        let Some(parcel) = &mut progress.parcel else { return Ok(()) };
+        let stored = if at_once || parcel.not_before <= now() { offer(api, spool, parcel) } else { Ok(false) };
+        match (&stored, &parcel.error) {
+            (Err(error), _) => parcel.error = Some(format!("{error:#}")),
+            (Ok(false), Some(cause)) => round.rejected.push(cause.clone()),
+            (Ok(false), None) => round.running += 1,
+            (Ok(true), _) => progress.parcel = None,
+        }
+        if progress != before {
+            spool.save(&progress)?;
+        }
+        if !stored? {
+            return Ok(());
+        }
+        round.stored += 1;
+    }
+}
+
+/// Returns whether the parcel is stored. An error is one that any other parcel would meet too.
+fn offer(api: &Api, spool: &Spool, parcel: &mut Parcel) -> Result<bool> {
+    let known = if parcel.accepted { api.operation(&spool.bank, parcel)? } else { Operation::Unknown };
+    let operation = match known {
+        Operation::Unknown => {
+            api.retain(&spool.bank, parcel).or_else(|error| match ServerError::status_of(&error) {
+                Some(400 | 409 | 413 | 422) => error.downcast().map(Operation::Failed),
+                _ => Err(error),
+            })?
+        }
+        known => known,
+    };
+    (parcel.accepted, parcel.not_before, parcel.error) = (true, 0, None);
+    if let Operation::Failed(cause) = &operation {
+        // Each try may cost the server a model call, so the pause doubles, up to 17 hours.
+        parcel.not_before = now() + (MINUTE << parcel.rejections.min(10));
+        parcel.rejections += 1;
+        (parcel.accepted, parcel.operation, parcel.error) = (false, new_operation(), Some(cause.to_string()));
+    }
+    Ok(matches!(operation, Operation::Done))
+}

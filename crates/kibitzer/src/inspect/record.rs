@@ -1,0 +1,67 @@
+//! How each note has fared in the project's recent sessions.
+
+use std::collections::HashMap;
+
+use kibitzer_base::clock::millis;
+use kibitzer_base::files;
+use kibitzer_core::Millis;
+use kibitzer_core::decision::{By, Decision, Outcome};
+use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::redact::Redacted;
+
+use super::account::Kept;
+use crate::app::App;
+use crate::notes::Entry;
+use crate::record::journal::Journal;
+use crate::record::mark::Mark;
+
+const SESSIONS: usize = 100;
+/// A held call counts as repeated if the same call comes within this many events.
+const REPEAT_WINDOW: usize = 12;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Record {
+    /// Nudges and holds by triggers.
+    pub fired: usize,
+    pub holds: usize,
+    pub repeated: usize,
+}
+
+/// By id. Only what a note's present text and triggers did counts, so a note that is armed anew starts afresh.
+pub fn of<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Record> {
+    let by_id: HashMap<&str, &Entry> = entries.iter().map(|entry| (entry.card.id.as_str(), entry)).collect();
+    let mut records: HashMap<&str, Record> = HashMap::new();
+    for Kept { journal, .. } in Kept::all(app).take(SESSIONS) {
+        for stored in journal.marks().unwrap_or_default() {
+            let Mark::Decision(decision) = &stored.mark else { continue };
+            let entry = by_id.get(decision.id.as_str()).filter(|_| decision.outcome.spoke());
+            let Some(entry) = entry.filter(|entry| is_current(entry, decision, stored.at)) else { continue };
+            let record = records.entry(&entry.card.id).or_default();
+            record.fired += 1;
+            if decision.outcome == Outcome::Held {
+                record.holds += 1;
+                record.repeated += usize::from(was_repeated(&journal, decision.cursor));
+            }
+        }
+    }
+    records
+}
+
+/// Arming a note that Kibitzer only reads leaves its file alone, so the patterns are compared too.
+fn is_current(entry: &Entry, decision: &Decision, at: Millis) -> bool {
+    let saved = files::modified(&entry.file).map_or(0, millis);
+    let mut patterns = entry.card.triggers.iter().filter_map(super::miss::main_condition);
+    let is_quoted =
+        |(key, _, pattern)| decision.reason.as_str().contains(Redacted::new(&format!("{key} `{pattern}`")).as_str());
+    decision.by == By::Trigger && saved <= at && patterns.any(is_quoted)
+}
+
+fn was_repeated(journal: &Journal, cursor: Cursor) -> bool {
+    let events = journal.events_after(cursor.saturating_sub(1), REPEAT_WINDOW + 1).unwrap_or_default();
+    let mut calls = events.iter().filter_map(|stored| match &stored.recorded.event {
+        Event::ToolCall { action, .. } => Some((stored.recorded.cursor, action)),
+        _ => None,
+    });
+    let held = calls.next().filter(|(at, _)| *at == cursor);
+    held.is_some_and(|(_, held)| calls.any(|(_, later)| later == held))
+}

@@ -1,0 +1,111 @@
+//! How far learning has got. Work moves from `sessions` to `lessons` to `drafts` to `notes`, each move in one write of
+//! this file, so a run can be killed anywhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kibitzer_base::files;
+use kibitzer_core::Millis;
+use kibitzer_hosts::Host;
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::arm::patience::Attempts;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// By the session's name.
+    pub sessions: BTreeMap<String, Progress>,
+    /// Digests of the pieces that have been read. A resumed or forked session pays only for its new ones.
+    pub pieces: BTreeSet<String>,
+    /// Digests of the quotations that have been used, so that a deleted note stays deleted.
+    pub quotes: BTreeSet<String>,
+    pub lessons: Vec<Lesson>,
+    pub merging: Attempts,
+    pub drafts: Vec<Draft>,
+    /// A digest of what each note said when it was written, by path.
+    pub notes: BTreeMap<String, String>,
+    /// The text that was last generated for each page, by path.
+    pub pages: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The transcript's time, which `is_done` and `attempts` hold for.
+    pub modified: Millis,
+    pub is_done: bool,
+    pub attempts: Attempts,
+    /// By piece.
+    pub summaries: BTreeMap<usize, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Correction,
+    Decision,
+    Procedure,
+    Failure,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Speaker {
+    User,
+    Agent,
+    Tool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Lesson {
+    pub kind: Kind,
+    pub text: String,
+    pub quote: String,
+    /// Found by looking for the quotation, and not taken from the model.
+    pub said_by: Speaker,
+    pub host: Host,
+    pub session: String,
+    pub at: Millis,
+    /// The number of the quoted event.
+    pub place: usize,
+}
+
+/// A note that the model has written, and that is yet to be armed and saved.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Draft {
+    pub path: String,
+    pub kind: Kind,
+    pub description: String,
+    pub body: String,
+    pub evidence: Vec<Lesson>,
+    pub supersedes: Vec<String>,
+}
+
+impl Draft {
+    /// The time of its latest evidence.
+    pub fn at(&self) -> Millis {
+        self.evidence.iter().map(|lesson| lesson.at).max().unwrap_or_default()
+    }
+}
+
+impl Ledger {
+    pub fn load(app: &App) -> Result<Self> {
+        Ok(files::read_json(&file(app))?.unwrap_or_default())
+    }
+
+    pub fn save(&self, app: &App) -> Result<()> {
+        files::write_json(&file(app), self)
+    }
+
+    /// Lessons and drafts that an earlier run left.
+    pub fn unfinished(&self) -> usize {
+        self.lessons.len() + self.drafts.len()
+    }
+}
+
+fn file(app: &App) -> PathBuf {
+    app.project.data.join("learning.json")
+}

@@ -1,0 +1,26 @@
+//! The `kibitzer` program. `docs/architecture.md` has the order in which its modules may use each other.
+
+mod app;
+mod arm;
+mod backend;
+mod background;
+mod backtest;
+mod cli;
+mod doctor;
+mod engine;
+mod hindsight;
+mod inspect;
+mod judge;
+mod learn;
+mod mcp;
+mod models;
+mod notes;
+mod omo;
+mod past;
+mod policy;
+mod record;
+mod setup;
+mod sync;
+mod tips;
+
+pub use self::cli::main;

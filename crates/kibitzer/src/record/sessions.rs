@@ -1,0 +1,94 @@
+//! Where sessions are kept, and which of them belong to a project.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kibitzer_base::clock::millis;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::files;
+use kibitzer_core::Millis;
+use kibitzer_hosts::Host;
+
+use super::journal::Journal;
+use crate::app::App;
+
+#[derive(Debug, Clone)]
+pub struct SessionFile {
+    /// The host, a dash, and the session's id in a form that is safe as a file's name.
+    pub name: String,
+    pub file: PathBuf,
+    pub modified: Millis,
+    pub bytes: u64,
+}
+
+impl SessionFile {
+    pub fn open(&self) -> Result<Journal> {
+        Journal::open(&self.file)
+    }
+
+    /// Leaves only the session's ledger, without making it look used.
+    pub fn forget_events(&self) -> Result<()> {
+        let modified = fs::metadata(&self.file)?.modified()?;
+        if self.open()?.forget_events()? {
+            fs::File::options().write(true).open(&self.file)?.set_modified(modified)?;
+        }
+        Ok(())
+    }
+
+    pub fn host(&self) -> Option<Host> {
+        self.name.split_once('-')?.0.parse().ok()
+    }
+}
+
+/// A subagent is a session of its own.
+pub fn name(host: Host, session: &str, subagent: Option<&str>) -> String {
+    let is_safe = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+    if subagent.is_none() && session.len() <= 80 && session.chars().all(is_safe) {
+        return format!("{host}-{session}");
+    }
+    format!(
+        "{host}-{}+{}",
+        session.to_lowercase().chars().filter(|&c| is_safe(c)).take(40).collect::<String>(),
+        files::digest(format!("{session}\0{subagent:?}"), 16)
+    )
+}
+
+pub fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.state.join("sessions")
+}
+
+pub fn file(dirs: &Dirs, name: &str) -> PathBuf {
+    folder(dirs).join(format!("{name}.db"))
+}
+
+/// Lists the session under the project. One that moves between projects keeps one ledger, and is listed under each.
+pub fn add_to_project(app: &App, name: &str) -> Result<()> {
+    files::open_private(&app.project.state.join("sessions").join(name)).map(drop)
+}
+
+/// Latest first.
+pub fn of_project(app: &App) -> Vec<SessionFile> {
+    describe(&app.dirs, names_in(&app.project.state.join("sessions")))
+}
+
+/// The sessions of every project, latest first.
+pub fn all(dirs: &Dirs) -> Vec<SessionFile> {
+    describe(dirs, names_in(&folder(dirs)).filter_map(|name| Some(name.strip_suffix(".db")?.to_owned())))
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    files::list(folder).filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+fn describe(dirs: &Dirs, names: impl Iterator<Item = String>) -> Vec<SessionFile> {
+    let described = names.filter_map(|name| {
+        let file = file(dirs, &name);
+        let metadata = fs::metadata(&file).ok()?;
+        Some(SessionFile { name, file, modified: millis(metadata.modified().ok()?), bytes: metadata.len() })
+    });
+    let mut sessions: Vec<SessionFile> = described.collect();
+    sessions.sort_by_key(|session| Reverse(session.modified));
+    sessions
+}
