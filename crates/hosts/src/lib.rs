@@ -4,6 +4,7 @@
 mod claude;
 mod codex;
 mod gemini;
+pub mod omo;
 mod opencode;
 mod pi;
 

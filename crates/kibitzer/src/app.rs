@@ -7,6 +7,7 @@ use kibitzer_base::dirs::Dirs;
 use kibitzer_base::project::Project;
 use kibitzer_base::variables::Variables;
 use kibitzer_hosts::HostDirs;
+use kibitzer_notes::Library;
 
 #[derive(Debug, Clone)]
 pub struct App {
@@ -24,5 +25,17 @@ impl App {
     /// The same surroundings with the settings as they are now, for a process that outlives an event.
     pub fn reloaded(&self) -> Self {
         Self { config: Config::load(&self.dirs, &self.project.workspace, &self.variables), ..self.clone() }
+    }
+}
+
+impl App {
+    pub fn library(&self) -> Library<'_> {
+        Library {
+            dirs: &self.dirs,
+            project: &self.project,
+            hosts: &self.hosts,
+            variables: &self.variables,
+            config: &self.config,
+        }
     }
 }

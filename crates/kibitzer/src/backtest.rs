@@ -112,3 +112,9 @@ fn matching_part(trigger: &Trigger, event: &Event<Redacted>, patterns: &mut Patt
     let start = text.floor_char_boundary(found.saturating_sub(30));
     format!("{}{}", if start > 0 { "…" } else { "" }, cut(&one_line(&text[start..]), 80))
 }
+
+impl kibitzer_notes::vetting::Backtest for Backtest<'_> {
+    fn noise(&self, trigger: &Trigger, patterns: &mut Patterns) -> Option<String> {
+        self.noise(trigger, patterns)
+    }
+}

@@ -14,13 +14,12 @@ mod judge;
 mod learn;
 mod mcp;
 mod models;
-mod notes;
-mod omo;
+
 mod past;
 mod policy;
 mod record;
 mod setup;
-mod sync;
+
 mod tips;
 
 pub use self::cli::main;

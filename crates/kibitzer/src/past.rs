@@ -16,10 +16,10 @@ use kibitzer_core::trigger::Patterns;
 use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_hosts::transcript;
 use kibitzer_hosts::transcript::Saved;
+use kibitzer_notes::sources;
+use kibitzer_notes::sources::Kind;
 
 use crate::app::App;
-use crate::notes::sources;
-use crate::notes::sources::Kind;
 use crate::policy;
 
 /// Newest first. Some may turn out to be another project's when they are read.
@@ -52,7 +52,7 @@ pub fn read(app: &App, saved: &Saved, visit: &mut dyn FnMut(Event)) -> Result<()
         return Ok(());
     }
     let mut place = policy::recall(app, cwd).place;
-    for source in sources::all(app).into_iter().filter(|source| source.kind == Kind::Repository) {
+    for source in sources::all(app.library()).into_iter().filter(|source| source.kind == Kind::Repository) {
         place.stores.extend([slashed(&source.root), source.label]);
     }
     let policy = Policy { recall: false, place, ..Policy::default() };

@@ -5,10 +5,10 @@ use std::path::Path;
 use kibitzer_base::config::keys;
 use kibitzer_base::files::slashed;
 use kibitzer_core::session::{HoldMode, Place, Policy};
+use kibitzer_hosts::omo;
+use kibitzer_notes::sources;
 
 use crate::app::App;
-use crate::notes::sources;
-use crate::omo;
 
 /// The rules of recall, for an agent that works in `cwd`.
 pub fn recall(app: &App, cwd: &Path) -> Policy {
@@ -42,8 +42,8 @@ fn place(app: &App, cwd: &Path) -> Place {
         stores: Vec::new(),
         shelves: sources::IN_REPOSITORY.map(str::to_owned).into(),
     };
-    let folders = sources::of_user(app).into_iter().map(|source| source.root);
-    for folder in folders.chain([omo::memory_folder(app), app.project.data.join("learned")]) {
+    let folders = sources::of_user(app.library()).into_iter().map(|source| source.root);
+    for folder in folders.chain([omo::memory_folder(&app.hosts), app.project.data.join("learned")]) {
         add_store(&mut place, app, &folder);
     }
     place

@@ -3,13 +3,13 @@
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::escape_attribute;
+use kibitzer_notes::overlay::Arming;
 
 use super::asking::{Asker, Setback};
 use super::layout;
 use super::review::{Review, review};
 use crate::app::App;
 use crate::backtest::Backtest;
-use crate::notes::overlay::Arming;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/arm.md");
 const NOTE_BYTES: usize = 48_000;

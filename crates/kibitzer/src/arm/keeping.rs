@@ -6,14 +6,14 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::files;
 use kibitzer_core::redact::secrets;
+use kibitzer_notes::overlay::Arming;
+use kibitzer_notes::sources::{GLOBAL, Kind};
+use kibitzer_notes::{Change, Entry, Note, NotePath, Store, front_matter, note, overlay};
 use serde_json::{Value, json};
 
 use super::author::Subject;
 use super::ledger::{Ledger, Written, substance};
 use crate::app::App;
-use crate::notes::overlay::Arming;
-use crate::notes::sources::{GLOBAL, Kind};
-use crate::notes::{Change, Entry, Note, NotePath, Store, front_matter, note, overlay};
 
 /// A note as the model saw it.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ impl Job {
         if in_overlay {
             ensure!(note.triggers.is_empty() && !note.background_only, "it is read-only, and sets `triggers` itself");
         } else {
-            Store::new(app, entry.store == GLOBAL).file(&NotePath::new(&entry.card.path)?)?;
+            Store::new(app.library(), entry.store == GLOBAL).file(&NotePath::new(&entry.card.path)?)?;
             let earlier = ledger.written.get(&entry.card.id).map(|written| &written.arming);
             let wrote_hint = earlier.is_some_and(|earlier| earlier.hint.is_some() && earlier.hint == note.hint);
             let wrote_hold = earlier.is_some_and(|earlier| earlier.hold) && note.hold;

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kibitzer_base::files;
+use kibitzer_notes::overlay::Arming;
+use kibitzer_notes::{Entry, Note};
 use serde::{Deserialize, Serialize};
 
 use super::patience::Attempts;
 use crate::app::App;
-use crate::notes::overlay::Arming;
-use crate::notes::{Entry, Note};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

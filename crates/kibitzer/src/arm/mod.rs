@@ -14,6 +14,8 @@ use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::config::keys;
 use kibitzer_base::files::Lock;
+use kibitzer_notes::overlay::Arming;
+use kibitzer_notes::{Catalog, Entry, Store, catalog};
 
 use self::asking::{Asker, Setback};
 use self::author::Author;
@@ -23,8 +25,6 @@ use self::ledger::Ledger;
 pub use self::ledger::substance;
 use crate::app::App;
 use crate::models;
-use crate::notes::overlay::Arming;
-use crate::notes::{Catalog, Entry, Store, catalog};
 
 /// The background commits, looks at the settings and lets a waiting command in after this many notes.
 const BATCH: usize = 10;
@@ -87,7 +87,7 @@ pub fn chores(app: &App) -> Result<()> {
         let Some(lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
         let ledger = Ledger::load(app);
         let attempts = |entry: &Entry| ledger.failures.get(&entry.hash).copied().unwrap_or_default();
-        let mut due = pending(app, &Catalog::current(app)?.entries()?);
+        let mut due = pending(app, &Catalog::current(app.library())?.entries()?);
         due.retain(|entry| attempts(entry).is_due(now()) && !tried.contains(&entry.hash));
         // A note that the server chokes on must not stand in the way of the others.
         due.sort_by_key(|entry| attempts(entry).last);
@@ -155,9 +155,9 @@ fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mu
         report.outcomes.push((job.entry.clone(), Ok(arming.clone())));
     }
     if answered.iter().any(|(job, _)| job.in_overlay) {
-        catalog::notes_changed(app)?;
+        catalog::notes_changed(app.library())?;
     }
-    for store in [Store::new(app, false), Store::new(app, true)] {
+    for store in [Store::new(app.library(), false), Store::new(app.library(), true)] {
         let mut own =
             answered.iter().filter(|(job, _)| !job.in_overlay && job.is_global() == store.is_global).peekable();
         if own.peek().is_none() {

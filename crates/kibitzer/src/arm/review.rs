@@ -4,10 +4,10 @@ use kibitzer_core::hint;
 use kibitzer_core::redact::MASK;
 use kibitzer_core::text::one_line;
 use kibitzer_core::trigger::{Patterns, Trigger, everyday_match};
+use kibitzer_notes::overlay::Arming;
 use serde_json::Value;
 
 use crate::backtest::Backtest;
-use crate::notes::overlay::Arming;
 
 const MAX_TRIGGERS: usize = 5;
 /// An `unless` that matches one of these would be met within any 30 events.

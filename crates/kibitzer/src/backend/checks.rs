@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use kibitzer_base::finding::Finding;
-use kibitzer_hosts::Host;
+use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 
 use super::Backend;
 use super::takeover::{foreign_values, omp_file};
 use crate::app::App;
-use crate::{hindsight, models, omo};
+use crate::{hindsight, models};
 
 const TOPIC: &str = "backend";
 
@@ -33,7 +33,7 @@ fn rivals(app: &App) -> Vec<Finding> {
     const BACKEND_OR_OLD_SWITCH: &[&str] = &["memory.backend", "memories.enabled"];
     let switches: [(&str, PathBuf, &[&str]); 4] = [
         (Host::Omp.title(), omp_file(app), BACKEND_OR_OLD_SWITCH),
-        ("oh-my-openagent", omo::settings_file(app), BACKEND_OR_OLD_SWITCH),
+        ("oh-my-openagent", omo::settings_file(&app.hosts), BACKEND_OR_OLD_SWITCH),
         (Host::Codex.title(), app.hosts.config(Host::Codex).join("config.toml"), &["features.memories"]),
         (Host::Gemini.title(), app.hosts.config(Host::Gemini).join("settings.json"), &["experimental.autoMemory"]),
     ];

@@ -9,12 +9,11 @@ use kibitzer_base::config::backends::{API_TOKEN, API_URL, BACKEND, DYNAMIC_BANK,
 use kibitzer_base::config::key::Kind;
 use kibitzer_base::encoding::decode;
 use kibitzer_base::{config, files};
-use kibitzer_hosts::Host;
+use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
 use crate::app::App;
-use crate::omo;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -46,7 +45,7 @@ impl Offer {
 pub fn offers(app: &App) -> Vec<Offer> {
     let mut taken: Vec<String> = app.config.names().map(str::to_owned).collect();
     let mut offers = Vec::new();
-    for file in [omp_file(app), omo::settings_file(app)] {
+    for file in [omp_file(app), omo::settings_file(&app.hosts)] {
         let mut settings = settings_in(&file);
         let their_server = settings.iter().find(|(name, _)| name == API_URL.name).map(|(_, url)| url.clone());
         // A token belongs to the server that it was given for.

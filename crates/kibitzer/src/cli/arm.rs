@@ -6,6 +6,7 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
 use kibitzer_base::clock::now;
+use kibitzer_notes::{Catalog, Entry};
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, counted};
@@ -14,7 +15,6 @@ use crate::app::App;
 use crate::arm::Outcome;
 use crate::arm::asking::{Asker, NO_MODEL};
 use crate::arm::author::Author;
-use crate::notes::{Catalog, Entry};
 use crate::{arm, models};
 
 #[derive(clap::Args, Default)]
@@ -86,8 +86,8 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 
 fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
     let catalog = match &args.memory {
-        Some(folder) => Catalog::in_memory(app, Some(folder))?,
-        None => Catalog::current(app)?,
+        Some(folder) => Catalog::in_memory(app.library(), Some(folder))?,
+        None => Catalog::current(app.library())?,
     };
     let all = catalog.entries()?;
     if args.paths.is_empty() {

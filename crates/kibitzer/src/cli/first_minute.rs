@@ -9,6 +9,7 @@ use kibitzer_base::config;
 use kibitzer_base::config::{Key, keys};
 use kibitzer_hosts::Host;
 use kibitzer_model::Login;
+use kibitzer_notes::Catalog;
 
 use self::found::Found;
 use super::output::{Line, Output, counted};
@@ -17,7 +18,6 @@ use crate::app::App;
 use crate::arm::asking::NO_MODEL;
 use crate::arm::author::Author;
 use crate::backend::takeover;
-use crate::notes::Catalog;
 use crate::{arm, learn, models, setup};
 
 /// Per 100 events, before any caching. docs/arming.md says how it was measured.
@@ -90,7 +90,7 @@ pub fn run(app: &App, args: &Args, dry_run: bool, output: &Output) -> Result<()>
 
     let app = &app.reloaded();
     let outcome = work(app, &choices, output);
-    if let Ok(catalog) = Catalog::current(app) {
+    if let Ok(catalog) = Catalog::current(app.library()) {
         advise(app, &catalog, &found, &choices, output)?;
         sample::show(app, &catalog, output)?;
     }

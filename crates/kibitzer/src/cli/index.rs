@@ -1,22 +1,22 @@
 //! `kibitzer index`.
 
 use anyhow::Result;
+use kibitzer_notes::Catalog;
+use kibitzer_notes::finder::Finder;
 use serde_json::json;
 
 use super::output::{Output, advance, counted};
 use crate::app::App;
-use crate::notes::Catalog;
-use crate::notes::finder::Finder;
 
 pub fn run(app: &App, output: &Output) -> Result<()> {
     let bar = output.progress("Reading notes");
-    let catalog = Catalog::current_with(app, &mut |progress| {
+    let catalog = Catalog::current_with(app.library(), &mut |progress| {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
         true
     })?;
     drop(bar);
-    let mut finder = Finder::open(app)?;
+    let mut finder = Finder::open(app.library())?;
     prepare(&mut finder, app, &catalog, output)?;
 
     catalog.faulty_entries()?.iter().for_each(|entry| output.warn_of_problems(entry));
@@ -28,7 +28,7 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
 /// Brings an index up to date, showing progress.
 pub fn prepare(finder: &mut Finder, app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
     let bar = output.progress("Indexing notes");
-    finder.prepare(app, catalog, &mut |doing, done, total| advance(&bar, doing, done, total))?;
+    finder.prepare(app.library(), catalog, &mut |doing, done, total| advance(&bar, doing, done, total))?;
     drop(bar);
     finder.lexical_because.iter().for_each(|cause| output.warn(cause));
     Ok(())

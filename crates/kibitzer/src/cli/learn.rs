@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use kibitzer_base::clock::date;
+use kibitzer_notes::overlay::Arming;
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, advance, counted};
@@ -12,7 +13,6 @@ use crate::app::App;
 use crate::arm::asking::{Asker, NO_MODEL};
 use crate::backend::Backend;
 use crate::learn::{Draft, Plan, Report};
-use crate::notes::overlay::Arming;
 use crate::{learn, models};
 
 /// `is_agreed` says that the user has seen the estimate.

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use kibitzer_base::project::Project;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::inbox::Inbox;
+use kibitzer_notes::sources::Source;
+use kibitzer_notes::{NotePath, Store, note};
 use serde_json::json;
 
 use super::output::{Output, counted};
 use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::inbox::Inbox;
-use crate::notes::sources::Source;
-use crate::notes::{NotePath, Store, note};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,12 +28,12 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let other = App { project: Project::find(&app.dirs, &args.dir, &app.variables), ..app.clone() };
     let mut brought = 0;
     if other.project.id != app.project.id {
-        Store::new(&other, false).create()?;
+        Store::new(other.library(), false).create()?;
         let mut places = Places::new();
         brought = bring_notes(app, &other, &mut places, output)?;
         // The id of a note outside the store has a colon, and stays as it is.
         let id_there = |id: &str| if id.contains(':') { Some(id.into()) } else { places.get(id).cloned() };
-        Choices::update(&other, |choices| choices.adopt(&app.project.id, id_there))?;
+        Choices::update(other.library(), |choices| choices.adopt(&app.project.id, id_there))?;
         bring_inbox(app, &other, &places, output);
         app.project.join(&app.dirs, &other.project)?;
     }
@@ -46,9 +46,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 /// Copies this checkout's notes into the other's store. Where both have a note of one name, both texts are kept.
 fn bring_notes(app: &App, other: &App, places: &mut Places, output: &Output) -> Result<usize> {
     let Ok(own) = Source::given(&app.project.store()) else { return Ok(0) };
-    let store = Store::new(other, false);
+    let store = Store::new(other.library(), false);
     let mut change = store.begin()?;
-    let (choices, mut brought) = (Choices::load(app)?, 0);
+    let (choices, mut brought) = (Choices::load(app.library())?, 0);
     for file in own.files() {
         let mut copy = || -> Result<()> {
             ensure!(!choices.is_waiting(&file.path), "it came from someone else, and has not been trusted");
@@ -74,7 +74,7 @@ fn bring_notes(app: &App, other: &App, places: &mut Places, output: &Output) -> 
 }
 
 fn bring_inbox(app: &App, other: &App, places: &Places, output: &Output) {
-    let (own, theirs) = (Store::new(app, false), Store::new(other, false));
+    let (own, theirs) = (Store::new(app.library(), false), Store::new(other.library(), false));
     let inbox = Inbox::of(&own);
     let (proposals, warnings) = inbox.list();
     output.warn_all(&warnings);

@@ -5,14 +5,14 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use kibitzer_base::clock::now;
 use kibitzer_core::Millis;
+use kibitzer_notes::Catalog;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::sources::GLOBAL;
 use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
 use crate::inspect::word;
-use crate::notes::Catalog;
-use crate::notes::choices::Choices;
-use crate::notes::sources::GLOBAL;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,9 +36,9 @@ fn end_after(text: &str) -> Result<Millis, &'static str> {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app)?.find(&args.path)?;
+    let entry = Catalog::current(app.library())?.find(&args.path)?;
     let id = &entry.card.id;
-    Choices::update(app, |choices| choices.mute(id, args.until))?;
+    Choices::update(app.library(), |choices| choices.mute(id, args.until))?;
     let until = args.until.and_then(|end| Timestamp::from_millisecond(end).ok());
     let span = until.map_or_else(
         || "for good".into(),
@@ -50,9 +50,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 pub fn unmute(app: &App, args: &UnmuteArgs, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app)?.find(&args.path)?;
+    let entry = Catalog::current(app.library())?.find(&args.path)?;
     let id = &entry.card.id;
-    let was_muted = Choices::update(app, |choices| {
+    let was_muted = Choices::update(app.library(), |choices| {
         let was_muted = choices.muted(id, now()).is_some();
         choices.unmute(id) && was_muted
     })?;

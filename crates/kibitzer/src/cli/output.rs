@@ -7,9 +7,8 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use kibitzer_core::text::printable;
+use kibitzer_notes::Entry;
 use serde_json::Value;
-
-use crate::notes::Entry;
 
 /// A failure that the command has already explained. It only sets the exit status.
 #[derive(Debug, thiserror::Error)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use kibitzer_core::decision::{Decision, Outcome};
 use kibitzer_hosts::transcript::Transcript;
+use kibitzer_notes::finder::Finder;
 use serde_json::json;
 
 use super::index::prepare;
@@ -16,7 +17,6 @@ use crate::inspect::account::Account;
 use crate::inspect::explain::Cause;
 use crate::inspect::{explain, timeline};
 use crate::models::Metered;
-use crate::notes::finder::Finder;
 use crate::record::mark::Mark;
 use crate::{inspect, models};
 

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_notes::Catalog;
+use kibitzer_notes::finder::{Finder, Found};
 use serde_json::json;
 
 use super::index::prepare;
 use super::output::{Line, Output};
 use crate::app::App;
-use crate::notes::Catalog;
-use crate::notes::finder::{Finder, Found};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +28,8 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let query = args.query.join(" ");
     ensure!(!query.trim().is_empty(), "the query is empty; give some words to look for");
     let (catalog, mut finder) = match &args.memory {
-        Some(folder) => (Catalog::in_memory(app, Some(folder))?, Finder::in_memory()?),
-        None => (Catalog::recent(app)?, Finder::open(app)?),
+        Some(folder) => (Catalog::in_memory(app.library(), Some(folder))?, Finder::in_memory()?),
+        None => (Catalog::recent(app.library())?, Finder::open(app.library())?),
     };
     prepare(&mut finder, app, &catalog, output)?;
     let hits = finder.search(&catalog, &query, args.limit as usize)?;

@@ -1,13 +1,13 @@
 //! `kibitzer sync`.
 
 use anyhow::Result;
+use kibitzer_notes::sync::{Outcome, Report, Request};
+use kibitzer_notes::{Store, sync};
 use serde_json::json;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::notes::Store;
-use crate::sync::{Outcome, Report, Request};
-use crate::{background, sync};
+use crate::background;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,9 +29,9 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let trust = (args.trust || args.no_trust).then_some(args.trust);
-    let request = Request { remote: args.remote.clone(), branch: args.branch.clone(), trust };
+    let request = Request { remote: args.remote.clone(), branch: args.branch.clone(), cwd: app.cwd.clone(), trust };
     let mut report = Report::default();
-    let result = sync::run(app, &Store::new(app, args.global), &request, &mut report);
+    let result = sync::run(app.library(), &Store::new(app.library(), args.global), &request, &mut report);
     output.warn_all(&report.warnings);
     let shown = report.notes.iter().try_for_each(|(path, outcome)| show(path, outcome, output));
     result.and(shown)?;

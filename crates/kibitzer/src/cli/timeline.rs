@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kibitzer_notes::Catalog;
 use serde_json::json;
 
 use super::output::Output;
@@ -10,7 +11,6 @@ use crate::app::App;
 use crate::inspect;
 use crate::inspect::account::{Kept, no_session};
 use crate::inspect::timeline;
-use crate::notes::Catalog;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         output.say(format!("{} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`.", no_session(app)));
         return Ok(());
     };
-    timeline::write(app, &file, &[kept.account(app)?], &inspect::entries(app, &Catalog::recent(app)?)?)?;
+    timeline::write(app, &file, &[kept.account(app)?], &inspect::entries(app, &Catalog::recent(app.library())?)?)?;
     announce(&file, output);
     output.row(&json!({"file": file.to_string_lossy(), "session": kept.id()}), file.to_string_lossy())
 }

@@ -1,13 +1,13 @@
 //! `kibitzer trust`.
 
 use anyhow::Result;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::{Catalog, Entry};
 use serde_json::json;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::background;
-use crate::notes::choices::Choices;
-use crate::notes::{Catalog, Entry};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let catalog = Catalog::current(app)?;
+    let catalog = Catalog::current(app.library())?;
     let mut waiting: Vec<Entry> = match args.paths.as_slice() {
         [] => catalog.entries()?,
         paths => paths.iter().map(|path| catalog.find(path)).collect::<Result<_>>()?,
@@ -38,7 +38,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     if args.dry_run || !(args.yes || output.is_agreed(&format!("Let {notes} speak to your agent?"))?) {
         return output.text("Nothing was admitted.");
     }
-    Choices::update(app, |choices| waiting.iter().for_each(|entry| choices.admit(&entry.card.id, &entry.hash)))?;
+    Choices::update(app.library(), |choices| {
+        waiting.iter().for_each(|entry| choices.admit(&entry.card.id, &entry.hash))
+    })?;
     background::start_chores(app)?;
     output.text(format!("Admitted {notes}. Any that changes will wait again."))
 }

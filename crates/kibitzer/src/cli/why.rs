@@ -6,6 +6,7 @@ use anstyle::AnsiColor;
 use anyhow::Result;
 use kibitzer_core::decision::Outcome;
 use kibitzer_core::event::Cursor;
+use kibitzer_notes::Catalog;
 use serde_json::json;
 
 use super::output::{Line, Output, counted};
@@ -14,7 +15,6 @@ use crate::inspect;
 use crate::inspect::account::{Account, Kept, no_session};
 use crate::inspect::explain;
 use crate::inspect::explain::{Cause, Explanation};
-use crate::notes::Catalog;
 
 /// How many silent notes of each kind a person is shown, unless they ask for all.
 const SHOWN: usize = 5;
@@ -38,7 +38,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         output.say(no_session(app));
         return Ok(());
     };
-    let (account, catalog) = (kept.account(app)?, Catalog::recent(app)?);
+    let (account, catalog) = (kept.account(app)?, Catalog::recent(app.library())?);
     let mut entries = inspect::entries(app, &catalog)?;
     let named = args.path.as_deref().map(|name| id_of(name, &catalog, &account)).transpose()?;
     let is_named = |id: &String| named.as_ref().is_none_or(|named| named == id);

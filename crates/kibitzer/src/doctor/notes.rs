@@ -3,13 +3,13 @@
 use anyhow::Result;
 use kibitzer_base::config::keys;
 use kibitzer_base::finding::{Finding, Level};
+use kibitzer_notes::finder::{Finder, model_folder};
+use kibitzer_notes::sources::Kind;
+use kibitzer_notes::{Catalog, Entry};
 use kibitzer_search::{Embedder, embedding};
 
 use crate::app::App;
 use crate::arm;
-use crate::notes::finder::{Finder, model_folder};
-use crate::notes::sources::Kind;
-use crate::notes::{Catalog, Entry};
 
 const FLAWS_SHOWN: usize = 10;
 
@@ -23,7 +23,7 @@ pub fn sources(app: &App) -> Result<Vec<Finding>> {
 }
 
 pub fn notes(app: &App) -> Result<Vec<Finding>> {
-    let entries = Catalog::current(app)?.entries()?;
+    let entries = Catalog::current(app.library())?.entries()?;
     let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
     let armed = count(|entry| !entry.card.triggers.is_empty());
     let mut findings = vec![Finding::ok("notes", format!("{} in this project, {armed} armed", entries.len()))];
@@ -54,8 +54,8 @@ fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
 }
 
 pub fn index(app: &App) -> Result<Vec<Finding>> {
-    let searchable = Catalog::recent(app)?.wordings()?;
-    let indexed = Finder::open(app)?.index.versions()?;
+    let searchable = Catalog::recent(app.library())?.wordings()?;
+    let indexed = Finder::open(app.library())?.index.versions()?;
     let missing = searchable.iter().filter(|(id, _)| !indexed.contains_key(id)).count();
     Ok(vec![match missing {
         0 => Finding::ok("index", "holds every note"),
@@ -66,7 +66,7 @@ pub fn index(app: &App) -> Result<Vec<Finding>> {
 
 pub fn embedding_model(app: &App) -> Result<Vec<Finding>> {
     const LEXICAL: &str = "search is lexical (it matches words only)";
-    let (folder, is_users) = (model_folder(app), app.config.text(&keys::EMBEDDING_FOLDER).is_some());
+    let (folder, is_users) = (model_folder(app.library()), app.config.text(&keys::EMBEDDING_FOLDER).is_some());
     let download = "Run `kibitzer index` in a project that has notes";
     Ok(vec![if !app.config.flag(&keys::EMBEDDING) {
         Finding::note("index", format!("{LEXICAL}, as {} is false", keys::EMBEDDING.name))

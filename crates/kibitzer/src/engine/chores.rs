@@ -7,11 +7,11 @@ use anyhow::Result;
 use kibitzer_base::clock::{DAY, millis, now};
 use kibitzer_base::{database, faults, files};
 use kibitzer_core::Millis;
+use kibitzer_notes::finder::Finder;
+use kibitzer_notes::{Catalog, catalog};
 
 use crate::app::App;
 use crate::judge::audit;
-use crate::notes::finder::Finder;
-use crate::notes::{Catalog, catalog};
 use crate::record::sessions;
 use crate::{arm, backend, background, models};
 
@@ -32,7 +32,7 @@ pub fn run(app: &App) -> Result<()> {
     let chores: [fn(&App) -> Result<()>; 5] =
         [index, |app| app.project.register_fully(&app.dirs, &app.variables), sweep, backend::chores, arm::chores];
     for _ in 0..MAX_PASSES {
-        let before = catalog::generation(app);
+        let before = catalog::generation(app.library());
         for chore in chores {
             // A session's folder can be deleted right after it ends, and must not be brought back.
             if !app.cwd.exists() {
@@ -41,7 +41,7 @@ pub fn run(app: &App) -> Result<()> {
             faults::noting(&app.dirs, "chores", chore(&app.reloaded()));
         }
         // A note that was saved meanwhile could start no chores of its own.
-        if catalog::generation(app) == before {
+        if catalog::generation(app.library()) == before {
             break;
         }
     }
@@ -50,9 +50,9 @@ pub fn run(app: &App) -> Result<()> {
 
 /// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
 fn index(app: &App) -> Result<()> {
-    let catalog = Catalog::current(app)?;
+    let catalog = Catalog::current(app.library())?;
     match models::judge_category(app) {
-        Some(_) => Finder::open(app)?.prepare(app, &catalog, &mut |_, _, _| {}),
+        Some(_) => Finder::open(app.library())?.prepare(app.library(), &catalog, &mut |_, _, _| {}),
         None => Ok(()),
     }
 }

@@ -6,9 +6,9 @@ use kibitzer_base::config::keys::RECALL;
 use kibitzer_base::files;
 use kibitzer_core::companions::fallback::Architect;
 use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
+use kibitzer_hosts::omo;
 
 use crate::app::App;
-use crate::omo;
 
 const ARCHITECT: &str = "architect";
 
@@ -32,7 +32,7 @@ fn architect(app: &App) -> Option<Architect> {
     if let Some(name) = agent.as_str().filter(|name| !name.is_empty() && disabled != true) {
         return Some(Architect::Subagent(name.into()));
     }
-    omo::has_category(app, ARCHITECT).then_some(Architect::Category)
+    omo::has_category(&app.hosts, ARCHITECT).then_some(Architect::Category)
 }
 
 /// Runs before the step is committed, so that no session is rewound unless its text has been saved.

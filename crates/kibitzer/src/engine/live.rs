@@ -14,12 +14,12 @@ use kibitzer_core::signal::{Carrier, Signal};
 use kibitzer_core::trigger::Patterns;
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
+use kibitzer_notes::Catalog;
+use kibitzer_notes::catalog::Freshness;
 
-use super::library::Library;
+use super::notes::SessionNotes;
 use super::{companions, worker};
 use crate::app::App;
-use crate::notes::Catalog;
-use crate::notes::catalog::Freshness;
 use crate::record::journal::{About, Journal};
 use crate::record::mark::Mark;
 use crate::record::sessions;
@@ -42,21 +42,21 @@ impl Hook<'_> {
             self.noting::<()>(Err(anyhow::anyhow!("{error}")));
         }
 
-        let opened = policy.recall.then(|| self.noting(Catalog::for_hook(app, self.opens_turn()))).flatten();
-        let library = Library::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
+        let opened = policy.recall.then(|| self.noting(Catalog::for_hook(app.library(), self.opens_turn()))).flatten();
+        let notes = SessionNotes::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
         let name = sessions::name(host, &report.session, report.subagent.as_deref());
-        let reply = match self.advance(&name, &policy, &library) {
+        let reply = match self.advance(&name, &policy, &notes) {
             Err(error) if database::is_damage(&error) => {
                 database::discard(&sessions::file(&app.dirs, &name));
                 self.noting::<()>(Err(error.context("a damaged session was started afresh")));
-                self.advance(&name, &policy, &library)
+                self.advance(&name, &policy, &notes)
             }
             reply => reply,
         }?;
 
-        let failure = library.take_failure();
+        let failure = notes.take_failure();
         if failure.as_ref().is_err_and(database::is_damage) {
-            Catalog::discard(app);
+            Catalog::discard(app.library());
         }
         self.noting(failure);
         let starts =
@@ -83,7 +83,7 @@ impl Hook<'_> {
         faults::noting(&self.app.dirs, &format!("hook {}", self.host), result)
     }
 
-    fn advance(&self, name: &str, policy: &Policy, library: &Library) -> Result<Reply> {
+    fn advance(&self, name: &str, policy: &Policy, notes: &SessionNotes) -> Result<Reply> {
         let Self { app, host, report, .. } = *self;
         let journal = Journal::open(&sessions::file(&app.dirs, name))?;
         self.noting(backend::before_step(app, host, report, &journal));
@@ -97,7 +97,7 @@ impl Hook<'_> {
             if let Some(tip) = tip {
                 session.outbox.push(Aside::line("tip", tip));
             }
-            self.step_all(&journal, session, policy, library)
+            self.step_all(&journal, session, policy, notes)
         })?;
         self.noting(backend::after_step(app, host, report, &journal));
         Ok(reply)
@@ -123,8 +123,14 @@ impl Hook<'_> {
         Ok(())
     }
 
-    fn step_all(&self, journal: &Journal, session: &mut Session, policy: &Policy, library: &Library) -> Result<Reply> {
-        let lookup = library.with_history(|cursor| texts_after(journal, cursor));
+    fn step_all(
+        &self,
+        journal: &Journal,
+        session: &mut Session,
+        policy: &Policy,
+        notes: &SessionNotes,
+    ) -> Result<Reply> {
+        let lookup = notes.with_history(|cursor| texts_after(journal, cursor));
         let mut patterns = Patterns::default();
         let mut step = |session: &mut Session, signal: &Signal| -> Result<_> {
             let mut step = session.step(now(), policy, signal, self.report.carrier, &lookup, &mut patterns);

@@ -2,7 +2,7 @@
 
 pub mod chores;
 mod companions;
-mod library;
 pub mod live;
+mod notes;
 pub mod replay;
 pub mod worker;

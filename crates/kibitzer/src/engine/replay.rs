@@ -13,14 +13,14 @@ use kibitzer_core::session::{Policy, Recorded, Session};
 use kibitzer_core::signal::{Carrier, Signal, Via};
 use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Transcript;
+use kibitzer_notes::Catalog;
+use kibitzer_notes::finder::Finder;
 
 use super::companions;
-use super::library::Library;
+use super::notes::SessionNotes;
 use crate::app::App;
 use crate::judge::{Judge, Memory, Venue};
 use crate::models::Metered;
-use crate::notes::Catalog;
-use crate::notes::finder::Finder;
 use crate::policy;
 use crate::record::mark::Mark;
 
@@ -57,7 +57,7 @@ impl<'a> Replay<'a> {
         Ok(Self {
             app,
             memory,
-            catalog: Catalog::in_memory(app, memory)?,
+            catalog: Catalog::in_memory(app.library(), memory)?,
             judging: None,
             patterns: Patterns::default(),
         })
@@ -67,14 +67,14 @@ impl<'a> Replay<'a> {
     pub fn run(&mut self, transcript: &Transcript, visit: &mut dyn FnMut(Item) -> Result<()>) -> Result<Vec<String>> {
         let policy = &self.policy(transcript)?;
         let Self { app, catalog, judging, patterns, .. } = self;
-        let library = Library::new(app, Some(catalog), transcript.host);
-        let library = if self.memory.is_some() { library.without_choices() } else { library };
-        let (card, session) = (&|id: &str| library.card_of(id), transcript.session.as_deref().unwrap_or("replay"));
+        let notes = SessionNotes::new(app, Some(catalog), transcript.host);
+        let notes = if self.memory.is_some() { notes.without_choices() } else { notes };
+        let (card, session) = (&|id: &str| notes.card_of(id), transcript.session.as_deref().unwrap_or("replay"));
         let window = if judging.is_some() { JUDGE_WINDOW } else { UNLESS_WINDOW as usize };
         let (mut played, mut memory) = (Played::default(), Memory::default());
 
         let mut advance = |signal: Signal| -> Result<()> {
-            if let Some(recorded) = played.step(&signal, policy, &library, patterns)? {
+            if let Some(recorded) = played.step(&signal, policy, &notes, patterns)? {
                 visit(Item::Event(&recorded))?;
                 played.recent.push_front(recorded);
                 played.recent.truncate(window);
@@ -132,7 +132,7 @@ impl Played {
         &mut self,
         signal: &Signal,
         policy: &Policy,
-        library: &Library,
+        notes: &SessionNotes,
         patterns: &mut Patterns,
     ) -> Result<Option<Recorded<String>>> {
         let carrier = match signal {
@@ -140,12 +140,12 @@ impl Played {
             Signal::Event(Event::ToolResult { .. }) => Carrier::Model(Via::Steer),
             _ => Carrier::Nothing,
         };
-        let lookup = library.with_history(|cursor| {
+        let lookup = notes.with_history(|cursor| {
             let visible = self.recent.iter().take_while(|each| each.cursor > cursor).filter(|each| !each.about_memory);
             Ok(visible.map(|each| (each.cursor, each.redacted().event.text())).collect())
         });
         let mut step = self.session.step(now(), policy, signal, carrier, &lookup, patterns);
-        library.take_failure()?;
+        notes.take_failure()?;
         self.marks.extend(Mark::of_step(&mut step, *signal == Signal::Compacted));
         let reply = self.session.outbox.reply(carrier, step.held);
         self.marks.extend(Mark::of_reply(&reply));

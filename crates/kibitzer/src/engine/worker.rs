@@ -12,13 +12,13 @@ use kibitzer_core::Millis;
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::judge::Offer;
 use kibitzer_core::session::{Recorded, Session};
+use kibitzer_notes::Catalog;
+use kibitzer_notes::finder::Finder;
 
-use super::library::Library;
+use super::notes::SessionNotes;
 use crate::app::App;
 use crate::judge::lease::Ticket;
 use crate::judge::{Judge, Memory, OUTSIDE, Venue, audit};
-use crate::notes::Catalog;
-use crate::notes::finder::Finder;
 use crate::record::journal::Journal;
 use crate::record::mark::Mark;
 use crate::record::sessions;
@@ -72,7 +72,7 @@ impl<'a> Worker<'a> {
     fn new(app: &App, name: &'a str, journal: &'a Journal) -> Result<Self> {
         // A judge's memory that cannot be read is only a lost conversation.
         let memory = journal.get(STATE).ok().flatten().unwrap_or_default();
-        Ok(Self { app: app.clone(), name, journal, memory, finder: Finder::open(app)?, ticket: None })
+        Ok(Self { app: app.clone(), name, journal, memory, finder: Finder::open(app.library())?, ticket: None })
     }
 
     /// Returns the session's cursor when it last looked.
@@ -113,11 +113,11 @@ impl<'a> Worker<'a> {
             return Ok(());
         }
         let about = journal.about()?.context("the session has no record of its host")?;
-        let (catalog, _) = Catalog::for_hook(app, false)?;
-        finder.prepare_quickly(app, &catalog)?;
-        let library = Library::new(app, Some(&catalog), Some(about.host));
+        let (catalog, _) = Catalog::for_hook(app.library(), false)?;
+        finder.prepare_quickly(app.library(), &catalog)?;
+        let notes = SessionNotes::new(app, Some(&catalog), Some(about.host));
         let policy = policy::recall(app, &app.cwd);
-        let card = |id: &str| library.card_of(id);
+        let card = |id: &str| notes.card_of(id);
         let mut judge =
             Judge { app, policy: &policy, catalog: &catalog, finder, card: &card, session: &about.session, memory };
         judge.catch_up(&mut venue)?;

@@ -10,14 +10,14 @@ use kibitzer_core::decision::{By, Decision, Outcome};
 use kibitzer_core::event::Cursor;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::trigger::Patterns;
+use kibitzer_notes::Entry;
+use kibitzer_notes::sources::{Kind, OH_MY_OPENAGENT};
 use serde::Serialize;
 
 use super::account::Account;
 use super::miss;
 use super::miss::{Closeness, Miss, Seen};
 use crate::app::App;
-use crate::notes::Entry;
-use crate::notes::sources::{Kind, OH_MY_OPENAGENT};
 use crate::record::mark::Mark;
 
 /// How many bytes the search for near misses may scan, and what compiling one trigger counts as.

@@ -14,16 +14,16 @@ pub mod upkeep;
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_core::Millis;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::{Catalog, Entry};
 
 use self::explain::Cause;
 pub use self::upkeep::checks;
 use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::{Catalog, Entry};
 
 /// The catalog's notes, with those that the user has muted marked so.
 pub fn entries(app: &App, catalog: &Catalog) -> Result<Vec<Entry>> {
-    let (mut entries, choices, now) = (catalog.entries()?, Choices::load(app)?, now());
+    let (mut entries, choices, now) = (catalog.entries()?, Choices::load(app.library())?, now());
     for entry in &mut entries {
         entry.card.muted = choices.muted(&entry.card.id, now).is_some();
     }

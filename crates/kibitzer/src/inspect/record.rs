@@ -8,10 +8,10 @@ use kibitzer_core::Millis;
 use kibitzer_core::decision::{By, Decision, Outcome};
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
+use kibitzer_notes::Entry;
 
 use super::account::Kept;
 use crate::app::App;
-use crate::notes::Entry;
 use crate::record::journal::Journal;
 use crate::record::mark::Mark;
 

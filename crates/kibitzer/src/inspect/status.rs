@@ -8,14 +8,14 @@ use kibitzer_base::faults::CountedFault;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use kibitzer_hosts::Host;
+use kibitzer_notes::inbox::Inbox;
+use kibitzer_notes::{Catalog, Entry, Store, sources};
 use serde::Serialize;
 
 use super::account::Kept;
 use super::activity;
 use super::activity::Activity;
 use crate::app::App;
-use crate::notes::inbox::Inbox;
-use crate::notes::{Catalog, Entry, Store, sources};
 use crate::{arm, models, setup};
 
 const FAULT_AGE: Millis = 7 * DAY;
@@ -64,12 +64,12 @@ pub struct Latest {
 
 impl Status {
     pub fn of(app: &App) -> Result<Self> {
-        let entries = super::entries(app, &Catalog::recent(app)?)?;
+        let entries = super::entries(app, &Catalog::recent(app.library())?)?;
         let count = |test: &dyn Fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
-        let sources = sources::all(app)
+        let sources = sources::all(app.library())
             .into_iter()
             .map(|source| SourceCount { notes: count(&|entry| entry.store == source.label), source: source.label });
-        let inbox = |is_global| Inbox::of(&Store::new(app, is_global)).list().0.len();
+        let inbox = |is_global| Inbox::of(&Store::new(app.library(), is_global)).list().0.len();
         let [today, week] = activity::today_and_week(app)?;
         Ok(Self {
             project: app.project.root.display().to_string(),

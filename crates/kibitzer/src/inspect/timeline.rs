@@ -14,12 +14,12 @@ use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::reply::is_hold_echo;
 use kibitzer_core::text::{cut, printable};
+use kibitzer_notes::{Entry, Note};
 use serde_json::{Value, json};
 
 use super::account::Account;
 use super::explain;
 use crate::app::App;
-use crate::notes::{Entry, Note};
 use crate::record::mark::Mark;
 
 const PAGE: &str = include_str!("../../../../assets/timeline/page.html");

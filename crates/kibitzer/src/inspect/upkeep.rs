@@ -8,14 +8,14 @@ use kibitzer_base::clock::now;
 use kibitzer_base::finding::Finding;
 use kibitzer_core::decision::Outcome;
 use kibitzer_core::redact::Redacted;
+use kibitzer_notes::sources::{GLOBAL, Kind};
+use kibitzer_notes::{Catalog, Entry, Note, similar};
 use serde::Serialize;
 
 use super::citations::Workspace;
 use super::record::Record;
 use super::{record, word};
 use crate::app::App;
-use crate::notes::sources::{GLOBAL, Kind};
-use crate::notes::{Catalog, Entry, Note, similar};
 use crate::{arm, models};
 
 /// From this many firings on, a mute or a repeated call says something about the triggers.
@@ -120,7 +120,7 @@ fn dropping(entry: &Entry) -> String {
 /// Nothing here is broken, so nothing is a problem. `doctor` counts unarmed notes by itself.
 pub fn checks(app: &App) -> Result<Vec<Finding>> {
     const TOPIC: &str = "upkeep";
-    let entries = super::entries(app, &Catalog::recent(app)?)?;
+    let entries = super::entries(app, &Catalog::recent(app.library())?)?;
     let remarks = review(app, &entries);
     let mut groups: BTreeMap<Concern, Vec<Finding>> = BTreeMap::new();
     for id in entries.iter().map(|entry| entry.card.id.as_str()) {

@@ -16,12 +16,12 @@ use kibitzer_core::event::Cursor;
 use kibitzer_core::judge::{Limits, Offer, Pause, Resident};
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::session::{Policy, Recorded, Session};
+use kibitzer_notes::Catalog;
+use kibitzer_notes::finder::Finder;
 use kibitzer_search::Planner;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::notes::Catalog;
-use crate::notes::finder::Finder;
 use crate::record::mark::Mark;
 
 /// The session that a judge serves.

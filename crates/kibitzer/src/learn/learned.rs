@@ -4,13 +4,13 @@ use anyhow::Result;
 use kibitzer_base::clock::date;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
+use kibitzer_notes::saving::Author;
+use kibitzer_notes::sources::PROJECT;
+use kibitzer_notes::{Catalog, Entry, Note, front_matter};
 use serde_json::json;
 
 use super::ledger::{Draft, Kind, Speaker};
 use crate::app::App;
-use crate::notes::saving::Author;
-use crate::notes::sources::PROJECT;
-use crate::notes::{Catalog, Entry, Note, front_matter};
 
 pub const FOLDER: &str = "learned/";
 
@@ -26,7 +26,7 @@ pub fn all(app: &App) -> Result<Vec<Learned>> {
         |entry: &Entry| entry.store == PROJECT && entry.card.path.starts_with(FOLDER) && !entry.card.untrusted;
     let read = |entry: Entry| Some(Learned { note: Note::parse(&entry.text().ok()?), entry });
     let mut all: Vec<Learned> =
-        Catalog::current(app)?.entries()?.into_iter().filter(is_ours).filter_map(read).collect();
+        Catalog::current(app.library())?.entries()?.into_iter().filter(is_ours).filter_map(read).collect();
     all.sort_by_key(|each| std::cmp::Reverse(time(&each.note)));
     Ok(all)
 }

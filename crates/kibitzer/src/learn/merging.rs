@@ -7,6 +7,8 @@ use anyhow::Result;
 use kibitzer_base::clock::date;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_notes::inbox::Inbox;
+use kibitzer_notes::{Catalog, Entry, Note, NotePath, Store, saving};
 use serde_json::{Value, json};
 
 use super::learned;
@@ -15,8 +17,6 @@ use super::ledger::{Draft, Kind, Ledger, Lesson, Speaker};
 use crate::app::App;
 use crate::arm::asking::{Asker, Setback};
 use crate::arm::{may_arm, substance};
-use crate::notes::inbox::Inbox;
-use crate::notes::{Catalog, Entry, Note, NotePath, Store, saving};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/learn-merge.md");
 /// Both are halved after each failure, which finds the lesson that the model chokes on and fits a small context.
@@ -67,7 +67,7 @@ impl Batch {
 
     /// Moves the batch out of the ledger's lessons, and the answer's notes into its drafts. Returns warnings.
     pub fn settle(&self, app: &App, answer: &Value, ledger: &mut Ledger) -> Result<Vec<String>> {
-        let (store, mut warnings) = (Store::new(app, false), Vec::new());
+        let (store, mut warnings) = (Store::new(app.library(), false), Vec::new());
         let offered = answer["notes"].as_array().into_iter().flatten();
         for mut draft in offered.filter_map(|item| self.draft(item)).take(2 * self.lessons.len()) {
             draft.path = free_path(&store, ledger, &draft.path)?;
@@ -162,12 +162,12 @@ fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<String> 
         let own = words(text);
         Reverse(topics.iter().map(|topic| topic.intersection(&own).count()).max())
     };
-    let mut entries: Vec<Entry> = Catalog::current(app)?.entries()?.into_iter().filter(may_arm).collect();
+    let mut entries: Vec<Entry> = Catalog::current(app.library())?.entries()?.into_iter().filter(may_arm).collect();
     entries.sort_by_cached_key(|entry| {
         closeness(&format!("{} {} {}", entry.card.path, entry.description, entry.card.hint))
     });
     let stored = entries.iter().take(limit).filter_map(|entry| Some((entry.card.id.clone(), entry.text().ok()?)));
-    let store = Store::new(app, false);
+    let store = Store::new(app.library(), false);
     let waiting = Inbox::of(&store).list().0.into_iter().rev().take(limit);
     let notes = waiting.filter_map(|proposal| Some((proposal.path, proposal.text?))).chain(stored);
     let line = |(path, text): (String, String)| {

@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use kibitzer_base::clock::now;
 use kibitzer_base::faults;
 use kibitzer_base::files::Lock;
+use kibitzer_notes::{NotePath, Store};
 
 pub use self::ledger::Draft;
 use self::ledger::{Kind, Ledger};
@@ -27,7 +28,6 @@ use crate::arm::author::Author;
 use crate::arm::{patience, substance};
 use crate::backend::Backend;
 use crate::models;
-use crate::notes::{NotePath, Store};
 
 const TYPICAL_NOTE_BYTES: u64 = 1000;
 const MERGE_TOKENS_PER_LESSON: u64 = 600;
@@ -95,7 +95,7 @@ pub fn clear(app: &App) -> Result<usize> {
     notes
         .retain(|each| ledger.notes.get(&each.entry.card.path) == Some(&substance(&each.note)) && !each.note.read_only);
     if !notes.is_empty() {
-        let store = Store::new(app, false);
+        let store = Store::new(app.library(), false);
         let mut change = store.begin()?;
         notes.iter().try_for_each(|each| change.remove(&NotePath::new(&each.entry.card.path)?))?;
         change.commit("Clear the learned notes").iter().for_each(|warning| faults::record(&app.dirs, "clear", warning));

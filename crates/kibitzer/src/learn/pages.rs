@@ -13,14 +13,14 @@ use kibitzer_base::files;
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::{Note, NotePath, Store, front_matter, note};
 use serde_json::json;
 
 use super::learned;
 use super::learned::Learned;
 use super::ledger::{Kind, Ledger};
 use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::{Note, NotePath, Store, front_matter, note};
 
 const SUMMARY: &str = "memory_summary.md";
 const INDEX: &str = "MEMORY.md";
@@ -45,7 +45,7 @@ pub fn folder(app: &App) -> PathBuf {
 /// What a session gets once. Lines about notes that have fallen silent since the page was made are left out.
 pub fn summary(app: &App) -> Option<String> {
     let text = note::read_text(&folder(app).join(SUMMARY)).ok()?;
-    let (store, choices) = (Store::new(app, false), Choices::load(app).unwrap_or_default());
+    let (store, choices) = (Store::new(app.library(), false), Choices::load(app.library()).unwrap_or_default());
     let still_speaks = |path: &str| {
         let note = Note::parse(&store.read(&NotePath::new(path).ok()?).ok()??);
         Some(!note.superseded && note.expires.is_none_or(|end| now() < end) && choices.muted(path, now()).is_none())

@@ -4,6 +4,9 @@ use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::files;
 use kibitzer_core::Millis;
+use kibitzer_notes::overlay::Arming;
+use kibitzer_notes::saving::Write;
+use kibitzer_notes::{Note, NotePath, Store, front_matter, saving};
 use serde_json::json;
 
 use super::ledger::{Draft, Ledger, Lesson, Progress};
@@ -18,9 +21,6 @@ use crate::arm::author::{Author, Subject};
 use crate::arm::patience::work_through;
 use crate::arm::{substance, with_arming};
 use crate::backtest::Backtest;
-use crate::notes::overlay::Arming;
-use crate::notes::saving::Write;
-use crate::notes::{Note, NotePath, Store, front_matter, saving};
 
 /// A session's summary is kept for this long after the session.
 const SUMMARIES_KEPT: Millis = 3 * MAX_AGE;
@@ -179,9 +179,10 @@ impl Run<'_> {
     /// The note and the marks on those that it supersedes are one commit. Doing it again changes nothing.
     fn save(&mut self, draft: &Draft, text: &str, arming: Option<Arming>) -> Result<()> {
         let (app, by) = (self.app, saving::Author::Learned);
-        let (store, backtest, path) = (Store::new(app, false), Backtest::new(app), NotePath::new(&draft.path)?);
+        let (store, backtest, path) =
+            (Store::new(app.library(), false), Backtest::new(app), NotePath::new(&draft.path)?);
         let plain = Write::new(path.clone(), Some(text.into()));
-        if let Err(refusal) = saving::check(app, &store, &plain, by, &backtest) {
+        if let Err(refusal) = saving::check(app.library(), &store, &plain, by, &backtest) {
             self.report.warnings.push(format!("a lesson was not saved: {refusal:#}"));
             return Ok(());
         }
@@ -197,7 +198,7 @@ impl Run<'_> {
             let Some(before) = saving::latest(&store, &path)? else { continue };
             let after = front_matter::set(&before, "superseded_by", &json!(draft.path));
             let write = Write::new(path, Some(after)).expecting(Some(before));
-            match saving::check(app, &store, &write, by, &backtest) {
+            match saving::check(app.library(), &store, &write, by, &backtest) {
                 Ok(_) => {
                     writes.push(write);
                     draft.supersedes.push(old);
@@ -205,7 +206,7 @@ impl Run<'_> {
                 Err(refusal) => self.report.warnings.push(format!("{old} is not marked as superseded: {refusal:#}")),
             }
         }
-        let saved = saving::save(app, &store, &writes, by, &format!("Learn {}", draft.path))?;
+        let saved = saving::save(app.library(), &store, &writes, by, &format!("Learn {}", draft.path), &backtest)?;
         self.ledger.notes.insert(draft.path.clone(), substance(&Note::parse(text)));
         self.report.waits = saved.waits;
         self.report.warnings.extend(saved.remarks);

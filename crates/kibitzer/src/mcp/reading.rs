@@ -4,14 +4,14 @@ use anyhow::{Result, ensure};
 use kibitzer_base::clock::now;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line, printable};
+use kibitzer_notes::finder::Finder;
+use kibitzer_notes::{Catalog, Entry, Note};
 use serde_json::json;
 
 use super::arguments::Arguments;
 use super::target;
 use super::target::Target;
 use crate::app::App;
-use crate::notes::finder::Finder;
-use crate::notes::{Catalog, Entry, Note};
 
 const USUAL_HITS: usize = 8;
 const MAX_HITS: usize = 30;
@@ -23,13 +23,13 @@ const PAGE_CHARS: usize = 8000;
 pub fn search(app: &App, arguments: &Arguments) -> Result<String> {
     let limit = arguments.count("limit")?.filter(|limit| *limit > 0).unwrap_or(USUAL_HITS).min(MAX_HITS);
     let unarmed = arguments.flag("unarmed")? == Some(true);
-    let catalog = Catalog::recent(app)?;
+    let catalog = Catalog::recent(app.library())?;
     if unarmed && arguments.text("query")?.is_none() {
         return list_unarmed(&catalog, limit);
     }
     let query = arguments.required("query")?;
-    let mut finder = Finder::open(app)?;
-    finder.prepare_quickly(app, &catalog)?;
+    let mut finder = Finder::open(app.library())?;
+    finder.prepare_quickly(app.library(), &catalog)?;
     let found = finder.search(&catalog, &cut(&query, 2000), if unarmed { UNARMED_DEPTH } else { limit })?;
     let wanted = found.iter().filter(|hit| !unarmed || can_be_armed(&hit.entry)).take(limit);
     let hits: Vec<String> = wanted.map(|hit| format!("{}\n  {}", heading(&hit.entry), shown(&hit.excerpt))).collect();

@@ -1,12 +1,12 @@
 //! Finds the note that an agent names.
 
 use anyhow::{Result, anyhow, ensure};
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::sources::GLOBAL;
+use kibitzer_notes::{Catalog, Entry, NotePath, Store, saving};
 
 use super::arguments::Arguments;
 use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::sources::GLOBAL;
-use crate::notes::{Catalog, Entry, NotePath, Store, saving};
 
 pub enum Target<'a> {
     /// In one of our stores, or in its inbox.
@@ -30,15 +30,17 @@ pub fn find<'a>(app: &'a App, arguments: &Arguments) -> Result<Target<'a>> {
     let waits = || format!("{name} came from someone else, and stays closed until the user runs `kibitzer trust`");
     let path = NotePath::new(&name);
     let stores = [false, true].into_iter().filter(|each| is_global.is_none_or(|wanted| wanted == *each));
-    for store in stores.map(|is_global| Store::new(app, is_global)) {
+    for store in stores.map(|is_global| Store::new(app.library(), is_global)) {
         let Ok(path) = &path else { break };
         let Ok(Some(text)) = saving::latest(&store, path) else { continue };
-        ensure!(!Choices::load(app)?.is_waiting(&store.id(&store.resolve(path)?)), waits());
+        ensure!(!Choices::load(app.library())?.is_waiting(&store.id(&store.resolve(path)?)), waits());
         return Ok(Target::Own { store, path: path.clone(), text });
     }
     // The catalog's own message could name a note that is not trusted.
     let missing = |_| path.err().unwrap_or_else(|| anyhow!("there is no note {name}; memory_search gives the paths"));
-    let entry = Catalog::recent(app)?.find(&Store::new(app, is_global == Some(true)).id(&name)).map_err(missing)?;
+    let entry = Catalog::recent(app.library())?
+        .find(&Store::new(app.library(), is_global == Some(true)).id(&name))
+        .map_err(missing)?;
     ensure!(!entry.card.untrusted, waits());
     Ok(Target::Foreign(Box::new(entry)))
 }

@@ -4,6 +4,10 @@ use anyhow::{Result, bail, ensure};
 use kibitzer_base::clock::now;
 use kibitzer_core::hint;
 use kibitzer_core::text::one_line;
+use kibitzer_notes::overlay::Arming;
+use kibitzer_notes::saving::{Author, Write};
+use kibitzer_notes::sources::Kind;
+use kibitzer_notes::{Catalog, Entry, Note, NotePath, Store, catalog, front_matter, overlay, saving, similar, vetting};
 use serde_json::Value;
 
 use super::arguments::Arguments;
@@ -11,10 +15,6 @@ use super::target;
 use super::target::Target;
 use crate::app::App;
 use crate::backtest::Backtest;
-use crate::notes::overlay::Arming;
-use crate::notes::saving::{Author, Write};
-use crate::notes::sources::Kind;
-use crate::notes::{Catalog, Entry, Note, NotePath, Store, catalog, front_matter, overlay, saving, similar, vetting};
 
 /// The keys that hold one line of text.
 const LINES: [&str; 4] = ["description", "hint", "superseded_by", "expires"];
@@ -25,13 +25,13 @@ const UNARMED: &str = "It has no triggers, so it may never come up; memory_edit 
 
 pub fn save(app: &App, arguments: &Arguments) -> Result<String> {
     let (name, is_global) = target::name(arguments)?;
-    let (store, path) = (Store::new(app, is_global == Some(true)), NotePath::new(&name)?);
+    let (store, path) = (Store::new(app.library(), is_global == Some(true)), NotePath::new(&name)?);
     let body = arguments.required("description").and_then(|_| arguments.required("body"))?;
     let before = saving::latest(&store, &path)?;
     let mut text = String::new();
     if let Some(before) = &before {
         // Where a stricter rule applies too, its reason is the one to give.
-        saving::open(app, &store, &path)?;
+        saving::open(app.library(), &store, &path)?;
         ensure!(
             Note::parse(before).source.as_deref() == Some(Author::Agent.name()),
             "{path} exists, and no agent wrote it; change it with memory_edit, or choose another path"
@@ -50,7 +50,7 @@ pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
         Target::Foreign(entry) => return arm(app, &entry, arguments),
     };
     // This comes before any search of the text, whose outcome would tell of a private passage.
-    saving::open(app, &store, &path)?;
+    saving::open(app.library(), &store, &path)?;
     let text = match (arguments.text("old_text")?, arguments.text("new_text")?, arguments.text("body")?) {
         (None, None, None) => before.clone(),
         (None, None, Some(body)) => with_body(&before, &body),
@@ -83,7 +83,7 @@ pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
 fn exists(app: &App, store: &Store, name: &str) -> bool {
     let name = name.trim().trim_start_matches("[[").trim_end_matches("]]");
     NotePath::new(name).and_then(|path| saving::latest(store, &path)).is_ok_and(|text| text.is_some())
-        || Catalog::recent(app).and_then(|catalog| catalog.find(name)).is_ok()
+        || Catalog::recent(app.library()).and_then(|catalog| catalog.find(name)).is_ok()
 }
 
 fn clears(value: &str) -> bool {
@@ -101,7 +101,7 @@ pub fn delete(app: &App, arguments: &Arguments) -> Result<String> {
     };
     let (id, was_kept) = (store.id(path.as_str()), store.file(&path)?.exists());
     let (message, write) = (format!("Remove {path}"), Write::new(path, None).expecting(Some(before)));
-    let saved = saving::save(app, &store, &[write], Author::Agent, &message)?;
+    let saved = saving::save(app.library(), &store, &[write], Author::Agent, &message, &Backtest::new(app))?;
     let done = match (was_kept, saved.waits) {
         (false, _) => format!("Withdrew {id}, which was waiting for review."),
         (true, true) => format!("The deletion of {id} {}", waiting(app)),
@@ -139,7 +139,7 @@ fn keep(app: &App, store: &Store, path: &NotePath, before: Option<String>, text:
     let (id, note) = (store.id(path.as_str()), Note::parse(&text));
     let message = format!("{} {path}", if store.file(path)?.exists() { "Change" } else { "Add" });
     let write = Write::new(path.clone(), Some(text)).expecting(before);
-    let mut saved = saving::save(app, store, &[write], Author::Agent, &message)?;
+    let mut saved = saving::save(app.library(), store, &[write], Author::Agent, &message, &Backtest::new(app))?;
     saved.remarks.extend(advice(&note));
     // The note is safe by now, and a failure to compare it must not say otherwise.
     saved.remarks.extend(duplicates(app, &id, &note).unwrap_or_default());
@@ -181,7 +181,7 @@ fn advice(note: &Note) -> Option<String> {
 }
 
 fn duplicates(app: &App, id: &str, note: &Note) -> Result<Vec<String>> {
-    let mut entries = Catalog::recent(app)?.entries()?;
+    let mut entries = Catalog::recent(app.library())?.entries()?;
     entries.retain(|entry| entry.card.id != id && entry.card.silence(now()).is_none() && !note.superseded);
     let alike = similar::to(note, &entries, now());
     let shares_trigger = |entry: &&Entry| note.triggers.iter().any(|(own, _)| entry.card.triggers.contains(own));
@@ -196,7 +196,7 @@ fn duplicates(app: &App, id: &str, note: &Note) -> Result<Vec<String>> {
 }
 
 fn cannot_change(app: &App, entry: &Entry) -> String {
-    let pending = entry.kind == Kind::Own && saving::is_reviewed(app);
+    let pending = entry.kind == Kind::Own && saving::is_reviewed(app.library());
     let cause =
         if pending { "lies behind a link, or its deletion waits for review" } else { "is only read by Kibitzer" };
     format!("{} {cause} (the file is {})", entry.card.id, entry.file.display())
@@ -212,7 +212,7 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
     ensure!(!changes_text, "{}; only `hint`, `triggers` and `hold` can be given for it", cannot_change(app, entry));
     ensure!(!entry.read_only && !entry.card.is_system(), "{id} is read_only or under system/; leave it to the user");
     ensure!(
-        !saving::is_reviewed(app),
+        !saving::is_reviewed(app.library()),
         "the user reviews what agents write, and arming {id} cannot wait for review; suggest `kibitzer arm` instead"
     );
     let own = Note::parse(&entry.text()?);
@@ -232,7 +232,7 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
         vetting::vet(&NotePath::new(&entry.card.path).or_else(|_| NotePath::new("note"))?, &text, &Backtest::new(app))?;
     let triggers = note.triggers.iter().map(|(trigger, _)| trigger.clone()).collect();
     overlay::save(&app.dirs, &entry.hash, &Arming { hint: note.hint.clone(), hold: note.hold, triggers })?;
-    catalog::notes_changed(app)?;
+    catalog::notes_changed(app.library())?;
 
     let overruled = (own.hint.is_some() && note.hint.is_some()).then(|| "the note's own hint comes first".to_owned());
     note.hint = own.hint.or(note.hint);

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use kibitzer_notes::{Catalog, Entry};
 
 use crate::app::App;
 use crate::arm;
 use crate::cli::output::{Output, counted};
 use crate::learn::Plan;
-use crate::notes::{Catalog, Entry};
 
 pub struct Found {
     project: String,
@@ -21,7 +21,8 @@ impl Found {
     /// The agents are connected by now, so what cannot be read is only a warning.
     pub fn look(app: &App, output: &Output) -> Self {
         let warn = |error: &anyhow::Error| output.warn(&format!("{error:#}"));
-        let entries = Catalog::current(app).and_then(|catalog| catalog.entries()).inspect_err(warn).unwrap_or_default();
+        let entries =
+            Catalog::current(app.library()).and_then(|catalog| catalog.entries()).inspect_err(warn).unwrap_or_default();
         let plan = Plan::new(app, false).inspect_err(warn).unwrap_or_default();
         Self {
             project: app.project.workspace.display().to_string(),

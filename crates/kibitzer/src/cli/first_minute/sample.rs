@@ -13,10 +13,10 @@ use kibitzer_core::text::{cut, one_line};
 use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_core::trigger::{Patterns, TEXT_LIMIT, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Saved;
+use kibitzer_notes::Catalog;
 
 use crate::app::App;
 use crate::cli::output::{Line, Output};
-use crate::notes::Catalog;
 use crate::past;
 
 const SESSIONS_SEARCHED: usize = 8;

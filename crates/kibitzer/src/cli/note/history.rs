@@ -3,14 +3,14 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::encoding;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::history::{Revision, Touched};
+use kibitzer_notes::{NotePath, Store, history};
 use serde_json::{Value, json};
 
 use super::diff;
 use crate::app::App;
 use crate::cli::output::{Line, Output};
-use crate::notes::choices::Choices;
-use crate::notes::history::{Revision, Touched};
-use crate::notes::{NotePath, Store, history};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +61,7 @@ pub fn undo(app: &App, store: &Store, args: &UndoArgs, output: &Output) -> Resul
     let (revision, warnings) = history::undo(store, args.change.as_deref())?;
     output.warn_all(&warnings);
     output.row(&row(&revision), format!("Took back “{}”.", revision.subject))?;
-    let choices = Choices::load(app)?;
+    let choices = Choices::load(app.library())?;
     for note in revision.notes.iter().filter(|note| note.before.is_some()) {
         if choices.is_waiting(&store.id(&note.path)) {
             output.say(format!("{} waits for `kibitzer trust`.", note.path));

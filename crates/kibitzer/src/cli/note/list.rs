@@ -4,14 +4,14 @@ use anstyle::AnsiColor;
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_core::text::cut;
+use kibitzer_notes::sources::GLOBAL;
+use kibitzer_notes::{Catalog, Entry, Store};
 use serde_json::json;
 
 use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
 use crate::inspect::upkeep;
 use crate::inspect::upkeep::{Concern, Remark};
-use crate::notes::sources::GLOBAL;
-use crate::notes::{Catalog, Entry, Store};
 use crate::{arm, inspect};
 
 const DESCRIPTION_CHARS: usize = 100;
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let entries = inspect::entries(app, &Catalog::current(app)?)?;
+    let entries = inspect::entries(app, &Catalog::current(app.library())?)?;
     let remarks = upkeep::review(app, &entries);
     let remarks_on = |entry: &Entry| remarks[entry.card.id.as_str()].as_slice();
     let is_stale = |entry: &&Entry| !remarks_on(entry).is_empty() || !entry.problems.is_empty();

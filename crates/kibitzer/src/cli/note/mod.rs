@@ -8,11 +8,11 @@ mod test;
 mod write;
 
 use anyhow::Result;
+use kibitzer_notes::{Catalog, Store};
 use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::notes::{Catalog, Store};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +52,7 @@ enum Command {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let store = &Store::new(app, args.global);
+    let store = &Store::new(app.library(), args.global);
     match &args.command {
         Command::Add { path } => write::add(app, store, path, output),
         Command::List(args) => list::run(app, store, args, output),
@@ -72,7 +72,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn show(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app)?.find(&store.id(path))?;
+    let entry = Catalog::current(app.library())?.find(&store.id(path))?;
     let text = entry.text()?;
     let row = json!({"path": entry.card.path, "store": entry.store, "description": entry.description, "text": text});
     output.row(&row, text.strip_suffix('\n').unwrap_or(&text))

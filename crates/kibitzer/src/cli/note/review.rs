@@ -1,13 +1,13 @@
 //! `kibitzer note review`.
 
 use anyhow::{Context, Result, ensure};
+use kibitzer_notes::inbox::{Inbox, Proposal};
+use kibitzer_notes::{Note, NotePath, Store};
 use serde_json::json;
 
 use super::diff;
 use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
-use crate::notes::inbox::{Inbox, Proposal};
-use crate::notes::{Note, NotePath, Store};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").args(["paths", "all"]))]
@@ -62,7 +62,7 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
     if proposals.is_empty() {
         output.say("Nothing waits for review.");
     }
-    let elsewhere = Inbox::of(&Store::new(app, true)).list().0.len();
+    let elsewhere = Inbox::of(&Store::new(app.library(), true)).list().0.len();
     if !store.is_global && elsewhere > 0 {
         output.say(format!("The global store has {} to review; add --global.", counted(elsewhere, "write")));
     }

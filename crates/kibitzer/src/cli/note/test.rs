@@ -10,6 +10,8 @@ use kibitzer_core::event::{Action, Change, Event};
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::signal::Signal;
 use kibitzer_core::trigger::Patterns;
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::{Catalog, Store};
 use serde_json::json;
 
 use crate::app::App;
@@ -18,8 +20,6 @@ use crate::cli::why::verdict;
 use crate::inspect::explain::Cause;
 use crate::inspect::trial::{Past, Trial};
 use crate::inspect::word;
-use crate::notes::choices::Choices;
-use crate::notes::{Catalog, Store};
 use crate::policy;
 
 #[derive(clap::Args)]
@@ -74,8 +74,9 @@ impl Args {
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app)?.find(&store.id(&args.note))?;
-    let card = Card { muted: Choices::load(app)?.muted(&entry.card.id, now()).is_some(), ..entry.card.clone() };
+    let entry = Catalog::current(app.library())?.find(&store.id(&args.note))?;
+    let card =
+        Card { muted: Choices::load(app.library())?.muted(&entry.card.id, now()).is_some(), ..entry.card.clone() };
     output.warn_of_problems(&entry);
     if card.is_system() {
         bail!("{} is under system/: every session gets it at its start, and it never fires", card.id);

@@ -7,14 +7,14 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kibitzer_base::{encoding, files};
+use kibitzer_notes::sources::{GLOBAL, Kind};
+use kibitzer_notes::{Catalog, Note, NotePath, Store, note, vetting};
 use serde_json::json;
 
 use crate::app::App;
 use crate::background;
 use crate::backtest::Backtest;
 use crate::cli::output::{Output, counted};
-use crate::notes::sources::{GLOBAL, Kind};
-use crate::notes::{Catalog, Note, NotePath, Store, note, vetting};
 
 pub const EXAMPLE: &str = r"Example:
   kibitzer note add force-push.md <<'EOF'
@@ -80,7 +80,7 @@ fn existing(app: &App, store: &Store, path: &NotePath) -> Result<()> {
     if store.file(path)?.is_file() {
         return Ok(());
     }
-    let entry = Catalog::current(app)?.find(path.as_str())?;
+    let entry = Catalog::current(app.library())?.find(path.as_str())?;
     match entry.kind {
         Kind::Own if entry.store == GLOBAL => bail!("{path} is a global note; add --global"),
         Kind::Own => bail!("{path} is this project's note; leave out --global"),

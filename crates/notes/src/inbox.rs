@@ -10,8 +10,8 @@ use kibitzer_base::files;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
-use super::saving::Author;
-use super::{NotePath, Store, note, saving};
+use crate::saving::Author;
+use crate::{NotePath, Store, note, saving};
 
 /// There is at most one for each note: a later write replaces an earlier one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

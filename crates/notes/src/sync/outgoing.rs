@@ -7,18 +7,23 @@ use anyhow::{Result, ensure};
 use super::record::Record;
 use super::remote::Snapshot;
 use super::{Outcome, Report};
-use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::path::is_markdown;
-use crate::notes::{NotePath, Store, vetting};
+use crate::choices::Choices;
+use crate::path::is_markdown;
+use crate::{Library, NotePath, Store, vetting};
 
 /// Each path with its new blob, or with none if the note is removed.
 pub type Changes = BTreeMap<String, Option<String>>;
 
-pub fn changes(app: &App, store: &Store, theirs: &Snapshot, record: &Record, report: &mut Report) -> Result<Changes> {
+pub fn changes(
+    library: Library,
+    store: &Store,
+    theirs: &Snapshot,
+    record: &Record,
+    report: &mut Report,
+) -> Result<Changes> {
     let change = store.begin()?;
     change.require_history()?;
-    let (ours, agreed, choices) = (store.git().index()?, &record.peer.agreed, Choices::load(app)?);
+    let (ours, agreed, choices) = (store.git().index()?, &record.peer.agreed, Choices::load(library)?);
     let names: BTreeSet<&String> = ours.keys().chain(agreed.keys()).filter(|name| is_markdown(name)).collect();
     let is_due = |name: &&String| ours.get(*name) != agreed.get(*name) && theirs.blob(name) == agreed.get(*name);
     let names: Vec<&String> = names.into_iter().filter(is_due).collect();

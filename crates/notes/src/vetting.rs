@@ -4,11 +4,10 @@ use anyhow::{Result, anyhow, bail};
 use kibitzer_base::encoding;
 use kibitzer_core::hint;
 use kibitzer_core::redact::secrets;
-use kibitzer_core::trigger::{Patterns, everyday_match};
+use kibitzer_core::trigger::{Patterns, Trigger, everyday_match};
 use serde_json::Value;
 
-use super::{Note, NotePath, front_matter, note};
-use crate::backtest::Backtest;
+use crate::{Note, NotePath, front_matter, note};
 
 /// Where the first secret is, and its kind. The header is also searched as it is read, since quoting can hide one.
 fn first_secret(text: &str) -> Option<(String, &'static str)> {
@@ -66,7 +65,7 @@ fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
 }
 
 /// Refuses a note that is empty, too large, holds a secret or has a trigger that cannot work.
-pub fn vet(path: &NotePath, text: &str, backtest: &Backtest) -> Result<Remarks> {
+pub fn vet(path: &NotePath, text: &str, backtest: &dyn Backtest) -> Result<Remarks> {
     if text.trim().is_empty() {
         bail!("{path} would be empty; give the note's Markdown");
     }
@@ -101,4 +100,9 @@ pub fn vet(path: &NotePath, text: &str, backtest: &Backtest) -> Result<Remarks> 
         }
     }
     Ok(remarks)
+}
+
+/// Tries a trigger on the project's past.
+pub trait Backtest {
+    fn noise(&self, trigger: &Trigger, patterns: &mut Patterns) -> Option<String>;
 }

@@ -10,9 +10,9 @@ use kibitzer_base::files;
 use kibitzer_base::files::Lock;
 use kibitzer_base::git::Blobs;
 
-use super::choices::Choices;
-use super::path::is_markdown;
-use super::{NotePath, Store, catalog, note, vetting};
+use crate::choices::Choices;
+use crate::path::is_markdown;
+use crate::{NotePath, Store, catalog, note, vetting};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
 const WRITER_PATIENCE: Duration = Duration::from_secs(120);
@@ -140,7 +140,7 @@ impl<'a> Change<'a> {
         warnings.extend(self.settle_choices().unwrap_or_else(|error| vec![format!("{error:#}")]));
         let Self { store, _lock: lock, .. } = self;
         drop(lock);
-        if let Err(error) = catalog::notes_changed(store.app) {
+        if let Err(error) = catalog::notes_changed(store.library) {
             warnings.push(format!("the change counts from the next prompt: {error:#}"));
         }
         warnings
@@ -149,14 +149,14 @@ impl<'a> Change<'a> {
     /// A mute ends with its note, and a new note inherits neither that nor the wait for `trust` of one that had its
     /// name. A changed note that stays silent gets a warning.
     fn settle_choices(&self) -> Result<Vec<String>> {
-        let choices = Choices::load(self.store.app)?;
+        let choices = Choices::load(self.store.library)?;
         let authored = |new| self.authored.iter().filter(move |(_, is_new)| *is_new == new).map(|(id, _)| id);
         let is_muted = |id: &&String| choices.muted(id, now()).is_some();
         let is_waiting = |id: &&String| choices.is_waiting(id);
         let unmuted: Vec<_> = authored(true).chain(&self.removed).filter(is_muted).collect();
         let admitted: Vec<_> = authored(true).filter(is_waiting).collect();
         if !unmuted.is_empty() || !admitted.is_empty() {
-            Choices::update(self.store.app, |choices| {
+            Choices::update(self.store.library, |choices| {
                 unmuted.iter().for_each(|id| _ = choices.unmute(id));
                 admitted.iter().for_each(|id| choices.admit(id, ""));
             })?;

@@ -2,7 +2,7 @@
 //! agreed on nothing, and its missing notes are not taken for deletions.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::files;
@@ -11,8 +11,7 @@ use kibitzer_core::redact::secrets;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use crate::app::App;
-use crate::notes::Store;
+use crate::Store;
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,12 +49,12 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn load(app: &App, store: &Store, request: &Request) -> Result<Self> {
+    pub fn load(store: &Store, request: &Request) -> Result<Self> {
         let file = store.root.join(".git/kibitzer-sync.json");
         let remotes: Remotes = files::read_json(&file)?.unwrap_or_default();
         let url =
             match &request.remote {
-                Some(given) => locate(app, store, given),
+                Some(given) => locate(&request.cwd, store, given),
                 None => remotes.latest.clone().or_else(|| configured(store, "origin")).context(
                     "no remote is known yet; name one, as in `kibitzer sync git@example.com:team/notes.git`",
                 )?,
@@ -94,8 +93,8 @@ impl Record {
 }
 
 /// Git runs in the store, so a folder is given to it by its whole path.
-fn locate(app: &App, store: &Store, given: &str) -> String {
-    let folder = || Some(files::slashed(&app.cwd.join(given).canonicalize().ok().filter(|_| !given.is_empty())?));
+fn locate(cwd: &Path, store: &Store, given: &str) -> String {
+    let folder = || Some(files::slashed(&cwd.join(given).canonicalize().ok().filter(|_| !given.is_empty())?));
     configured(store, given).or_else(folder).unwrap_or_else(|| given.into())
 }
 

@@ -11,9 +11,9 @@ use kibitzer_core::redact::Redacted;
 use kibitzer_core::trigger::prefilter::Filter;
 use serde::{Deserialize, Serialize};
 
-use super::choices::Choices;
-use super::sources::{Kind, Source, note_id};
-use super::{Note, note, overlay};
+use crate::choices::Choices;
+use crate::sources::{Kind, Source, note_id};
+use crate::{Note, note, overlay};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

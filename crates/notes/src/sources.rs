@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 
 use kibitzer_base::config::keys;
 use kibitzer_base::files;
-use kibitzer_hosts::Host;
+use kibitzer_hosts::{Host, omo};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
-use super::parallel::in_parallel;
-use super::path::{MAX_DEPTH, is_markdown};
-use crate::app::App;
-use crate::omo;
+use crate::parallel::in_parallel;
+use crate::path::{MAX_DEPTH, is_markdown};
+use crate::{Library, Store};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
@@ -61,16 +59,22 @@ pub fn note_id(label: &str, path: &str) -> String {
 }
 
 /// The sources that belong to the user, whether they exist or not. This looks at no folder, so a hook can afford it.
-pub fn of_user(app: &App) -> Vec<Source> {
-    let slug: String =
-        files::slashed(&app.project.root).chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+pub fn of_user(library: Library) -> Vec<Source> {
+    let slug: String = files::slashed(&library.project.root)
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+        .collect();
     let mut sources = vec![
-        Source::new(PROJECT, Store::new(app, false).root, Kind::Own),
-        Source::new(GLOBAL, Store::new(app, true).root, Kind::Own),
-        Source::new(CLAUDE, app.hosts.config(Host::Claude).join("projects").join(slug).join("memory"), Kind::Outside),
+        Source::new(PROJECT, Store::new(library, false).root, Kind::Own),
+        Source::new(GLOBAL, Store::new(library, true).root, Kind::Own),
+        Source::new(
+            CLAUDE,
+            library.hosts.config(Host::Claude).join("projects").join(slug).join("memory"),
+            Kind::Outside,
+        ),
     ];
-    for folder in app.config.list::<String>(&keys::SOURCES) {
-        let root = app.dirs.expand(&folder);
+    for folder in library.config.list::<String>(&keys::SOURCES) {
+        let root = library.dirs.expand(&folder);
         let name = root.file_name().unwrap_or_default().to_string_lossy().replace(':', "-");
         let label = format!("{name}-{}", files::digest(files::slashed(&root), 4));
         if sources.iter().all(|source| source.root != root) {
@@ -81,14 +85,14 @@ pub fn of_user(app: &App) -> Vec<Source> {
 }
 
 /// Every source of the project's notes.
-pub fn all(app: &App) -> Vec<Source> {
-    let mut sources = of_user(app);
-    let suffix = format!("-{}", files::digest(files::slashed(&app.project.root), 8));
-    let mut agents = files::list(&omo::memory_folder(app).join("agents"));
+pub fn all(library: Library) -> Vec<Source> {
+    let mut sources = of_user(library);
+    let suffix = format!("-{}", files::digest(files::slashed(&library.project.root), 8));
+    let mut agents = files::list(&omo::memory_folder(library.hosts).join("agents"));
     let own = agents.find(|agent| agent.file_name().to_string_lossy().ends_with(&suffix));
     let mut found: Vec<Source> =
         own.map(|agent| Source::new(OH_MY_OPENAGENT, agent.path().join("repo"), Kind::Outside)).into_iter().collect();
-    let workspace = &app.project.workspace;
+    let workspace = &library.project.workspace;
     // A link in a clone could lead to any of the user's files.
     let stays_inside =
         |folder: &&str| fs::canonicalize(workspace.join(folder)).is_ok_and(|real| real.starts_with(workspace));

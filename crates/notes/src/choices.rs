@@ -8,9 +8,8 @@ use kibitzer_base::files;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
-use super::catalog;
-use super::sources::GLOBAL;
-use crate::app::App;
+use crate::sources::GLOBAL;
+use crate::{Library, catalog};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,23 +27,23 @@ pub struct Choices {
     project: String,
 }
 
-fn file(app: &App) -> PathBuf {
-    app.dirs.data.join("choices.json")
+fn file(library: Library) -> PathBuf {
+    library.dirs.data.join("choices.json")
 }
 
 impl Choices {
-    pub fn load(app: &App) -> Result<Self> {
-        Ok(Self { project: app.project.id.clone(), ..files::read_json(&file(app))?.unwrap_or_default() })
+    pub fn load(library: Library) -> Result<Self> {
+        Ok(Self { project: library.project.id.clone(), ..files::read_json(&file(library))?.unwrap_or_default() })
     }
 
     /// Changes the choices, and makes that count at once.
-    pub fn update<R>(app: &App, change: impl FnOnce(&mut Self) -> R) -> Result<R> {
-        app.project.register(&app.dirs)?;
-        let result = files::update_json(&file(app), |choices: &mut Self| {
-            choices.project.clone_from(&app.project.id);
+    pub fn update<R>(library: Library, change: impl FnOnce(&mut Self) -> R) -> Result<R> {
+        library.project.register(library.dirs)?;
+        let result = files::update_json(&file(library), |choices: &mut Self| {
+            choices.project.clone_from(&library.project.id);
             change(choices)
         })?;
-        catalog::notes_changed(app).map(|()| result)
+        catalog::notes_changed(library).map(|()| result)
     }
 
     /// A choice about a global note holds in every project.

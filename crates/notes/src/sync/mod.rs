@@ -8,6 +8,7 @@ mod outgoing;
 mod record;
 mod remote;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -15,8 +16,7 @@ use kibitzer_base::files::Lock;
 
 use self::record::Record;
 use self::remote::Remote;
-use crate::app::App;
-use crate::notes::Store;
+use crate::{Library, Store};
 
 /// How often to start again when someone else pushes first.
 const ROUNDS: usize = 5;
@@ -27,6 +27,8 @@ pub struct Request {
     /// Without one, the remote of the last sync.
     pub remote: Option<String>,
     pub branch: Option<String>,
+    /// Where a relative `remote` starts.
+    pub cwd: PathBuf,
     /// Whether this remote's notes count without `kibitzer trust`, from now on.
     pub trust: Option<bool>,
 }
@@ -65,10 +67,10 @@ impl Report {
     }
 }
 
-pub fn run(app: &App, store: &Store, request: &Request, report: &mut Report) -> Result<()> {
+pub fn run(library: Library, store: &Store, request: &Request, report: &mut Report) -> Result<()> {
     store.begin()?.require_history()?;
     let _lock = Lock::wait(&store.root.with_file_name("sync.lock"), PATIENCE)?;
-    let mut record = Record::load(app, store, request)?;
+    let mut record = Record::load(store, request)?;
     report.remote.clone_from(&record.url);
     let remote = Remote::new(store, &record.url);
     if record.peer.branch.is_empty() {
@@ -76,7 +78,7 @@ pub fn run(app: &App, store: &Store, request: &Request, report: &mut Report) -> 
     }
     let branch = record.peer.branch.clone();
     let mut theirs = remote.fetch(&branch)?;
-    let code = app.project.first_commit(&app.dirs, &app.variables);
+    let code = library.project.first_commit(library.dirs, library.variables);
     ensure!(
         !code.is_some_and(|commit| remote.descends(&theirs, &commit)),
         "{branch} in {} holds this project's code; give the notes a branch of their own with --branch notes",
@@ -88,11 +90,11 @@ pub fn run(app: &App, store: &Store, request: &Request, report: &mut Report) -> 
             record.peer.agreed.clear();
         }
         report.notes.retain(|(_, outcome)| !matches!(outcome, Outcome::NotReceived(_) | Outcome::NotSent(_)));
-        incoming::merge(app, store, &theirs, &mut record.peer, report)?;
+        incoming::merge(library, store, &theirs, &mut record.peer, report)?;
         record.peer.commit.clone_from(&theirs.commit);
         record.save()?;
 
-        let changes = outgoing::changes(app, store, &theirs, &record, report)?;
+        let changes = outgoing::changes(library, store, &theirs, &record, report)?;
         if changes.is_empty() {
             break;
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use kibitzer_base::git::Git;
 use kibitzer_core::redact::Redacted;
 
-use crate::notes::Store;
+use crate::Store;
 
 const FETCHED: &str = "refs/kibitzer/remote";
 const DEFAULT_BRANCH: &str = "main";

@@ -9,11 +9,10 @@ use kibitzer_core::text::one_line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::choices::Choices;
-use super::inbox::Inbox;
-use super::{Note, NotePath, Store, front_matter, history, vetting};
-use crate::app::App;
-use crate::backtest::Backtest;
+use crate::choices::Choices;
+use crate::inbox::Inbox;
+use crate::vetting::Backtest;
+use crate::{Library, Note, NotePath, Store, front_matter, history, vetting};
 
 /// The key that says who wrote the hint, where that is not the note's `source`.
 const HINT_SOURCE: &str = "hint_source";
@@ -73,19 +72,25 @@ pub fn latest(store: &Store, path: &NotePath) -> Result<Option<String>> {
 }
 
 /// Whether writes go to the inbox. Settings that cannot be read may have asked for that.
-pub fn is_reviewed(app: &App) -> bool {
-    app.config.flag(&keys::REVIEW) || !app.config.errors.is_empty()
+pub fn is_reviewed(library: Library) -> bool {
+    library.config.flag(&keys::REVIEW) || !library.config.errors.is_empty()
 }
 
 /// Makes all the writes as one commit, or none if any is refused.
-pub fn save(app: &App, store: &Store, writes: &[Write], author: Author, message: &str) -> Result<Saved> {
-    let backtest = Backtest::new(app);
+pub fn save(
+    library: Library,
+    store: &Store,
+    writes: &[Write],
+    author: Author,
+    message: &str,
+    backtest: &dyn Backtest,
+) -> Result<Saved> {
     let inbox = Inbox::of(store);
     let message = one_line(Redacted::new(message).as_str());
-    let mut saved = Saved { waits: is_reviewed(app), ..Saved::default() };
+    let mut saved = Saved { waits: is_reviewed(library), ..Saved::default() };
     let mut change = store.begin()?;
     for write in writes {
-        let (write, remarks) = check(app, store, write, author, &backtest)?;
+        let (write, remarks) = check(library, store, write, author, backtest)?;
         saved.remarks.extend(remarks.noisy.iter().chain(&remarks.other).map(|each| format!("{}: {each}", write.path)));
         let current = if saved.waits { latest(store, &write.path)? } else { store.read(&write.path)? };
         if current != write.text {
@@ -113,14 +118,14 @@ pub(super) fn signed(message: &str, author: Author) -> String {
 
 /// The write as `save` would make it, or the reason why `save` would refuse it.
 pub fn check(
-    app: &App,
+    library: Library,
     store: &Store,
     write: &Write,
     author: Author,
-    backtest: &Backtest,
+    backtest: &dyn Backtest,
 ) -> Result<(Write, vetting::Remarks)> {
     let path = &write.path;
-    let stored = open(app, store, path)?;
+    let stored = open(library, store, path)?;
     if let Some(expected) = &write.expected {
         ensure!(*expected == latest(store, path)?, "{path} has just been changed; read it and try again");
     }
@@ -134,7 +139,7 @@ pub fn check(
 }
 
 /// The stored note, if there is one. Fails if only a person may write at this path.
-pub fn open(app: &App, store: &Store, path: &NotePath) -> Result<Option<String>> {
+pub fn open(library: Library, store: &Store, path: &NotePath) -> Result<Option<String>> {
     ensure!(
         !is_system_path(path.as_str()) && !is_system_path(&store.resolve(path)?),
         "{path} is under system/, where only the user writes; choose another folder"
@@ -142,7 +147,7 @@ pub fn open(app: &App, store: &Store, path: &NotePath) -> Result<Option<String>>
     let stored = store.read(path)?;
     if let Some(stored) = &stored {
         ensure!(
-            !Choices::load(app)?.is_waiting(&store.id(path.as_str())),
+            !Choices::load(library)?.is_waiting(&store.id(path.as_str())),
             "{path} came from someone else and waits for the user's `kibitzer trust`; choose another path"
         );
         ensure!(

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::change::HAND_EDITS;
-use super::{NotePath, Store};
+use crate::change::HAND_EDITS;
+use crate::{NotePath, Store};
 
 const UNDOES: &str = "Undoes: ";
 pub(super) const SOURCE: &str = "Source: ";

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use kibitzer_core::Millis;
 use kibitzer_core::text::head;
 
-use super::{Entry, Note};
+use crate::{Entry, Note};
 
 /// The share of their words that two notes must have in common.
 const ALIKE: f32 = 0.6;

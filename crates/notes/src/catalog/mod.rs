@@ -17,10 +17,9 @@ use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 pub use self::refresh::Progress;
-use super::choices::Choices;
-use super::sources::{GLOBAL, Source};
-use super::{Entry, NotePath, sources};
-use crate::app::App;
+use crate::choices::Choices;
+use crate::sources::{GLOBAL, Source};
+use crate::{Entry, Library, NotePath, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
 const FILE: &str = "catalog-1.db";
@@ -58,80 +57,83 @@ pub enum Freshness {
     Stirred,
 }
 
-fn generation_file(app: &App) -> PathBuf {
-    app.dirs.state.join("generation")
+fn generation_file(library: Library) -> PathBuf {
+    library.dirs.state.join("generation")
 }
 
 /// Changes with every write through Kibitzer, in any project.
-pub fn generation(app: &App) -> String {
-    fs::read_to_string(generation_file(app)).unwrap_or_default()
+pub fn generation(library: Library) -> String {
+    fs::read_to_string(generation_file(library)).unwrap_or_default()
 }
 
 /// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
-fn stamp(app: &App) -> String {
-    format!("{} {}", generation(app), app.config.value(&keys::SOURCES))
+fn stamp(library: Library) -> String {
+    format!("{} {}", generation(library), library.config.value(&keys::SOURCES))
 }
 
 /// Makes a write count at once in this project, and from their next event in all others.
-pub fn notes_changed(app: &App) -> Result<()> {
-    files::write_quickly(&generation_file(app), fastrand::u64(..).to_string().as_bytes())?;
-    Catalog::current(app).map(drop)
+pub fn notes_changed(library: Library) -> Result<()> {
+    files::write_quickly(&generation_file(library), fastrand::u64(..).to_string().as_bytes())?;
+    Catalog::current(library).map(drop)
 }
 
 impl Catalog {
     /// The project's catalog, brought up to date.
-    pub fn current(app: &App) -> Result<Self> {
-        Self::current_with(app, &mut |_| true)
+    pub fn current(library: Library) -> Result<Self> {
+        Self::current_with(library, &mut |_| true)
     }
 
     /// As `current`, except that hand edits in a very large store wait for the next background sweep.
-    pub fn recent(app: &App) -> Result<Self> {
+    pub fn recent(library: Library) -> Result<Self> {
         let (catalog, will_do) =
-            Self::repairing(app, |catalog| Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(app))))?;
-        if will_do { Ok(catalog) } else { Self::current(app) }
+            Self::repairing(
+                library,
+                |catalog| Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(library))),
+            )?;
+        if will_do { Ok(catalog) } else { Self::current(library) }
     }
 
-    pub fn current_with(app: &App, progress: &mut dyn FnMut(Progress) -> bool) -> Result<Self> {
-        let _lock = Lock::wait(&app.project.cache.join("catalog.lock"), COMMAND_PATIENCE)?;
-        Self::repairing(app, |catalog| catalog.sweep(app, progress).map(drop)).map(|(catalog, ())| catalog)
+    pub fn current_with(library: Library, progress: &mut dyn FnMut(Progress) -> bool) -> Result<Self> {
+        let _lock = Lock::wait(&library.project.cache.join("catalog.lock"), COMMAND_PATIENCE)?;
+        Self::repairing(library, |catalog| catalog.sweep(library, progress).map(drop)).map(|(catalog, ())| catalog)
     }
 
     /// The project's catalog, as fresh as a hook can afford. `sweep` asks it to look for hand edits too.
-    pub fn for_hook(app: &App, sweep: bool) -> Result<(Self, Freshness)> {
-        Self::repairing(app, |catalog| {
-            if !sweep && catalog.fact(STAMP)? == Some(stamp(app)) {
+    pub fn for_hook(library: Library, sweep: bool) -> Result<(Self, Freshness)> {
+        Self::repairing(library, |catalog| {
+            if !sweep && catalog.fact(STAMP)? == Some(stamp(library)) {
                 return Ok(Freshness::Unchanged);
             }
             if catalog.is_large()? {
                 return Ok(Freshness::Stirred);
             }
-            let Some(_lock) = Lock::take_within(&app.project.cache.join("catalog.lock"), HOOK_PATIENCE)? else {
+            let Some(_lock) = Lock::take_within(&library.project.cache.join("catalog.lock"), HOOK_PATIENCE)? else {
                 return Ok(Freshness::Stirred);
             };
             let start = std::time::Instant::now();
-            let changed = catalog.sweep(app, &mut |_| start.elapsed() < HOOK_PATIENCE)?;
+            let changed = catalog.sweep(library, &mut |_| start.elapsed() < HOOK_PATIENCE)?;
             Ok(if changed { Freshness::Stirred } else { Freshness::Unchanged })
         })
     }
 
     /// A catalog that leaves nothing behind: of one folder, or else of the project.
-    pub fn in_memory(app: &App, folder: Option<&std::path::Path>) -> Result<Self> {
+    pub fn in_memory(library: Library, folder: Option<&std::path::Path>) -> Result<Self> {
         let (sources, choices) = match folder {
             Some(folder) => (vec![Source::given(folder)?], Choices::default()),
-            None => (sources::all(app), Choices::load(app)?),
+            None => (sources::all(library), Choices::load(library)?),
         };
         let mut catalog = Self { connection: database::in_memory(SCHEMA)?, sieves: Default::default() };
-        catalog.refresh(&app.dirs, &sources, &choices, &mut |_| true)?;
+        catalog.refresh(library.dirs, &sources, &choices, &mut |_| true)?;
         Ok(catalog)
     }
 
     /// Removes a catalog that has turned out to be damaged, so that the next use makes it again.
-    pub fn discard(app: &App) {
-        database::discard(&app.project.cache.join(FILE));
+    pub fn discard(library: Library) {
+        database::discard(&library.project.cache.join(FILE));
     }
 
-    fn repairing<R>(app: &App, mut work: impl FnMut(&mut Self) -> Result<R>) -> Result<(Self, R)> {
-        let file = app.project.cache.join(FILE);
+    fn repairing<R>(library: Library, mut work: impl FnMut(&mut Self) -> Result<R>) -> Result<(Self, R)> {
+        let file = library.project.cache.join(FILE);
         let mut attempt = || {
             let mut catalog = Self { connection: database::open(&file, SCHEMA)?, sieves: Default::default() };
             work(&mut catalog).map(|result| (catalog, result))
@@ -147,9 +149,9 @@ impl Catalog {
     }
 
     /// Returns whether anything had changed.
-    fn sweep(&mut self, app: &App, progress: &mut dyn FnMut(Progress) -> bool) -> Result<bool> {
-        let stamp = stamp(app);
-        let outcome = self.refresh(&app.dirs, &sources::all(app), &Choices::load(app)?, progress)?;
+    fn sweep(&mut self, library: Library, progress: &mut dyn FnMut(Progress) -> bool) -> Result<bool> {
+        let stamp = stamp(library);
+        let outcome = self.refresh(library.dirs, &sources::all(library), &Choices::load(library)?, progress)?;
         if outcome.done == outcome.total && self.fact(STAMP)?.as_ref() != Some(&stamp) {
             self.connection.execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (STAMP, stamp))?;
         }

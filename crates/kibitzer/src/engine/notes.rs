@@ -10,18 +10,17 @@ use kibitzer_core::redact::Redacted;
 use kibitzer_core::session::Lookup;
 use kibitzer_core::text::cut;
 use kibitzer_core::trigger::prefilter::Probe;
-use kibitzer_hosts::Host;
+use kibitzer_hosts::{Host, omo};
+use kibitzer_notes::choices::Choices;
+use kibitzer_notes::sources::{Kind, OH_MY_OPENAGENT};
+use kibitzer_notes::{Catalog, Entry, Note};
 
 use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::sources::{Kind, OH_MY_OPENAGENT};
-use crate::notes::{Catalog, Entry, Note};
-use crate::omo;
 
 /// Claude Code and Codex cut longer injected text short.
 const BRIEFING_CHARS: usize = 7000;
 
-pub struct Library<'a> {
+pub struct SessionNotes<'a> {
     pub app: &'a App,
     /// `None` when recall is off or the catalog cannot be opened. The rest of a session goes on without it.
     catalog: Option<&'a Catalog>,
@@ -31,7 +30,7 @@ pub struct Library<'a> {
     failure: RefCell<Option<anyhow::Error>>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> SessionNotes<'a> {
     pub fn new(app: &'a App, catalog: Option<&'a Catalog>, host: Option<Host>) -> Self {
         Self { app, catalog, host, choices: OnceCell::new(), failure: RefCell::new(None) }
     }
@@ -43,10 +42,10 @@ impl<'a> Library<'a> {
 
     /// The note as it stands for this session. `None` if it is another tool's to bring up.
     pub fn card(&self, entry: Entry) -> Option<Card> {
-        if entry.store == OH_MY_OPENAGENT && self.host.is_some_and(|host| omo::runs_own_recall(self.app, host)) {
+        if entry.store == OH_MY_OPENAGENT && self.host.is_some_and(|host| omo::runs_own_recall(&self.app.hosts, host)) {
             return None;
         }
-        let choices = self.choices.get_or_init(|| self.or_empty(Choices::load(self.app)));
+        let choices = self.choices.get_or_init(|| self.or_empty(Choices::load(self.app.library())));
         Some(Card { muted: choices.muted(&entry.card.id, now()).is_some(), ..entry.card })
     }
 
@@ -56,7 +55,7 @@ impl<'a> Library<'a> {
 
     /// Joins the notes to a session's history.
     pub fn with_history<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>>(&self, history: H) -> impl Lookup {
-        WithHistory { library: self, history }
+        WithHistory { notes: self, history }
     }
 
     pub fn take_failure(&self) -> Result<()> {
@@ -73,31 +72,31 @@ impl<'a> Library<'a> {
 }
 
 struct WithHistory<'a, H> {
-    library: &'a Library<'a>,
+    notes: &'a SessionNotes<'a>,
     history: H,
 }
 
 impl<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>> Lookup for WithHistory<'_, H> {
     fn cards(&self, probe: &Probe) -> Vec<Card> {
-        let entries = self.library.entries(|catalog| catalog.matching(probe));
-        entries.into_iter().filter_map(|entry| self.library.card(entry)).collect()
+        let entries = self.notes.entries(|catalog| catalog.matching(probe));
+        entries.into_iter().filter_map(|entry| self.notes.card(entry)).collect()
     }
 
     fn texts_after(&self, cursor: Cursor) -> Vec<(Cursor, String)> {
-        self.library.or_empty((self.history)(cursor))
+        self.notes.or_empty((self.history)(cursor))
     }
 
     /// Other tools let an agent write their `system/` notes, so only ours and a trusted repository's are given.
     fn briefing(&self) -> Option<String> {
         let section = |entry: Entry| {
             let text = entry.text().ok().filter(|_| entry.kind != Kind::Outside)?;
-            let card = self.library.card(entry).filter(|card| card.silence(now()).is_none())?;
+            let card = self.notes.card(entry).filter(|card| card.silence(now()).is_none())?;
             let note = Note::parse(&text);
             let said = if note.body.trim().is_empty() { &note.description } else { note.body.trim() };
             Some(format!("[[{}]]\n{}", card.path, Redacted::new(said)))
         };
         let sections: Vec<String> =
-            self.library.entries(Catalog::system_entries).into_iter().filter_map(section).collect();
+            self.notes.entries(Catalog::system_entries).into_iter().filter_map(section).collect();
         let text = cut(&sections.join("\n\n"), BRIEFING_CHARS);
         (!sections.is_empty()).then(|| format!("The user keeps these standing notes for every session here.\n\n{text}"))
     }

@@ -11,10 +11,9 @@ use kibitzer_core::text::{head, one_line};
 use super::record::Peer;
 use super::remote::{Item, Snapshot};
 use super::{Outcome, Report};
-use crate::app::App;
-use crate::notes::choices::Choices;
-use crate::notes::path::is_markdown;
-use crate::notes::{Change, NotePath, Store, history, note, vetting};
+use crate::choices::Choices;
+use crate::path::is_markdown;
+use crate::{Change, Library, NotePath, Store, history, note, vetting};
 
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 /// Leaves room in a file's name for the mark of a conflict.
@@ -36,7 +35,7 @@ struct Arrival {
     copy: Option<NotePath>,
 }
 
-pub fn merge(app: &App, store: &Store, theirs: &Snapshot, peer: &mut Peer, report: &mut Report) -> Result<()> {
+pub fn merge(library: Library, store: &Store, theirs: &Snapshot, peer: &mut Peer, report: &mut Report) -> Result<()> {
     let mut change = store.begin()?;
     change.require_history()?;
     let recorded = store.git().index()?;
@@ -72,7 +71,7 @@ pub fn merge(app: &App, store: &Store, theirs: &Snapshot, peer: &mut Peer, repor
         refusing(report, &name, Arrival { bytes, ..arrival }.checked(store))
     };
     let arrivals: Vec<Arrival> = arrivals.into_iter().zip(contents).filter_map(checked).collect();
-    hold_back(app, store, &arrivals, peer.trusted)?;
+    hold_back(library, store, &arrivals, peer.trusted)?;
 
     for (path, ours) in removals {
         if ours == Ours::Unchanged {
@@ -92,7 +91,7 @@ pub fn merge(app: &App, store: &Store, theirs: &Snapshot, peer: &mut Peer, repor
         }
     }
     if peer.trusted && !received.is_empty() {
-        Choices::update(app, |choices| {
+        Choices::update(library, |choices| {
             received.retain(|id| choices.is_waiting(id));
             received.iter().for_each(|id| choices.admit(id, ""));
         })?;
@@ -121,11 +120,11 @@ fn place(store: &Store, name: &str, item: Option<&Item>) -> Result<NotePath> {
 }
 
 /// This comes before any file is written, so that no moment exists in which a stranger's text counts.
-fn hold_back(app: &App, store: &Store, arrivals: &[Arrival], trusted: bool) -> Result<()> {
+fn hold_back(library: Library, store: &Store, arrivals: &[Arrival], trusted: bool) -> Result<()> {
     if arrivals.is_empty() {
         return Ok(());
     }
-    Choices::update(app, |choices| {
+    Choices::update(library, |choices| {
         for arrival in arrivals {
             let id = store.id(arrival.path.as_str());
             if let Some(copy) = arrival.copy.as_ref().filter(|_| choices.is_waiting(&id)) {

@@ -7,25 +7,28 @@ use anyhow::{Result, bail};
 use kibitzer_base::files;
 use kibitzer_base::git::Git;
 
-use super::change::Change;
-use super::sources::{GLOBAL, PROJECT, note_id};
-use super::{NotePath, note};
-use crate::app::App;
+use crate::change::Change;
+use crate::sources::{GLOBAL, PROJECT, note_id};
+use crate::{Library, NotePath, note};
 
 #[derive(Debug, Clone)]
 pub struct Store<'a> {
-    pub(super) app: &'a App,
+    pub(super) library: Library<'a>,
     pub root: PathBuf,
     pub is_global: bool,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(app: &'a App, is_global: bool) -> Self {
-        Self { app, root: if is_global { app.dirs.data.join("global/notes") } else { app.project.store() }, is_global }
+    pub fn new(library: Library<'a>, is_global: bool) -> Self {
+        Self {
+            library,
+            root: if is_global { library.dirs.data.join("global/notes") } else { library.project.store() },
+            is_global,
+        }
     }
 
     pub fn git(&self) -> Git {
-        Git::new(&self.root, &self.app.variables)
+        Git::new(&self.root, self.library.variables)
     }
 
     /// Holds replaced and removed texts that the history lacks. It is neither recalled nor shared.
@@ -35,7 +38,7 @@ impl<'a> Store<'a> {
 
     pub fn create(&self) -> Result<()> {
         if !self.is_global {
-            self.app.project.register_fully(&self.app.dirs, &self.app.variables)?;
+            self.library.project.register_fully(self.library.dirs, self.library.variables)?;
         }
         files::create_folder(&self.root)
     }

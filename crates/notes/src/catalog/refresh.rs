@@ -9,10 +9,10 @@ use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 
 use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
-use crate::notes::choices::Choices;
-use crate::notes::parallel::in_parallel;
-use crate::notes::sources::{Kind, Source};
-use crate::notes::{Entry, overlay, sources};
+use crate::choices::Choices;
+use crate::parallel::in_parallel;
+use crate::sources::{Kind, Source};
+use crate::{Entry, overlay, sources};
 
 /// Hooks cannot read while a transaction commits, so each is kept short.
 const BATCH: usize = 8000;

@@ -12,7 +12,7 @@ use kibitzer_core::trigger::prefilter::Filter;
 use kibitzer_core::{Millis, hint, trigger};
 use serde_json::{Map, Value};
 
-use super::{front_matter, prose};
+use crate::{front_matter, prose};
 
 pub const MAX_BYTES: u64 = 4 << 20;
 const MAX_TRIGGERS: usize = 100;

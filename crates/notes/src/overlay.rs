@@ -8,7 +8,7 @@ use kibitzer_base::files;
 use kibitzer_core::trigger::Trigger;
 use serde::{Deserialize, Serialize};
 
-use super::Note;
+use crate::Note;
 
 /// No triggers means that the note is background only.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -10,8 +10,7 @@ use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_search::{Document, Embedder, Index, embedding};
 
-use super::{Catalog, Entry, Note};
-use crate::app::App;
+use crate::{Catalog, Entry, Library, Note};
 
 /// How long a caller that cannot wait spends on embedding. The project's chores do the rest.
 const SHORT_EMBEDDING: Duration = Duration::from_secs(3);
@@ -37,15 +36,15 @@ pub struct Found {
 }
 
 /// The user's own copy of the model, or else the place that it is downloaded to.
-pub fn model_folder(app: &App) -> PathBuf {
-    let own = app.config.text(&keys::EMBEDDING_FOLDER);
-    own.map_or_else(|| app.dirs.cache.join("models/all-MiniLM-L6-v2"), |folder| app.dirs.expand(&folder))
+pub fn model_folder(library: Library) -> PathBuf {
+    let own = library.config.text(&keys::EMBEDDING_FOLDER);
+    own.map_or_else(|| library.dirs.cache.join("models/all-MiniLM-L6-v2"), |folder| library.dirs.expand(&folder))
 }
 
 impl Finder {
     /// The project's index, as it was left.
-    pub fn open(app: &App) -> Result<Self> {
-        let folder = app.project.cache.join("index");
+    pub fn open(library: Library) -> Result<Self> {
+        let folder = library.project.cache.join("index");
         files::create_folder(&folder)?;
         Ok(Self::with(Index::open(&folder)?, Some(folder.join("revision"))))
     }
@@ -59,10 +58,10 @@ impl Finder {
     }
 
     /// Indexes and embeds every note, first fetching the model if need be.
-    pub fn prepare(&mut self, app: &App, catalog: &Catalog, progress: OnProgress) -> Result<()> {
+    pub fn prepare(&mut self, library: Library, catalog: &Catalog, progress: OnProgress) -> Result<()> {
         self.index_words(catalog, progress)?;
         if !catalog.is_empty()? {
-            self.load_model(app, Some(progress));
+            self.load_model(library, Some(progress));
         }
         self.embed(&mut |done, total| {
             progress("Embedding notes", done, total);
@@ -71,9 +70,9 @@ impl Finder {
     }
 
     /// As `prepare`, for a caller that an agent waits on: no download, and only a little embedding.
-    pub fn prepare_quickly(&mut self, app: &App, catalog: &Catalog) -> Result<()> {
+    pub fn prepare_quickly(&mut self, library: Library, catalog: &Catalog) -> Result<()> {
         self.index_words(catalog, &mut |_, _, _| {})?;
-        self.load_model(app, None);
+        self.load_model(library, None);
         let start = Instant::now();
         self.embed(&mut |_, _| start.elapsed() < SHORT_EMBEDDING)
     }
@@ -116,19 +115,19 @@ impl Finder {
     }
 
     /// Downloads only if there is a way to show progress.
-    fn load_model(&mut self, app: &App, progress: Option<OnProgress>) {
-        if !app.config.flag(&keys::EMBEDDING) {
+    fn load_model(&mut self, library: Library, progress: Option<OnProgress>) {
+        if !library.config.flag(&keys::EMBEDDING) {
             self.embedder = None;
             return;
         }
         if self.embedder.is_some() {
             return;
         }
-        let folder = model_folder(app);
-        let is_ours = app.config.text(&keys::EMBEDDING_FOLDER).is_none();
+        let folder = model_folder(library);
+        let is_ours = library.config.text(&keys::EMBEDDING_FOLDER).is_none();
         let loaded = Embedder::load(&folder).or_else(|error| {
             let progress = progress.filter(|_| is_ours).ok_or(error)?;
-            let hub = app.config.text(&keys::EMBEDDING_HUB).unwrap_or_else(|| embedding::HUB.into());
+            let hub = library.config.text(&keys::EMBEDDING_HUB).unwrap_or_else(|| embedding::HUB.into());
             embedding::download(&folder, &hub, |done, total| progress("Downloading the embedding model", done, total))?;
             Embedder::load(&folder)
         });

@@ -1,0 +1,17 @@
+//! All the notes that one project can see.
+
+use kibitzer_base::config::Config;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::project::Project;
+use kibitzer_base::variables::Variables;
+use kibitzer_hosts::HostDirs;
+
+/// Where a project's notes are. Stores, the catalog and the user's choices are opened through it.
+#[derive(Debug, Clone, Copy)]
+pub struct Library<'a> {
+    pub dirs: &'a Dirs,
+    pub project: &'a Project,
+    pub hosts: &'a HostDirs,
+    pub variables: &'a Variables,
+    pub config: &'a Config,
+}
