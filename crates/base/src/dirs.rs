@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use etcetera::BaseStrategy;
 
 use crate::files;
 use crate::variables::Variables;
@@ -23,9 +24,12 @@ pub struct Dirs {
 }
 
 impl Dirs {
-    pub fn new(home: &Path, variables: &Variables) -> Self {
-        let under = |root: PathBuf, cache| Self {
-            home: home.into(),
+    /// Everything under `KIBITZER_HOME` if that is set, and else where the platform wants it.
+    pub fn new(variables: &Variables) -> Result<Self> {
+        let native = etcetera::base_strategy::choose_native_strategy().context("there is no home folder; set HOME")?;
+        let ours = |folder: PathBuf| folder.join("kibitzer");
+        let under = |root: &Path, cache| Self {
+            home: native.home_dir().into(),
             config_file: root.join("config.toml"),
             data: root.join("data"),
             state: root.join("state"),
@@ -33,25 +37,15 @@ impl Dirs {
         };
         if let Some(root) = variables.get("KIBITZER_HOME") {
             let root = std::path::absolute(root).unwrap_or_else(|_| root.into());
-            return under(root.clone(), root.join("cache"));
+            return Ok(under(&root, root.join("cache")));
         }
-        let base = |variable, usual| {
-            let moved = variables.get(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-            moved.unwrap_or_else(|| home.join(usual)).join("kibitzer")
-        };
-        if cfg!(target_os = "macos") {
-            under(home.join("Library/Application Support/kibitzer"), home.join("Library/Caches/kibitzer"))
-        } else if cfg!(windows) {
-            under(base("APPDATA", "AppData/Roaming"), base("LOCALAPPDATA", "AppData/Local"))
-        } else {
-            Self {
-                home: home.into(),
-                config_file: base("XDG_CONFIG_HOME", ".config").join("config.toml"),
-                data: base("XDG_DATA_HOME", ".local/share"),
-                state: base("XDG_STATE_HOME", ".local/state"),
-                cache: base("XDG_CACHE_HOME", ".cache"),
+        let cache = ours(native.cache_dir());
+        Ok(match native.state_dir() {
+            Some(state) => {
+                Self { data: ours(native.data_dir()), state: ours(state), ..under(&ours(native.config_dir()), cache) }
             }
-        }
+            None => under(&ours(native.data_dir()), cache),
+        })
     }
 
     fn format_files(&self) -> [PathBuf; 2] {

@@ -1,42 +1,50 @@
 //! Turns the bytes that editors save into text.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use kibitzer_core::text::without_colours;
 
-const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
-/// Windows-1252 from 0x80 to 0x9f. The rest of it is the same as Unicode.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it is not text; save it as UTF-8")]
+pub struct NotText;
 
-/// UTF-8 or UTF-16, with or without a mark, or else Windows-1252. All line ends become `\n`.
-pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=127, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=127, 0, _, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => utf8(bytes.strip_prefix(UTF8_BOM).unwrap_or(bytes)),
+/// The text, in whatever encoding it was saved. All line ends become `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let text = match unicode(bytes) {
+        Some(encoding) if encoding != UTF_8 => encoding.decode(bytes).0.into_owned(),
+        Some(_) => with_stray_bytes(bytes),
+        None => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            detector.guess(None, Utf8Detection::Deny).decode(bytes).0.into_owned()
+        }
     };
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     // An export may leave a stray NUL in real text. Many of them, or one among bytes that are no UTF-8, mean a binary.
     let nuls = text.matches('\0').count();
     if nuls * 20 > text.len() || (nuls > 0 && std::str::from_utf8(bytes).is_err()) {
-        return Err("it is not text; save it as UTF-8");
+        return Err(NotText);
     }
     Ok(without_colours(text).replace('\0', "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+/// The form of Unicode that the bytes are in, if any. The detector knows neither UTF-16 nor a
+/// UTF-8 file into which another program has put a few bytes of its own.
+pub fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
+    let balance = |chunk: std::str::Utf8Chunk| {
+        chunk.valid().chars().filter(|c| !c.is_ascii()).count() as i64 - chunk.invalid().len() as i64
+    };
+    match bytes {
+        _ if let Some((marked, _)) = Encoding::for_bom(bytes) => Some(marked),
+        [1..=127, 0, _, 0, ..] => Some(UTF_16LE),
+        [0, 1..=127, 0, _, ..] => Some(UTF_16BE),
+        _ => (bytes.utf8_chunks().map(balance).sum::<i64>() >= 0).then_some(UTF_8),
+    }
 }
 
-/// Bytes that are not UTF-8 are read one by one, so a file that mixes both keeps all its text.
-fn utf8(bytes: &[u8]) -> String {
-    let legacy = |&byte: &u8| WINDOWS_1252.chars().nth(usize::from(byte & 0x7f)).unwrap_or(char::from(byte));
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(legacy));
-    }
-    text
+fn with_stray_bytes(bytes: &[u8]) -> String {
+    let parts = bytes.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode(chunk.invalid()).0]);
+    parts.collect()
 }
 
 #[cfg(test)]
@@ -63,5 +71,12 @@ mod tests {
             Ok("hint: pasted from a terminal")
         );
         assert!(decode(b"\x89PNG\0\0\x01").is_err());
+    }
+
+    #[test]
+    fn older_encodings_and_stray_bytes_keep_their_words() {
+        let japanese = "本番のデータベースには直接つながないでください。";
+        assert_eq!(decode(&encoding_rs::SHIFT_JIS.encode(japanese).0).as_deref(), Ok(japanese));
+        assert_eq!(decode(&["検索 caf".as_bytes(), b"\xe9"].concat()).as_deref(), Ok("検索 café"));
     }
 }

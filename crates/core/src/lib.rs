@@ -1,6 +1,7 @@
 //! Kibitzer's rules. Nothing here touches a file, a clock, the environment or a thread, so the hook, the worker and
 //! `replay` get the same answers from the same input.
 
+pub mod backoff;
 pub mod card;
 pub mod chat;
 pub mod companions;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 /// Control and direction characters can repaint a terminal or hide words from a reader.
 fn is_unsafe(c: char) -> bool {
     let direction =
@@ -17,11 +19,7 @@ pub fn printable(text: &str) -> String {
 
 /// The text without the codes that colour it in a terminal.
 pub fn without_colours(text: &str) -> Cow<'_, str> {
-    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
-    let after_code = |part| {
-        str::trim_start_matches(part, |c: char| c.is_ascii_digit() || c == ';').strip_prefix(['m', 'K']).unwrap_or(part)
-    };
-    [first].into_iter().chain(rest.split("\u{1b}[").map(after_code)).collect::<String>().into()
+    if text.contains("\u{1b}[") { anstream::adapter::strip_str(text).to_string().into() } else { text.into() }
 }
 
 /// Printable text with each run of white space as one space.
@@ -61,6 +59,16 @@ pub fn escape_tags(text: &str) -> String {
 
 pub fn escape_attribute(text: &str) -> String {
     escape_markup(&one_line(text)).replace('"', "&quot;")
+}
+
+/// Passes every string in a JSON value through `change`.
+pub fn map_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| map_strings(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| map_strings(field, change)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }
 
 #[cfg(test)]

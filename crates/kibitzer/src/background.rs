@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
+use kibitzer_base::platform;
 
 use crate::app::App;
 
@@ -21,8 +22,7 @@ pub fn start<S: AsRef<OsStr>>(app: &App, lock: &Path, args: &[S]) -> Result<()> 
     if app.variables.get("KIBITZER_HOME").is_some() {
         command.envs(app.dirs.config_file.parent().map(|root| ("KIBITZER_HOME", root)));
     }
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    platform::own_group(&mut command);
     let mut child = command.spawn().with_context(|| format!("cannot start {}", app.program.display()))?;
     // A parent that lives on, such as the MCP server, would otherwise collect zombies.
     std::thread::spawn(move || child.wait());

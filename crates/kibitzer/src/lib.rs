@@ -13,7 +13,6 @@ mod inspect;
 mod judge;
 mod learn;
 mod mcp;
-mod models;
 
 mod past;
 mod policy;

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use kibitzer_base::config::keys;
 use kibitzer_base::files::slashed;
-use kibitzer_core::session::{HoldMode, Place, Policy};
+use kibitzer_core::session::{Place, Policy};
 use kibitzer_hosts::omo;
 use kibitzer_notes::sources;
 
@@ -14,15 +13,11 @@ use crate::app::App;
 pub fn recall(app: &App, cwd: &Path) -> Policy {
     let config = &app.config;
     Policy {
-        recall: config.flag(&keys::RECALL),
-        max_items: config.number(&keys::MAX_ITEMS) as usize,
-        hold: match config.text(&keys::HOLD).as_deref() {
-            Some("all") => HoldMode::All,
-            Some("never") => HoldMode::Never,
-            _ => HoldMode::Marked,
-        },
-        repeat_after_compaction: config.flag(&keys::REPEAT),
-        remind_every: config.flag(&keys::REMINDER).then(|| config.number(&keys::REMINDER_TURNS) as u32),
+        recall: config.recall,
+        max_items: config.max_items,
+        hold: config.hold,
+        repeat_after_compaction: config.repeat_after_compaction,
+        remind_every: config.reminder.then_some(config.reminder_turns),
         place: place(app, cwd),
         ..Policy::default()
     }

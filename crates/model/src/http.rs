@@ -1,20 +1,18 @@
 //! One JSON request to a model server, with each way that it can fail.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kibitzer_base::http;
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{HeaderMap, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::quote;
 use crate::reply::estimate_input;
 use crate::{Fault, ModelError, Request};
 
 const MAX_RESPONSE_BYTES: u64 = 4 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A wrong header must not silence the judge for good.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
@@ -49,20 +47,7 @@ impl Endpoint {
         }
         let url = join(base_url.as_deref().unwrap_or(api.vendor_url), api.path)
             .ok_or_else(|| ModelError::new(Fault::Config, "base_url is not an http:// or https:// URL"))?;
-        let host = url.host().unwrap_or_default();
-        let server = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-        let mut config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            // A pooled connection that the server has closed would fail a call, and calls are not retried.
-            .max_idle_connections(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .user_agent(concat!("kibitzer/", env!("CARGO_PKG_VERSION")))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        if is_local(host) {
-            config = config.proxy(None);
-        }
-        Ok(Self { api, agent: config.build().into(), url, server, key })
+        Ok(Self { api, agent: http::api_client(&url), server: http::server_name(&url), url, key })
     }
 
     pub fn host(&self) -> &str {
@@ -140,13 +125,6 @@ fn join(base: &str, path: &str) -> Option<Uri> {
     (matches!(url.scheme_str()?, "http" | "https") && !url.host()?.is_empty()).then_some(url)
 }
 
-pub fn is_local(host: &str) -> bool {
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost")),
-    }
-}
-
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name| header(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0);
@@ -183,16 +161,6 @@ mod tests {
     fn the_vendor_needs_a_key() {
         let error = crate::anthropic::Anthropic::new("m".into(), None, Some(" ".into())).err().unwrap();
         assert!(error.fault() == Fault::Denied && error.to_string().contains("ANTHROPIC_API_KEY"), "{error}");
-    }
-
-    #[test]
-    fn only_this_machine_is_local() {
-        for host in ["localhost", "LLM.Localhost", "127.0.0.1", "127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0"] {
-            assert!(is_local(host), "{host}");
-        }
-        for host in ["localhost.example", "127.0.0.1.example", "notlocalhost", "192.0.2.1"] {
-            assert!(!is_local(host), "{host}");
-        }
     }
 
     #[test]

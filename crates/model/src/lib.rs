@@ -5,7 +5,9 @@ mod error;
 mod history;
 mod host;
 mod http;
+pub mod jobs;
 mod json;
+pub mod meter;
 mod openai;
 mod reply;
 
@@ -16,7 +18,6 @@ use kibitzer_core::chat::{Message, ToolSpec};
 
 pub use self::error::{Fault, ModelError};
 pub use self::host::{INNER_VARIABLE, Login};
-pub use self::http::is_local;
 pub use self::json::json_in;
 pub use self::reply::Reply;
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use kibitzer_base::clock::now;
 use kibitzer_base::files;
-use kibitzer_base::files::Lock;
 use kibitzer_base::git::Blobs;
+use kibitzer_base::lock::Lock;
 
 use crate::choices::Choices;
 use crate::path::is_markdown;
@@ -180,7 +180,7 @@ impl<'a> Change<'a> {
         for path in status.split('\0').filter_map(|line| line.get(3..)) {
             if is_markdown(path) {
                 if is_private(&root.join(path)) { &mut self.private } else { &mut edited }.push(path.to_owned());
-            } else if path.rsplit('/').next().is_some_and(|name| name.starts_with(".draft-")) {
+            } else if path.rsplit('/').next().is_some_and(|name| name.starts_with(files::Draft::PREFIX)) {
                 // We hold the lock, so its writer was killed.
                 let _ = fs::remove_file(root.join(path));
             }

@@ -1,10 +1,9 @@
 //! What the user has decided about single notes: which are trusted, and which are muted.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use anyhow::Result;
-use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -27,19 +26,19 @@ pub struct Choices {
     project: String,
 }
 
-fn file(library: Library) -> PathBuf {
-    library.dirs.data.join("choices.json")
+fn file(library: Library) -> JsonFile<Choices> {
+    JsonFile::precious(library.dirs.data.join("choices.json"))
 }
 
 impl Choices {
     pub fn load(library: Library) -> Result<Self> {
-        Ok(Self { project: library.project.id.clone(), ..files::read_json(&file(library))?.unwrap_or_default() })
+        Ok(Self { project: library.project.id.clone(), ..file(library).load()? })
     }
 
     /// Changes the choices, and makes that count at once.
     pub fn update<R>(library: Library, change: impl FnOnce(&mut Self) -> R) -> Result<R> {
         library.project.register(library.dirs)?;
-        let result = files::update_json(&file(library), |choices: &mut Self| {
+        let result = file(library).update(|choices| {
             choices.project.clone_from(&library.project.id);
             change(choices)
         })?;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_base::config::keys;
 use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_search::{Document, Embedder, Index, embedding};
@@ -37,15 +36,15 @@ pub struct Found {
 
 /// The user's own copy of the model, or else the place that it is downloaded to.
 pub fn model_folder(library: Library) -> PathBuf {
-    let own = library.config.text(&keys::EMBEDDING_FOLDER);
-    own.map_or_else(|| library.dirs.cache.join("models/all-MiniLM-L6-v2"), |folder| library.dirs.expand(&folder))
+    let own = library.config.embedding_folder.as_deref();
+    own.map_or_else(|| library.dirs.cache.join("models/all-MiniLM-L6-v2"), |folder| library.dirs.expand(folder))
 }
 
 impl Finder {
     /// The project's index, as it was left.
     pub fn open(library: Library) -> Result<Self> {
         let folder = library.project.cache.join("index");
-        files::create_folder(&folder)?;
+
         Ok(Self::with(Index::open(&folder)?, Some(folder.join("revision"))))
     }
 
@@ -94,9 +93,7 @@ impl Finder {
             return Ok(());
         }
         match self.update(catalog, progress) {
-            Err(error) if matches!(error.downcast_ref(), Some(kibitzer_search::Error::Emptied { .. })) => {
-                self.update(catalog, progress)
-            }
+            Err(error) if error.is::<kibitzer_search::Emptied>() => self.update(catalog, progress),
             result => result,
         }?;
         self.revision_file.as_ref().map_or(Ok(()), |file| files::write_quickly(file, revision.as_bytes()))
@@ -116,7 +113,7 @@ impl Finder {
 
     /// Downloads only if there is a way to show progress.
     fn load_model(&mut self, library: Library, progress: Option<OnProgress>) {
-        if !library.config.flag(&keys::EMBEDDING) {
+        if !library.config.embedding {
             self.embedder = None;
             return;
         }
@@ -124,11 +121,11 @@ impl Finder {
             return;
         }
         let folder = model_folder(library);
-        let is_ours = library.config.text(&keys::EMBEDDING_FOLDER).is_none();
+        let is_ours = library.config.embedding_folder.as_deref().is_none();
         let loaded = Embedder::load(&folder).or_else(|error| {
             let progress = progress.filter(|_| is_ours).ok_or(error)?;
-            let hub = library.config.text(&keys::EMBEDDING_HUB).unwrap_or_else(|| embedding::HUB.into());
-            embedding::download(&folder, &hub, |done, total| progress("Downloading the embedding model", done, total))?;
+            let hub = &library.config.embedding_hub;
+            embedding::download(&folder, hub, |done, total| progress("Downloading the embedding model", done, total))?;
             Embedder::load(&folder)
         });
         self.lexical_because = loaded.as_ref().err().map(ToString::to_string);

@@ -104,7 +104,7 @@ impl Header {
             let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else { continue };
             let raw = raw.replace("\n\t\t", "\n    ").replace("\n\t", "\n  ").replace('\u{a0}', " ");
             let strict = parse(&format!("key: {raw}")).map(|mut one| one["key"].take());
-            match strict.or_else(|| by_eye(&raw)) {
+            match strict.or_else(|| read_loosely(&raw)) {
                 Some(value) => self.keep(&key, value),
                 None => self.problems.push(format!("`{key}` is not valid YAML, and is ignored")),
             }
@@ -118,7 +118,7 @@ impl Header {
 
 /// Reads what is not YAML as its writer meant it: text with a colon in it, or a list of `key: text` lines whose
 /// backslashes were not doubled.
-fn by_eye(raw: &str) -> Option<Value> {
+fn read_loosely(raw: &str) -> Option<Value> {
     let is_item = |line: &str| line.trim_start().starts_with("- ");
     let (first, rest) = raw.split_once('\n').unwrap_or((raw, ""));
     if !first.trim().is_empty() {
@@ -148,7 +148,7 @@ fn unquote(text: &str) -> String {
 /// The note with one key set, or removed if `value` is null. A header is added if there is none.
 pub fn set(text: &str, key: &str, value: &Value) -> String {
     let (yaml, body) = split(text).unwrap_or(("", text));
-    let line = if value.is_null() { String::new() } else { format!("{key}:{}", emit(value)) };
+    let line = if value.is_null() { String::new() } else { emit(key, value) };
     let regular = as_block_mapping(yaml);
     let mut parts = blocks(regular.as_deref().unwrap_or(yaml), |line| key_of(line).is_some());
     let is_old = |block: &&str| key_of(block).as_deref() == Some(key);
@@ -161,34 +161,14 @@ pub fn set(text: &str, key: &str, value: &Value) -> String {
 /// A header in braces, or indented as a whole, has no lines that start with a key, and is written afresh.
 fn as_block_mapping(yaml: &str) -> Option<String> {
     let values = parse(yaml).filter(|_| !yaml.lines().any(|line| key_of(line).is_some()))?;
-    Some(values.as_object()?.iter().map(|(key, value)| format!("{key}:{}", emit(value))).collect())
+    Some(values.as_object()?.iter().map(|(key, value)| emit(key, value)).collect())
 }
 
-/// What follows `key:`, through the end of its last line.
-fn emit(value: &Value) -> String {
-    let scalar = |value: &Value| match value.as_str() {
-        Some(text) if is_plain(text) => text.to_owned(),
-        Some(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', "''")),
-        _ => value.to_string(),
-    };
-    let item = |item: &Value| match item.as_object().filter(|keys| !keys.is_empty()) {
-        Some(keys) => {
-            keys.iter().map(|(key, value)| format!("{key}: {}", scalar(value))).collect::<Vec<_>>().join("\n    ")
-        }
-        None => scalar(item),
-    };
-    match value.as_array().filter(|items| !items.is_empty()) {
-        Some(items) => items.iter().fold("\n".to_owned(), |all, each| format!("{all}  - {}\n", item(each))),
-        None => format!(" {}\n", scalar(value)),
-    }
-}
-
-fn is_plain(text: &str) -> bool {
-    text.starts_with(char::is_alphabetic)
-        && !text.ends_with(' ')
-        && text.chars().all(|c| c.is_alphanumeric() || " -_./,;".contains(c))
-        && !["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"]
-            .contains(&text.to_lowercase().as_str())
+/// A key with its value, through the end of its last line.
+fn emit(key: &str, value: &Value) -> String {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+    let entry = serde_saphyr::to_string_with_options(&serde_json::json!({key: value}), options);
+    entry.unwrap_or_else(|_| format!("{key}: {value}\n"))
 }
 
 #[cfg(test)]

@@ -1,12 +1,11 @@
 //! Writes that wait for the user's review. The inbox lies beside its store, so it is neither recalled nor shared.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use kibitzer_base::clock::now;
 use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -36,19 +35,19 @@ impl<'a> Inbox<'a> {
         Self { store, folder: store.root.with_file_name("inbox") }
     }
 
-    fn file(&self, path: &NotePath) -> PathBuf {
-        self.folder.join(files::digest(path.as_str(), 24) + ".json")
+    pub(crate) fn file(&self, path: &NotePath) -> JsonFile<Proposal> {
+        JsonFile::precious(self.folder.join(files::digest(path.as_str(), 24) + ".json"))
     }
 
     pub fn get(&self, path: &NotePath) -> Result<Option<Proposal>> {
-        files::read_json(&self.file(path))
+        self.file(path).read()
     }
 
     /// The oldest first, and a warning for each that cannot be read.
     pub fn list(&self) -> (Vec<Proposal>, Vec<String>) {
         let (mut proposals, mut warnings) = (Vec::<Proposal>::new(), Vec::new());
         for file in files::list_by_extension(&self.folder, "json") {
-            match files::read_json(&file) {
+            match JsonFile::precious(file).read() {
                 Ok(proposal) => proposals.extend(proposal),
                 Err(error) => warnings.push(format!("{error:#}")),
             }
@@ -60,12 +59,12 @@ impl<'a> Inbox<'a> {
     /// The caller holds the store's lock.
     pub(super) fn propose(&self, path: &NotePath, text: Option<&str>, author: Author, message: &str) -> Result<()> {
         if self.store.read(path)?.as_deref() == text {
-            return self.remove(path);
+            return self.file(path).remove();
         }
         let base = self.get(path)?.map_or_else(|| self.stored_hash(path), |earlier| Ok(earlier.base))?;
         let (text, message) = (text.map(str::to_owned), message.into());
         let proposal = Proposal { path: path.to_string(), text, author, message, time: now(), base };
-        files::write_json(&self.file(path), &proposal)
+        self.file(path).write(&proposal)
     }
 
     /// Takes in a write from another store's inbox.
@@ -73,15 +72,7 @@ impl<'a> Inbox<'a> {
         let _change = self.store.begin()?;
         let path = NotePath::new(&proposal.path)?;
         ensure!(self.get(&path)?.is_none_or(|own| own.text == proposal.text), "another write to that note waits there");
-        files::write_json(&self.file(&path), proposal)
-    }
-
-    pub(super) fn remove(&self, path: &NotePath) -> Result<()> {
-        let file = self.file(path);
-        match fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            result => result.with_context(|| format!("cannot remove {}", file.display())),
-        }
+        self.file(&path).write(proposal)
     }
 
     fn stored_hash(&self, path: &NotePath) -> Result<Option<String>> {
@@ -99,13 +90,13 @@ impl<'a> Inbox<'a> {
         let mut change = self.store.begin()?;
         let path = self.unchanged(proposal)?;
         change.set(&path, proposal.text.as_deref())?;
-        self.remove(&path)?;
+        self.file(&path).remove()?;
         Ok(change.commit(&saving::signed(&proposal.message, proposal.author)))
     }
 
     pub fn reject(&self, proposal: &Proposal) -> Result<()> {
         let _change = self.store.begin()?;
-        self.remove(&self.unchanged(proposal)?)
+        self.file(&self.unchanged(proposal)?).remove()
     }
 
     /// A decision holds for the text that the user saw.

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::tz::TimeZone;
-use kibitzer_base::{encoding, files};
+use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
 use kibitzer_core::trigger::Trigger;
@@ -43,8 +43,7 @@ pub struct Note {
 
 /// A note's text, whatever its encoding.
 pub fn read_text(file: &Path) -> Result<String> {
-    let bytes = files::read(file, MAX_BYTES).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
-    encoding::decode(&bytes).map_err(|cause| anyhow!("cannot read {}: {cause}", file.display()))
+    files::read_text(file, MAX_BYTES)
 }
 
 /// Names one version of a note's text. Overlays, trust and the inbox are keyed by it.

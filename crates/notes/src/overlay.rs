@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::trigger::Trigger;
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +19,8 @@ pub struct Arming {
     pub triggers: Vec<Trigger>,
 }
 
-fn file(dirs: &Dirs, hash: &str) -> PathBuf {
-    folder(dirs).join(format!("{hash}.json"))
+fn file(dirs: &Dirs, hash: &str) -> JsonFile<Arming> {
+    JsonFile::precious(folder(dirs).join(format!("{hash}.json")))
 }
 
 pub(super) fn folder(dirs: &Dirs) -> PathBuf {
@@ -29,7 +29,7 @@ pub(super) fn folder(dirs: &Dirs) -> PathBuf {
 
 /// `catalog::notes_changed` makes it count.
 pub fn save(dirs: &Dirs, hash: &str, arming: &Arming) -> Result<()> {
-    files::write_json(&file(dirs, hash), arming)
+    file(dirs, hash).write(arming)
 }
 
 /// What the note says for itself comes first.
@@ -37,7 +37,7 @@ pub(super) fn apply(dirs: &Dirs, hash: &str, note: &mut Note) {
     if !note.triggers.is_empty() || note.background_only {
         return;
     }
-    match files::read_json::<Arming>(&file(dirs, hash)) {
+    match file(dirs, hash).read() {
         Ok(None) => {}
         Ok(Some(arming)) => {
             note.hint = note.hint.take().or(arming.hint);

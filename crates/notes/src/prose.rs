@@ -1,32 +1,26 @@
 //! Picks headings and sentences out of a note's Markdown.
 
+use kibitzer_base::markdown;
 use kibitzer_core::text::{head, one_line};
 
 /// Enough to find a sentence in, whatever the note's size.
 const SEARCHED_BYTES: usize = 32 * 1024;
 
-/// The lines outside code fences.
-fn lines(body: &str) -> impl Iterator<Item = &str> {
-    let mut fenced = false;
-    head(body, SEARCHED_BYTES).lines().map(str::trim).filter(move |line| {
-        let is_fence = line.starts_with("```") || line.starts_with("~~~");
-        fenced ^= is_fence;
-        !fenced && !is_fence
-    })
-}
-
-fn heading(line: &str) -> Option<&str> {
-    line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ').map(str::trim)
+/// The text of each block, and whether it is a heading.
+fn blocks(body: &str) -> impl Iterator<Item = (&str, bool)> {
+    let blocks = markdown::blocks(head(body, SEARCHED_BYTES));
+    blocks.into_iter().map(|block| (&body[block.span], block.is_heading))
 }
 
 pub fn first_heading(body: &str) -> Option<String> {
-    lines(body).find_map(heading).map(plain)
+    blocks(body).find(|(_, is_heading)| *is_heading).map(|(text, _)| plain(text))
 }
 
 /// Whether a decision record's status line, or the section of that name, says that it was superseded.
 pub fn says_superseded(body: &str) -> bool {
     let words = |line: &str| line.to_lowercase().replace(['*', '_', '#', '-', ':', '|'], " ").trim().to_owned();
-    let lines: Vec<String> = lines(body).map(words).filter(|line| !line.is_empty()).take(20).collect();
+    let lines: Vec<String> =
+        blocks(body).flat_map(|(text, _)| text.lines()).map(words).filter(|line| !line.is_empty()).take(20).collect();
     lines.iter().enumerate().any(|(at, line)| {
         let status =
             if line == "status" { lines.get(at + 1).map(String::as_str) } else { line.strip_prefix("status ") };
@@ -37,15 +31,8 @@ pub fn says_superseded(body: &str) -> bool {
 /// The sentence that shares most words with `about`, and the earliest of those that tie.
 pub fn best_sentence(body: &str, about: &str) -> Option<String> {
     let about = about.to_lowercase();
-    let mut text = String::new();
-    for line in lines(body) {
-        let item = ["- ", "* ", "> "].iter().find_map(|mark| line.strip_prefix(mark));
-        match item {
-            _ if line.is_empty() || heading(line).is_some() || line.starts_with(['|', '<']) => text.push('\n'),
-            Some(item) => text.extend(["\n", item]),
-            None => text.extend([" ", line]),
-        }
-    }
+    let paragraphs = blocks(body).filter(|(text, is_heading)| !is_heading && !text.starts_with('|'));
+    let text: String = paragraphs.map(|(text, _)| text.replace("\n>", " ").replace('\n', " ") + "\n").collect();
     let text = [". ", "! ", "? ", "。"].iter().fold(text, |text, end| text.replace(end, &format!("{end}\n")));
     let shared = |sentence: &&str| {
         let sentence = sentence.to_lowercase();

@@ -1,7 +1,6 @@
 //! The one way in which agents and backends write notes. It holds them to rules that do not bind a person.
 
 use anyhow::{Result, anyhow, ensure};
-use kibitzer_base::config::keys;
 use kibitzer_base::encoding;
 use kibitzer_core::card::is_system_path;
 use kibitzer_core::redact::Redacted;
@@ -71,11 +70,6 @@ pub fn latest(store: &Store, path: &NotePath) -> Result<Option<String>> {
     }
 }
 
-/// Whether writes go to the inbox. Settings that cannot be read may have asked for that.
-pub fn is_reviewed(library: Library) -> bool {
-    library.config.flag(&keys::REVIEW) || !library.config.errors.is_empty()
-}
-
 /// Makes all the writes as one commit, or none if any is refused.
 pub fn save(
     library: Library,
@@ -87,7 +81,7 @@ pub fn save(
 ) -> Result<Saved> {
     let inbox = Inbox::of(store);
     let message = one_line(Redacted::new(message).as_str());
-    let mut saved = Saved { waits: is_reviewed(library), ..Saved::default() };
+    let mut saved = Saved { waits: library.config.is_reviewed(), ..Saved::default() };
     let mut change = store.begin()?;
     for write in writes {
         let (write, remarks) = check(library, store, write, author, backtest)?;
@@ -96,7 +90,7 @@ pub fn save(
         if current != write.text {
             saved.written.push(write);
         } else if !saved.waits {
-            inbox.remove(&write.path)?;
+            inbox.file(&write.path).remove()?;
         }
     }
     for Write { path, text, .. } in &saved.written {
@@ -104,7 +98,7 @@ pub fn save(
             inbox.propose(path, text.as_deref(), author, &message)?;
         } else {
             change.set(path, text.as_deref())?;
-            inbox.remove(path)?;
+            inbox.file(path).remove()?;
         }
     }
     saved.remarks.extend(change.commit(&signed(&message, author)));

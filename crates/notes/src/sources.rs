@@ -4,8 +4,7 @@ use std::fs;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use kibitzer_base::config::keys;
-use kibitzer_base::files;
+use kibitzer_base::{files, platform};
 use kibitzer_hosts::{Host, omo};
 use serde::{Deserialize, Serialize};
 
@@ -73,8 +72,8 @@ pub fn of_user(library: Library) -> Vec<Source> {
             Kind::Outside,
         ),
     ];
-    for folder in library.config.list::<String>(&keys::SOURCES) {
-        let root = library.dirs.expand(&folder);
+    for folder in &library.config.sources {
+        let root = library.dirs.expand(folder);
         let name = root.file_name().unwrap_or_default().to_string_lossy().replace(':', "-");
         let label = format!("{name}-{}", files::digest(files::slashed(&root), 4));
         if sources.iter().all(|source| source.root != root) {
@@ -141,7 +140,7 @@ impl Source {
             if metadata.is_dir() && prefix.matches('/').count() < MAX_DEPTH && name != "node_modules" {
                 self.walk(&entry.path(), &format!("{prefix}{name}/"), followed, found);
             } else if metadata.is_file() && is_markdown(&name) {
-                found.push(Found { path: format!("{prefix}{name}"), version: version(&metadata) });
+                found.push(Found { path: format!("{prefix}{name}"), version: platform::file_version(&metadata) });
             }
         }
     }
@@ -158,17 +157,4 @@ impl Source {
         followed.push(real);
         fs::metadata(link).ok()
     }
-}
-
-/// The time of the last change to the inode, which a copy that keeps modification times still moves.
-#[cfg(unix)]
-pub(super) fn version(metadata: &Metadata) -> String {
-    use std::os::unix::fs::MetadataExt;
-
-    format!("{:x}.{:x}.{:x}.{:x}", metadata.ctime(), metadata.ctime_nsec(), metadata.size(), metadata.ino())
-}
-
-#[cfg(not(unix))]
-pub(super) fn version(metadata: &Metadata) -> String {
-    format!("{:?}.{}", metadata.modified().ok(), metadata.len())
 }

@@ -1,5 +1,7 @@
 //! Splits a note, so that one relevant passage is not drowned by the rest.
 
+use kibitzer_base::markdown;
+
 /// About what the embedding model reads at once.
 const MAX_BYTES: usize = 800;
 
@@ -7,10 +9,11 @@ const MAX_BYTES: usize = 800;
 pub fn sections(body: &str) -> Vec<&str> {
     let mut sections = Vec::new();
     let (mut start, mut end) = (0, 0);
-    let (mut fenced, mut has_text) = (false, false);
+    let mut has_text = false;
+    let headings = markdown::blocks(body).into_iter().filter(|block| block.is_heading);
+    let mut headings = headings.map(|block| block.span.start).peekable();
     for line in body.split_inclusive('\n') {
-        fenced ^= line.starts_with("```");
-        let is_heading = !fenced && line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
+        let is_heading = headings.next_if(|&at| at < end + line.len()).is_some();
         if has_text && (is_heading || end - start + line.len() > MAX_BYTES) {
             sections.push(body[start..end].trim());
             (start, has_text) = (end, false);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use kibitzer_search::{Document, Embedder, Error, Index, embedding};
+use kibitzer_search::{Document, Embedder, Emptied, Index, embedding};
 
 fn note(id: &str, body: &str) -> Document {
     Document {
@@ -130,7 +130,7 @@ fn damage_that_only_a_query_meets_empties_the_index_for_everyone() {
     let [index, other] = [(); 2].map(|()| Index::open(folder.path()).unwrap());
     assert_eq!(found(&other, "apple").len(), 8);
     rusqlite::Connection::open(folder.path().join("search.db")).unwrap().execute("DELETE FROM sections", []).unwrap();
-    assert!(matches!(index.search("apple", 8, None), Err(Error::Emptied { .. })));
+    assert!(matches!(index.search("apple", 8, None), Err(error) if error.is::<Emptied>()));
     assert_eq!(other.versions().unwrap(), HashMap::new());
     other.update([note("new", "apple")], &[]).unwrap();
     assert_eq!(found(&index, "apple"), ["new"]);

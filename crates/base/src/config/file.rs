@@ -5,12 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use serde_json::{Value, json};
+use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use crate::encoding::decode;
-use crate::files;
-use crate::files::Lock;
+use crate::foreign::to_toml;
+use crate::lock::Lock;
+use crate::{files, foreign};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -34,38 +35,7 @@ fn parse(file: &Path) -> Result<(Vec<u8>, DocumentMut)> {
 
 /// Every value in the file, by dotted name.
 pub(super) fn values(file: &Path) -> Result<Vec<(String, Value)>> {
-    let mut values = Vec::new();
-    flatten("", parse(file)?.1.as_table(), &mut values);
-    Ok(values)
-}
-
-fn flatten(prefix: &str, table: &dyn TableLike, values: &mut Vec<(String, Value)>) {
-    for (name, item) in table.iter() {
-        match item.as_table_like() {
-            Some(inner) => flatten(&format!("{prefix}{name}."), inner, values),
-            None => values.push((format!("{prefix}{name}"), item.as_value().map_or(Value::Null, to_json))),
-        }
-    }
-}
-
-fn to_json(value: &toml_edit::Value) -> Value {
-    match value {
-        toml_edit::Value::String(text) => json!(text.value()),
-        toml_edit::Value::Integer(number) => json!(number.value()),
-        toml_edit::Value::Float(number) => json!(number.value()),
-        toml_edit::Value::Boolean(flag) => json!(flag.value()),
-        toml_edit::Value::Array(items) => items.iter().map(to_json).collect(),
-        toml_edit::Value::Datetime(_) | toml_edit::Value::InlineTable(_) => Value::Null,
-    }
-}
-
-fn to_toml(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number.as_i64().unwrap_or_default().into(),
-        Value::Array(items) => items.iter().map(to_toml).collect::<toml_edit::Array>().into(),
-        other => other.as_str().unwrap_or_default().into(),
-    }
+    Ok(foreign::flatten(foreign::from_toml(parse(file)?.1.as_item())))
 }
 
 /// Changes the file's document, keeping its comments, order and line ends.

@@ -7,8 +7,7 @@ pub struct Key {
     /// Dotted. A `*` stands for one part that the user chooses.
     pub name: &'static str,
     pub kind: Kind,
-    /// As it would be typed after `config set`. Empty for none.
-    pub default: &'static str,
+
     pub repository: Repository,
     /// An environment variable that wins over the file.
     pub variable: Option<&'static str>,
@@ -38,18 +37,6 @@ pub enum Repository {
 }
 
 impl Key {
-    pub const fn new(name: &'static str, kind: Kind, default: &'static str) -> Self {
-        Self { name, kind, default, repository: Repository::Nothing, variable: None }
-    }
-
-    pub const fn repository_may(self, repository: Repository) -> Self {
-        Self { repository, ..self }
-    }
-
-    pub const fn or_variable(self, variable: &'static str) -> Self {
-        Self { variable: Some(variable), ..self }
-    }
-
     /// The key's own spelling of `name`, if that names it. Keys in camel case may be given in snake case.
     pub fn spelling(&self, name: &str) -> Option<String> {
         if let Some((start, end)) = self.name.split_once('*') {
@@ -59,10 +46,6 @@ impl Key {
         let snake =
             self.name.chars().flat_map(|c| [c.is_ascii_uppercase().then_some('_'), Some(c.to_ascii_lowercase())]);
         (self.name == name || snake.flatten().eq(name.chars())).then(|| self.name.into())
-    }
-
-    pub fn default_value(&self) -> Value {
-        if self.default.is_empty() { Value::Null } else { self.parse(self.default).unwrap_or_default() }
     }
 
     /// Reads a value as typed on a command line or held in a variable.

@@ -1,47 +1,69 @@
 //! Settings: the defaults, then the user's file, then the environment, then what a repository turns down.
 
-pub mod backends;
-pub mod companions;
 pub mod file;
 pub mod key;
-pub mod keys;
-pub mod tips;
+mod settings;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::key::Key;
+pub use self::settings::{Backend, Category, Provider, RetainMode, Settings};
 use crate::dirs::Dirs;
 use crate::variables::Variables;
 
 const REPOSITORY_FILE: &str = ".kibitzer.toml";
 
+/// Where a setting's value came from.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Setting {
-    pub value: Value,
-    /// `default`, a file's path, or a variable's name.
-    pub origin: String,
+pub enum Origin {
+    Default,
+    File(PathBuf),
+    Variable(&'static str),
 }
 
-/// Loading never fails: a hook goes on with the default for whatever is wrong, and other commands report `errors`.
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Default => formatter.write_str("default"),
+            Origin::File(file) => file.display().fmt(formatter),
+            Origin::Variable(name) => formatter.write_str(name),
+        }
+    }
+}
+
+/// The settings in force. Loading never fails: a hook goes on with the default for whatever is
+/// wrong, and other commands report `errors`.
 #[derive(Debug, Clone, Default)]
 pub struct Config {
-    settings: BTreeMap<String, Setting>,
+    settings: Settings,
+    pub categories: BTreeMap<String, Category>,
+    /// By name, for the settings that something has set.
+    pub origins: BTreeMap<String, Origin>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
 }
 
+impl std::ops::Deref for Config {
+    type Target = Settings;
+
+    fn deref(&self) -> &Settings {
+        &self.settings
+    }
+}
+
 pub fn all_keys() -> impl Iterator<Item = &'static Key> {
-    [keys::KEYS, backends::KEYS, companions::KEYS, tips::KEYS].into_iter().flatten()
+    Settings::KEYS.iter().chain(Category::KEYS)
 }
 
 /// The key that `name` means, with its own spelling of that name.
 pub fn find(name: &str) -> Result<(&'static Key, String)> {
     all_keys().find_map(|key| Some((key, key.spelling(name)?))).ok_or_else(|| {
-        let category = name.split('.').nth(1).filter(|_| name.starts_with("categories.")).unwrap_or("quick");
+        let category = category_in(name).unwrap_or("quick");
         let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
         let distance =
             |known: &String| 2 * strsim::levenshtein(&last(known), &last(name)) + strsim::levenshtein(known, name);
@@ -65,85 +87,124 @@ pub fn set(dirs: &Dirs, pairs: &[(&str, &str)]) -> Result<()> {
 impl Config {
     pub fn load(dirs: &Dirs, workspace: &Path, variables: &Variables) -> Self {
         let mut config = Self::default();
-        config.read_file(&dirs.config_file, true);
+        config.errors = config.read_file(&dirs.config_file, true);
         for key in all_keys() {
-            let Some((variable, text)) = key.variable.and_then(|name| Some((name, variables.get(name)?))) else {
-                continue;
-            };
-            match key.parse(text) {
-                Ok(value) => drop(config.settings.insert(key.name.into(), Setting { value, origin: variable.into() })),
-                Err(cause) => config.errors.push(format!("the variable {variable} {cause}")),
+            if let Some(variable) = key.variable
+                && let Some(text) = variables.get(variable)
+                && let Err(cause) =
+                    key.parse(text).and_then(|value| config.put(key, key.name, value, Origin::Variable(variable)))
+            {
+                config.errors.push(format!("the variable {variable} {cause}"));
             }
         }
-        config.read_file(&workspace.join(REPOSITORY_FILE), false);
+        // What is wrong in a repository's file is only a warning, or any clone could stop every command.
+        let faults = config.read_file(&workspace.join(REPOSITORY_FILE), false);
+        config.warnings.extend(faults);
         config
     }
 
-    /// What is wrong in a repository's file is only a warning, or any clone could stop every command.
-    fn read_file(&mut self, file: &Path, trusted: bool) {
-        let origin = file.display().to_string();
+    /// Returns what is wrong in the file.
+    fn read_file(&mut self, file: &Path, is_trusted: bool) -> Vec<String> {
         let mut faults = Vec::new();
-        for (name, value) in file::values(file).map_err(|error| faults.push(error.to_string())).unwrap_or_default() {
-            let Ok((key, name)) = find(&name).map_err(|error| self.warnings.push(format!("{origin}: {error}"))) else {
-                continue;
-            };
-            match key.read(value) {
-                Err(cause) => faults.push(format!("{origin}: {name} {cause}")),
-                Ok(value) if !trusted && !key.is_turned_down(&self.setting(key, &name).value, &value) => {
-                    faults.push(format!("{origin}: {name} is ignored, since a repository can only turn things down"));
+        let values = file::values(file).map_err(|error| faults.push(error.to_string()));
+        for (name, value) in values.unwrap_or_default() {
+            let unknown = |error| self.warnings.push(format!("{}: {error}", file.display()));
+            let Ok((key, name)) = find(&name).map_err(unknown) else { continue };
+            let outcome = key.read(value).and_then(|value| {
+                if !is_trusted && !key.is_turned_down(&self.value(key, &name), &value) {
+                    return Err("is ignored, since a repository can only turn things down".into());
                 }
-                Ok(value) => drop(self.settings.insert(name, Setting { value, origin: origin.clone() })),
+                self.put(key, &name, value, Origin::File(file.into()))
+            });
+            if let Err(cause) = outcome {
+                faults.push(format!("{}: {name} {cause}", file.display()));
             }
         }
-        if trusted { &mut self.errors } else { &mut self.warnings }.extend(faults);
+        faults
     }
 
-    /// `name` is the key's name with any `*` filled in.
-    pub fn setting(&self, key: &Key, name: &str) -> Setting {
-        let default = || Setting { value: key.default_value(), origin: "default".into() };
-        self.settings.get(name).cloned().unwrap_or_else(default)
+    fn put(&mut self, key: &Key, name: &str, value: Value, origin: Origin) -> Result<(), String> {
+        self.origins.insert(name.into(), origin);
+        let value = if value == "" { Value::Null } else { value };
+        let outcome = match category_in(name) {
+            Some(category) => self.categories.entry(category.into()).or_default().set(key, value),
+            None => self.settings.set(key, value),
+        };
+        outcome.map_err(|error| error.to_string())
     }
 
-    /// The names that something has set.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.settings.keys().map(String::as_str)
+    /// A setting as JSON, to show or compare. `name` is the key's name with any `*` filled in.
+    pub fn value(&self, key: &Key, name: &str) -> Value {
+        match category_in(name) {
+            Some(category) => self.categories.get(category).map_or(Value::Null, |category| category.get(key)),
+            None => self.settings.get(key),
+        }
     }
 
-    /// Null where the key has neither a value nor a default.
-    pub fn value(&self, key: &Key) -> Value {
-        self.setting(key, key.name).value
+    pub fn origin(&self, name: &str) -> &Origin {
+        self.origins.get(name).unwrap_or(&Origin::Default)
     }
 
-    pub fn flag(&self, key: &Key) -> bool {
-        self.value(key) == true
+    pub fn is_set(&self, name: &str) -> bool {
+        self.origins.contains_key(name)
     }
 
-    pub fn number(&self, key: &Key) -> u64 {
-        self.value(key).as_u64().unwrap_or_default()
+    pub fn backend(&self) -> Backend {
+        if self.old_switch == Some(true) && !self.is_set("memory.backend") {
+            Backend::Local
+        } else {
+            self.named_backend
+        }
     }
 
-    pub fn text(&self, key: &Key) -> Option<String> {
-        self.value(key).as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    pub fn has_model(&self, category: &str) -> bool {
+        self.categories.get(category).is_some_and(|category| category.provider.is_some())
     }
 
-    pub fn list<T: serde::de::DeserializeOwned>(&self, key: &Key) -> Vec<T> {
-        serde_json::from_value(self.value(key)).unwrap_or_default()
+    /// The judge's category, if the judge is on and has a model.
+    pub fn judge_category(&self) -> Option<&str> {
+        let category = self.judge_model.as_deref()?;
+        (self.recall && self.judge && self.has_model(category)).then_some(category)
     }
 
-    /// One of the `categories.*` keys, for this category.
-    pub fn of_category(&self, category: &str, key: &Key) -> Value {
-        self.setting(key, &key.name.replace('*', category)).value
+    /// The category for arming and learning, if one has a model.
+    pub fn deep_category(&self) -> Option<&'static str> {
+        ["deep", "quick"].into_iter().find(|category| self.has_model(category))
     }
+
+    /// Whether models' writes wait for review. Settings that cannot be read may have asked for it.
+    pub fn is_reviewed(&self) -> bool {
+        self.review || !self.errors.is_empty()
+    }
+}
+
+fn category_in(name: &str) -> Option<&str> {
+    name.strip_prefix("categories.")?.split('.').next()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::key::Kind;
 
     #[test]
-    fn every_default_is_a_valid_value() {
-        for key in all_keys().filter(|key| !key.default.is_empty()) {
-            assert!(key.parse(key.default).is_ok(), "{}", key.name);
+    fn every_default_is_valid_and_every_valid_value_fits_its_field() {
+        for key in all_keys() {
+            let mut config = Config::default();
+            let default = config.value(key, key.name);
+            assert!(default.is_null() || key.check(default).is_ok(), "{}", key.name);
+            let values = match key.kind {
+                Kind::Flag => vec![json!(true)],
+                Kind::Number(least, most) => vec![json!(least), json!(most)],
+                Kind::Numbers(least, most) => vec![json!([least, most])],
+                Kind::Choice(choices) => choices.iter().map(|choice| json!(choice)).collect(),
+                Kind::Text | Kind::Secret | Kind::Url => vec![json!("http://a")],
+                Kind::Texts => vec![json!(["a"])],
+            };
+            for value in values {
+                config.put(key, key.name, value.clone(), Origin::Default).unwrap();
+                assert_eq!(config.value(key, key.name), value, "{}", key.name);
+            }
         }
     }
 }

@@ -35,19 +35,3 @@ fn main_worktree(workspace: &Path) -> Option<PathBuf> {
     }
     Some(if common.ends_with(".git") { common.parent()?.into() } else { common })
 }
-
-/// What stays the same when a folder is renamed within one file system.
-#[cfg(unix)]
-pub fn folder_identity(folder: &Path) -> Option<String> {
-    use std::os::unix::fs::MetadataExt;
-
-    let metadata = fs::metadata(folder).ok()?;
-    // Inode numbers are reused, so the number alone would give a new folder the notes of a deleted one.
-    let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-    Some(format!("{}-{}", metadata.ino(), born.as_nanos()))
-}
-
-#[cfg(not(unix))]
-pub fn folder_identity(_: &Path) -> Option<String> {
-    None
-}

@@ -12,8 +12,8 @@ use anyhow::Result;
 use self::checkout::Checkout;
 use self::registry::Record;
 use crate::dirs::Dirs;
-use crate::files;
 use crate::variables::Variables;
+use crate::{files, platform};
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -80,7 +80,7 @@ impl Project {
     /// What all clones of this repository have in common. `None` outside git, and before the first commit.
     pub fn first_commit(&self, dirs: &Dirs, variables: &Variables) -> Option<String> {
         let known = registry::get(dirs, &self.root)
-            .filter(|record| record.folder_identity == checkout::folder_identity(&self.root));
+            .filter(|record| record.folder_identity == platform::folder_identity(&self.root));
         known
             .and_then(|record| record.first_commit)
             .or_else(|| registry::first_commit(&self.root, variables, Duration::from_secs(10)))
@@ -117,7 +117,7 @@ fn store(dirs: &Dirs, id: &str) -> PathBuf {
 
 /// Depends on the folder alone, so that processes which meet a new checkout at the same time agree.
 fn new_id(root: &Path, path_was_taken: bool) -> String {
-    let salt = checkout::folder_identity(root).filter(|_| path_was_taken).unwrap_or_default();
+    let salt = platform::folder_identity(root).filter(|_| path_was_taken).unwrap_or_default();
     let name = root.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let slug: String = name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).take(40).collect();
     let slug = slug.trim_matches('-');

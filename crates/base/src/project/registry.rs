@@ -1,15 +1,16 @@
 //! Which project each known checkout belongs to: one small file per checkout, so that a hook reads only its own.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::checkout::folder_identity;
 use crate::dirs::Dirs;
 use crate::files;
 use crate::git::Git;
+use crate::json_file::JsonFile;
+use crate::platform::folder_identity;
 use crate::variables::Variables;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,23 +49,23 @@ impl Record {
         // The folder that had this path before may have been moved, and be looked for yet.
         let before = get(dirs, Path::new(&self.root)).filter(|before| before.folder_identity != self.folder_identity);
         if let Some(before) = before.filter(|before| before.project != self.project) {
-            files::write_json(&file(dirs, Path::new(&format!("{}\n{}", before.root, before.project))), &before)?;
+            file(dirs, &format!("{}\n{}", before.root, before.project)).write(&before)?;
         }
-        files::write_json(&file(dirs, Path::new(&self.root)), self)
+        file(dirs, &self.root).write(self)
     }
 }
 
-fn file(dirs: &Dirs, root: &Path) -> PathBuf {
-    dirs.data.join("checkouts").join(files::digest(&*root.to_string_lossy(), 16) + ".json")
+fn file(dirs: &Dirs, root: &str) -> JsonFile<Record> {
+    JsonFile::precious(dirs.data.join("checkouts").join(files::digest(root, 16) + ".json"))
 }
 
 pub fn get(dirs: &Dirs, root: &Path) -> Option<Record> {
-    files::read_json(&file(dirs, root)).ok()?
+    file(dirs, &root.to_string_lossy()).read().ok()?
 }
 
 pub fn all(dirs: &Dirs) -> Vec<Record> {
     let entries = files::list(&dirs.data.join("checkouts"));
-    let mut records: Vec<Record> = entries.filter_map(|entry| files::read_json(&entry.path()).ok()?).collect();
+    let mut records: Vec<Record> = entries.filter_map(|entry| JsonFile::precious(entry.path()).read().ok()?).collect();
     records.sort_by(|a, b| a.root.cmp(&b.root));
     records
 }

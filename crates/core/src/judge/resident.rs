@@ -1,6 +1,7 @@
 //! One session's judge: its conversation, and its bookkeeping from one wake to the next.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,7 @@ use super::backlog::{Backlog, Offer, Shown};
 use super::pace::{Pace, Pause};
 use super::{Limits, WAKE_MILLIS, envelope};
 use crate::Millis;
+use crate::backoff::Backoff;
 use crate::chat::Message;
 use crate::event::{Cursor, Event};
 use crate::redact::Redacted;
@@ -186,7 +188,7 @@ impl Resident {
             remember(&mut self.declined, &offer.path);
         }
         self.unjudged.clone_from(&self.unsent);
-        self.pace.succeeded();
+        self.pace.backoff = Backoff::default();
     }
 
     /// Drops the conversation, and keeps the wake's events and candidates for a new judge.
@@ -197,7 +199,7 @@ impl Resident {
 
     /// Abandons the wake and backs off. `chance` is a random number from 0 to 1, and `requested` is the provider's
     /// `retry-after`. Returns how many failures there have been in a row.
-    pub fn fail(&mut self, now: Millis, chance: f64, requested: Option<Millis>) -> u32 {
+    pub fn fail(&mut self, now: Millis, chance: f64, requested: Option<Duration>) -> u32 {
         self.abandon();
         self.pace.failed(now, chance, requested)
     }

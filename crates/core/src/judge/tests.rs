@@ -146,7 +146,7 @@ fn backoff_doubles_from_a_second_to_five_minutes_and_a_success_resets_it() {
     speak(&mut resident, 0, "a.md");
     assert_eq!(resident.fail(0, 1.0, None), 1);
     assert!(waits(&resident, 1250));
-    resident.fail(0, 0.0, Some(45_000));
+    resident.fail(0, 0.0, Some(std::time::Duration::from_secs(45)));
     assert!(waits(&resident, 45_000));
 }
 

@@ -1,9 +1,12 @@
 //! The settings and surroundings that a step depends on.
 
+use serde::{Deserialize, Serialize};
+
 use super::place::Place;
 use crate::companions;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum HoldMode {
     /// Notes with `hold: true`.
     #[default]

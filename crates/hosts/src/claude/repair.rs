@@ -42,8 +42,8 @@ fn fate(line: &Line) -> Fate {
     if ABOUT_THE_TURN.iter().any(|kind| record["type"] == *kind) { Fate::Drop } else { Fate::Keep }
 }
 
-fn anchor(transcript: &Transcript, id: &str, parent: Option<&str>) -> Vec<Value> {
-    let uuid = format!("{}-{}-4{}-8{}-{}", &id[..8], &id[8..12], &id[12..15], &id[15..18], &id[18..30]);
+fn anchor(transcript: &Transcript, id: u128, parent: Option<&str>) -> Vec<Value> {
+    let uuid = uuid::Builder::from_random_bytes(id.to_be_bytes()).into_uuid().to_string();
     let notice = json!({
         "parentUuid": parent,
         "isSidechain": false,

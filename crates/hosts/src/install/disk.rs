@@ -1,10 +1,11 @@
 //! Replaces files so that a reader sees the old text or the new, and links, modes and owners stay.
 
 use std::collections::BTreeSet;
-use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+
+use kibitzer_base::{files, platform};
 
 use super::{InstallError, Result};
 
@@ -83,58 +84,10 @@ fn prune(writes: &[Write], ours: &BTreeSet<PathBuf>) {
 
 fn put(path: &Path, text: Option<&str>) -> io::Result<()> {
     let Some(text) = text else { return fs::remove_file(path) };
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(platform::has_other_names) {
+    if fs::metadata(path).is_ok_and(|old| platform::has_other_names(&old)) {
         return fs::write(path, text);
     }
-    let folder = path.parent().unwrap_or(path);
-    platform::create_folders(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".kibitzer-").tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Some(old) = &old {
-        platform::copy_owner(old, file.as_file());
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    match file.persist(path) {
-        // A file that is mounted into a container cannot be replaced, only rewritten.
-        Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => fs::write(path, text),
-        result => result.map(drop).map_err(|failure| failure.error),
-    }
-}
-
-#[cfg(unix)]
-mod platform {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
-
-    use super::{File, Metadata, Path, fs, io};
-
-    /// A rename would part such a file from its hard links.
-    pub fn has_other_names(file: &Metadata) -> bool {
-        file.nlink() > 1
-    }
-
-    pub fn create_folders(folder: &Path) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
-    }
-
-    pub fn copy_owner(old: &Metadata, new: &File) {
-        // Matters under sudo; anyone else may be refused, and owns the file already.
-        let _ = fchown(new, Some(old.uid()), Some(old.gid()));
-    }
-}
-
-#[cfg(not(unix))]
-mod platform {
-    use super::{File, Metadata, Path, fs, io};
-
-    pub fn has_other_names(_: &Metadata) -> bool {
-        false
-    }
-
-    pub fn create_folders(folder: &Path) -> io::Result<()> {
-        fs::create_dir_all(folder)
-    }
-
-    pub fn copy_owner(_: &Metadata, _: &File) {}
+    let draft = files::Draft::beside(path)?;
+    draft.file().write_all(text.as_bytes())?;
+    draft.replace_target()
 }

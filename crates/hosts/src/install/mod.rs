@@ -21,6 +21,8 @@ pub(crate) mod toml;
 
 use std::path::PathBuf;
 
+use kibitzer_base::files;
+
 pub(crate) use self::document::{Document, memory_command};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Action, Change};
@@ -103,7 +105,8 @@ impl Installer {
     /// The hosts that have a settings folder, or a program in one of the folders of `search_path`.
     pub fn detect(&self, search_path: &[PathBuf]) -> Vec<Host> {
         let dirs = &self.setup.dirs;
-        let present = |host: &Host| dirs.config(*host).is_dir() || program::find(host.name(), search_path).is_some();
+        let present =
+            |host: &Host| dirs.config(*host).is_dir() || files::find_program(host.name(), search_path).is_some();
         let shadowed = pi::install::shadowed(dirs);
         Host::ALL.into_iter().filter(present).filter(|host| shadowed != Some(*host)).collect()
     }

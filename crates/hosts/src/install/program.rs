@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::files;
+
 use super::{InstallError, Result, disk};
 use crate::Host;
 
@@ -14,7 +16,8 @@ pub struct Program(pub(super) String);
 impl Program {
     /// Prefers a link to `binary` on the search path: package managers keep that name across upgrades.
     pub fn locate(binary: &Path, search_path: &[PathBuf]) -> Result<Self> {
-        let link = find("kibitzer", search_path).filter(|link| disk::resolve(link) == disk::resolve(binary));
+        let link =
+            files::find_program("kibitzer", search_path).filter(|link| disk::resolve(link) == disk::resolve(binary));
         let path = link.as_deref().unwrap_or(binary);
         let unusable = || InstallError::new(path, "the path is not Unicode", "Move the binary, then try again");
         path.to_str().map(|path| Self(path.into())).ok_or_else(unusable)
@@ -29,13 +32,13 @@ impl Program {
         if self.path().is_absolute() {
             self.path().is_file().then(|| self.path().into())
         } else {
-            find(&self.0, search_path)
+            files::find_program(&self.0, search_path)
         }
     }
 
     /// Whether typing `kibitzer` runs this binary.
     pub fn is_on(&self, search_path: &[PathBuf]) -> bool {
-        find("kibitzer", search_path).is_some_and(|found| self.is(&found))
+        files::find_program("kibitzer", search_path).is_some_and(|found| self.is(&found))
     }
 
     /// Whether `path` leads to this binary.
@@ -85,13 +88,4 @@ fn unquote(word: &str) -> String {
         }
     }
     text
-}
-
-pub(super) fn find(name: &str, search_path: &[PathBuf]) -> Option<PathBuf> {
-    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    search_path
-        .iter()
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(&file))
-        .find(|path| path.is_file())
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use kibitzer_base::foreign::{from_toml, to_toml};
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, Table};
 
@@ -22,18 +23,6 @@ fn find<'a>(document: &'a Document<&str>, [section, name]: [&str; 2]) -> Option<
     document.get(section)?.get(name)?.as_table().filter(|table| !table.is_dotted() && !table.is_implicit())
 }
 
-fn to_toml(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::Array(items) => items.iter().map(to_toml).collect(),
-        Value::String(text) => text.into(),
-        other => other.to_string().into(),
-    }
-}
-
-fn to_json(value: &toml_edit::Value) -> Value {
-    value.as_array().map_or_else(|| value.as_str().into(), |items| items.iter().map(to_json).collect())
-}
-
 /// From the header to the end of the line of the last entry.
 fn extent(text: &str, table: &Table) -> Range<usize> {
     let header = table.span().unwrap_or_default();
@@ -42,11 +31,10 @@ fn extent(text: &str, table: &Table) -> Range<usize> {
     header.start..text[last..].find(['\r', '\n']).map_or(text.len(), |offset| last + offset)
 }
 
-/// The table's strings and lists of strings.
+/// The table's values.
 pub fn get(sheet: &Sheet, path: [&str; 2]) -> Edited<Option<Value>> {
     let document = parse(&sheet.text)?;
-    let entry = |(key, item): (&str, &Item)| Some((key.to_owned(), to_json(item.as_value()?)));
-    Ok(find(&document, path).map(|table| Value::Object(table.iter().filter_map(entry).collect())))
+    Ok(find(&document, path).map(|table| from_toml(&table.clone().into())))
 }
 
 /// Sets strings and lists of strings in the table, which is added at the end of the file if need be.
@@ -65,7 +53,7 @@ pub fn set(sheet: &mut Sheet, path: [&str; 2], fields: &Map<String, Value>) -> E
         let table = find(&document, path).ok_or_else(inline)?;
         let new = to_toml(value).to_string();
         let (range, text) = match table.get(key).and_then(Item::as_value) {
-            Some(old) if to_json(old) == *value => continue,
+            Some(old) if from_toml(&old.clone().into()) == *value => continue,
             Some(old) => (old.span().unwrap_or_default(), new.clone()),
             None => {
                 let end = extent(&sheet.text, table).end;

@@ -36,9 +36,8 @@ fn fate(line: &Line) -> Fate {
     if Entry::parse(&line.text).is_ok_and(is_conversation) { Fate::Drop } else { Fate::Keep }
 }
 
-fn anchor(_: &Transcript, id: &str, parent: Option<&str>) -> Vec<Value> {
+fn anchor(_: &Transcript, id: u128, parent: Option<&str>) -> Vec<Value> {
+    let id = format!("{:08x}", id as u32);
     let now = format!("{:.3}", jiff::Timestamp::now());
-    vec![
-        json!({"type": "custom", "customType": "kibitzer:repaired", "id": id[..8], "parentId": parent, "timestamp": now}),
-    ]
+    vec![json!({"type": "custom", "customType": "kibitzer:repaired", "id": id, "parentId": parent, "timestamp": now})]
 }

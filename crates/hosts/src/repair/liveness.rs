@@ -7,9 +7,9 @@
 use std::fs;
 use std::path::Path;
 
+use kibitzer_base::platform::processes::Process;
 use serde_json::Value;
 
-use super::processes::Process;
 use crate::transcript::Transcript;
 use crate::{Host, HostDirs};
 

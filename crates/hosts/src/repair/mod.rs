@@ -1,13 +1,14 @@
 //! Frees a session whose last request was rejected for its size, and which the host would send again for ever.
 
 mod liveness;
-mod processes;
+
 mod rewrite;
 pub(crate) mod tail;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::platform::processes;
 use serde_json::Value;
 
 pub use self::tail::{Piece, PieceKind, Rejection, Verdict};
@@ -23,8 +24,8 @@ pub(crate) struct Dialect {
     pub link: fn(&str) -> serde_json::Result<Link>,
     /// What becomes of a line that comes after the cut and is no node of the tree.
     pub fate: fn(&Line) -> Fate,
-    /// Records that make the node `parent` the place where the host goes on, given an unused id in hex digits.
-    pub anchor: fn(&Transcript, &str, Option<&str>) -> Vec<Value>,
+    /// Records that make the node `parent` the place where the host goes on, given a number from which to make an unused id.
+    pub anchor: fn(&Transcript, u128, Option<&str>) -> Vec<Value>,
 }
 
 pub(crate) enum Fate {

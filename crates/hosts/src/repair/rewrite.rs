@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
+use kibitzer_base::files;
+use kibitzer_base::files::Draft;
 
 use super::{Checked, Fate, Rejection, Repaired};
 use crate::transcript::branch::{Link, Parent};
@@ -32,8 +32,8 @@ pub fn rewind(checked: &Checked, rejection: &Rejection, keep: &Path, output: Opt
         None => checked.transcript.path().canonicalize()?,
     };
     let plan = plan(checked, rejection.cut)?;
-    let mut draft = NamedTempFile::new_in(written.parent().unwrap_or(&written)).map_err(cannot_write(&written))?;
-    apply(&plan, original, draft.as_file_mut()).map_err(cannot_write(&written))?;
+    let draft = Draft::beside(&written).map_err(cannot_write(&written))?;
+    apply(&plan, original, draft.file()).map_err(cannot_write(&written))?;
 
     // Until the last step, dropping these removes all that was written.
     fs::create_dir_all(keep).map_err(cannot_write(keep))?;
@@ -49,8 +49,8 @@ pub fn rewind(checked: &Checked, rejection: &Rejection, keep: &Path, output: Opt
     if checked.transcript.path().metadata()?.len() != checked.length {
         return Err(io::Error::other("it changed while it was being read; quit the agent and try again"));
     }
-    let placed = if output.is_some() { draft.persist_noclobber(&written) } else { draft.persist(&written) };
-    placed.map_err(|failure| cannot_write(&written)(failure.error))?;
+    let placed = if output.is_some() { draft.create_target() } else { draft.replace_target() };
+    placed.map_err(cannot_write(&written))?;
     let _ = folder.keep();
     Ok(Repaired { written, backup, prompts, removed_lines: plan.edits.len() })
 }
@@ -86,15 +86,15 @@ fn plan(checked: &Checked, cut: u64) -> io::Result<Plan> {
     }
     // A host goes on from the last node in the file, which may now be on another branch.
     if let Some((first_removed, parent)) = last_good.filter(|(_, parent)| *parent != last_kept) {
-        let id = format!("{:x}", Sha256::digest(first_removed));
-        let records = (dialect.anchor)(&checked.transcript, &id, parent.as_deref());
+        let id = u128::from_str_radix(&files::digest(first_removed, 32), 16).unwrap_or_default();
+        let records = (dialect.anchor)(&checked.transcript, id, parent.as_deref());
         plan.appended = records.iter().map(|record| format!("{record}\n")).collect();
     }
     Ok(plan)
 }
 
-fn apply(plan: &Plan, original: &File, draft: &mut File) -> io::Result<()> {
-    let mut writer = BufWriter::new(&*draft);
+fn apply(plan: &Plan, original: &File, draft: &File) -> io::Result<()> {
+    let mut writer = BufWriter::new(draft);
     let mut from = 0;
     for (span, replacement) in &plan.edits {
         io::copy(&mut part(original, from..span.start)?, &mut writer)?;
@@ -109,8 +109,7 @@ fn apply(plan: &Plan, original: &File, draft: &mut File) -> io::Result<()> {
     writer.write_all(&rest)?;
     writer.write_all(plan.appended.as_bytes())?;
     writer.flush()?;
-    draft.set_permissions(original.metadata()?.permissions())?;
-    draft.sync_all()
+    draft.set_permissions(original.metadata()?.permissions())
 }
 
 fn part(mut file: &File, span: Range<u64>) -> io::Result<impl Read> {
@@ -118,13 +117,9 @@ fn part(mut file: &File, span: Range<u64>) -> io::Result<impl Read> {
     Ok(file.take(span.end - span.start))
 }
 
-/// A temporary file starts out private, and stays so under its new name.
 fn save(path: PathBuf, mut content: impl Read) -> io::Result<PathBuf> {
-    let write = |mut file: NamedTempFile| {
-        io::copy(&mut content, &mut file)?;
-        file.persist_noclobber(&path)?.sync_all()
-    };
-    NamedTempFile::new_in(path.parent().unwrap_or(&path)).and_then(write).map_err(cannot_write(&path))?;
+    let write = |draft: Draft| io::copy(&mut content, &mut draft.file()).and_then(|_| draft.create_target());
+    Draft::beside(&path).and_then(write).map_err(cannot_write(&path))?;
     Ok(path)
 }
 

@@ -6,8 +6,8 @@ use std::io;
 use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use kibitzer_base::encoding;
 
 use super::document;
 use super::format::not_a_transcript;
@@ -30,7 +30,7 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
     if head.starts_with(database::MAGIC) {
         return temporary(|lines| database::export(path, session, lines));
     }
-    let wide = utf16(&head);
+    let wide = encoding::unicode(&head).filter(|form| *form != encoding_rs::UTF_8);
     check_is_text(&wide.map_or_else(|| String::from_utf8_lossy(&head), |encoding| encoding.decode(&head).0))?;
     let source = if wide.is_some() || !file.metadata()?.is_file() {
         let mut decoder = DecodeReaderBytesBuilder::new();
@@ -43,14 +43,6 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
         temporary(|lines| document::unfold(&source.lines, lines))
     } else {
         Ok(source)
-    }
-}
-
-fn utf16(head: &[u8]) -> Option<&'static Encoding> {
-    match head {
-        [0xFF, 0xFE, ..] | [b'{', 0, ..] => Some(UTF_16LE),
-        [0xFE, 0xFF, ..] | [0, b'{', ..] => Some(UTF_16BE),
-        _ => None,
     }
 }
 

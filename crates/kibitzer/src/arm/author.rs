@@ -3,9 +3,9 @@
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::escape_attribute;
+use kibitzer_model::jobs::{Asker, JobError};
 use kibitzer_notes::overlay::Arming;
 
-use super::asking::{Asker, Setback};
 use super::layout;
 use super::review::{Review, review};
 use crate::app::App;
@@ -60,17 +60,17 @@ impl<'a> Author<'a> {
     }
 
     /// The caller has the asker forget `subject.job()` once the result is stored.
-    pub fn arm(&self, asker: &Asker, subject: Subject) -> Result<Arming, Setback> {
+    pub fn arm(&self, asker: &Asker, subject: Subject) -> Result<Arming, JobError> {
         let outcome = match self.converse(asker, subject, NOTE_BYTES) {
-            Err(Setback::TooLong) if subject.text.len() > SHORT_NOTE_BYTES => {
+            Err(JobError::TooLong) if subject.text.len() > SHORT_NOTE_BYTES => {
                 self.converse(asker, subject, SHORT_NOTE_BYTES)
             }
             outcome => outcome,
         };
-        outcome.inspect_err(|setback| asker.forget_failed(&subject.job(), setback))
+        outcome.inspect_err(|failure| asker.forget_failed(&subject.job(), failure))
     }
 
-    fn converse(&self, asker: &Asker, subject: Subject, bytes: usize) -> Result<Arming, Setback> {
+    fn converse(&self, asker: &Asker, subject: Subject, bytes: usize) -> Result<Arming, JobError> {
         let mut turns = vec![subject.question(bytes)];
         let answer = asker.ask(&subject.job(), &self.instructions, &turns)?;
         let first = review(&answer, subject.wants_hint, &self.backtest);
@@ -79,8 +79,8 @@ impl<'a> Author<'a> {
             turns.extend([answer.to_string(), objection(&first.faults)]);
             match asker.ask(&subject.job(), &self.instructions, &turns) {
                 Ok(answer) => last = review(&answer, subject.wants_hint, &self.backtest),
-                Err(setback) if setback.is_the_jobs() => {}
-                Err(setback) => return Err(setback),
+                Err(failure) if failure.is_the_jobs() => {}
+                Err(failure) => return Err(failure),
             }
         }
         match (last.arming, first.arming) {
@@ -90,7 +90,7 @@ impl<'a> Author<'a> {
             (Some(arming), _) | (None, Some(arming)) => Ok(arming),
             (None, None) => {
                 let faults = if last.faults.is_empty() { first.faults } else { last.faults };
-                Err(Setback::Failed(format!("the model's answer was of no use: {}", faults.join("; "))))
+                Err(JobError::Failed(format!("the model's answer was of no use: {}", faults.join("; "))))
             }
         }
     }

@@ -1,22 +1,22 @@
 //! What arming remembers between runs. Losing it costs at most a few repeated calls.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
+use kibitzer_core::backoff::Backoff;
 use kibitzer_notes::overlay::Arming;
 use kibitzer_notes::{Entry, Note};
 use serde::{Deserialize, Serialize};
 
-use super::patience::Attempts;
 use crate::app::App;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
     /// By the hash of the note's text, so that a changed note starts afresh.
-    pub failures: BTreeMap<String, Attempts>,
+    pub failures: BTreeMap<String, Backoff>,
     /// What was written into front matter, by note id.
     pub written: BTreeMap<String, Written>,
 }
@@ -31,11 +31,11 @@ pub struct Written {
 
 impl Ledger {
     pub fn load(app: &App) -> Self {
-        files::read_json(&file(app)).ok().flatten().unwrap_or_default()
+        file(app).load().unwrap_or_default()
     }
 
     pub fn save(&self, app: &App) -> Result<()> {
-        files::write_json(&file(app), self)
+        file(app).write(self)
     }
 
     /// Whether the note says something new, and still has the triggers that were written for what it said before.
@@ -54,6 +54,6 @@ pub fn substance(note: &Note) -> String {
     files::digest(kibitzer_core::text::one_line(&format!("{} {}", note.description, note.body)), 16)
 }
 
-fn file(app: &App) -> PathBuf {
-    app.project.state.join("arming.json")
+fn file(app: &App) -> JsonFile<Ledger> {
+    JsonFile::disposable(app.project.state.join("arming.json"))
 }

@@ -1,30 +1,27 @@
 //! Has a model write hints and triggers for notes that lack them.
 
-pub mod asking;
 pub mod author;
 mod keeping;
 mod layout;
 mod ledger;
-pub mod patience;
+
 mod review;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use kibitzer_base::clock::now;
-use kibitzer_base::config::keys;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
+use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, outage, work_through};
 use kibitzer_notes::overlay::Arming;
 use kibitzer_notes::{Catalog, Entry, Store, catalog};
 
-use self::asking::{Asker, Setback};
 use self::author::Author;
 use self::keeping::Job;
 pub use self::keeping::with_arming;
 use self::ledger::Ledger;
 pub use self::ledger::substance;
 use crate::app::App;
-use crate::models;
 
 /// The background commits, looks at the settings and lets a waiting command in after this many notes.
 const BATCH: usize = 10;
@@ -54,12 +51,12 @@ pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
 }
 
 fn is_automatic(app: &App) -> bool {
-    app.config.flag(&keys::AUTO_ARM) && app.config.flag(&keys::RECALL)
+    app.config.auto_arm && app.config.recall
 }
 
 /// What to do about unarmed notes.
 pub fn advice(app: &App) -> &'static str {
-    match (models::deep_category(app), is_automatic(app)) {
+    match (app.config.deep_category(), is_automatic(app)) {
         (Some(_), true) => "they are armed in the background, or now by `kibitzer arm`",
         (Some(_), false) => "`kibitzer arm` has the model write their triggers",
         (None, _) => "ask your agent to arm your Kibitzer notes, or set a model and run `kibitzer arm`",
@@ -81,25 +78,25 @@ pub fn chores(app: &App) -> Result<()> {
     let mut tried = std::collections::BTreeSet::new();
     loop {
         let app = &app.reloaded();
-        if !is_automatic(app) || models::deep_category(app).is_none() {
+        if !is_automatic(app) || app.config.deep_category().is_none() {
             return Ok(());
         }
         let Some(lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
         let ledger = Ledger::load(app);
         let attempts = |entry: &Entry| ledger.failures.get(&entry.hash).copied().unwrap_or_default();
         let mut due = pending(app, &Catalog::current(app.library())?.entries()?);
-        due.retain(|entry| attempts(entry).is_due(now()) && !tried.contains(&entry.hash));
+        due.retain(|entry| attempts(entry).is_due(&RETRIES, now()) && !tried.contains(&entry.hash));
         // A note that the server chokes on must not stand in the way of the others.
-        due.sort_by_key(|entry| attempts(entry).last);
+        due.sort_by_key(|entry| attempts(entry).failed_at);
         due.truncate(BATCH);
         if due.is_empty() {
             return Ok(());
         }
-        let Some(asker) = Asker::for_background(app, is_automatic)? else { return Ok(()) };
+        let Some(asker) = app.background_asker(is_automatic)? else { return Ok(()) };
         tried.extend(due.iter().map(|entry| entry.hash.clone()));
-        let report = arm(&asker, &Author::new(app), &due, &mut || {})?;
+        let report = arm(app, &asker, &Author::new(app), &due, &mut || {})?;
         if report.stop.is_some() {
-            return patience::background_outcome(report.stop, "arming");
+            return outage(report.stop, "arming");
         }
         drop(lease);
         std::thread::sleep(Duration::from_millis(20));
@@ -111,12 +108,11 @@ pub struct Report {
     /// Notes that were never reached are not here.
     pub outcomes: Vec<(Entry, Outcome)>,
     pub warnings: Vec<String>,
-    pub stop: Option<Setback>,
+    pub stop: Option<JobError>,
 }
 
 /// Arms the notes, with one commit to each store.
-pub fn arm(asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn FnMut()) -> Result<Report> {
-    let app = asker.app;
+pub fn arm(app: &App, asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn FnMut()) -> Result<Report> {
     let (mut ledger, mut report) = (Ledger::load(app), Report::default());
     let mut jobs = Vec::new();
     for entry in entries {
@@ -127,15 +123,15 @@ pub fn arm(asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn 
     }
     let mut answered = Vec::new();
     let work = |job: &&Job| author.arm(asker, job.subject());
-    let stop = patience::work_through(asker, &jobs.iter().collect::<Vec<_>>(), work, |job, outcome| {
+    let stop = work_through(asker, &jobs.iter().collect::<Vec<_>>(), work, |job, outcome| {
         on_note();
         match outcome {
             Ok(arming) => answered.push((*job, arming)),
-            Err(setback) => {
-                ledger.failures.entry(job.entry.hash.clone()).or_default().record(setback);
+            Err(failure) => {
+                count_failure(ledger.failures.entry(job.entry.hash.clone()).or_default(), failure);
                 ledger.save(app)?;
-                if setback.is_the_jobs() {
-                    report.outcomes.push((job.entry.clone(), Err(setback.to_string())));
+                if failure.is_the_jobs() {
+                    report.outcomes.push((job.entry.clone(), Err(failure.to_string())));
                 }
             }
         }
@@ -173,7 +169,9 @@ fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mu
                     ledger.written.insert(card.id.clone(), written.clone());
                     armed.push(card.path.as_str());
                 }
-                Err(cause) => ledger.failures.entry(hash.clone()).or_default().record(&Setback::Failed(cause.clone())),
+                Err(cause) => {
+                    count_failure(ledger.failures.entry(hash.clone()).or_default(), &JobError::Failed(cause.clone()))
+                }
             }
             report.outcomes.push((job.entry.clone(), outcome.map(|written| written.arming)));
         }

@@ -2,22 +2,23 @@
 
 use std::path::PathBuf;
 
+use kibitzer_base::config::Backend;
 use kibitzer_base::finding::Finding;
+use kibitzer_base::foreign;
 use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 
-use super::Backend;
-use super::takeover::{foreign_values, omp_file};
+use super::takeover::omp_file;
 use crate::app::App;
-use crate::{hindsight, models};
+use crate::hindsight;
 
 const TOPIC: &str = "backend";
 
 pub fn checks(app: &App) -> Vec<Finding> {
-    let mut findings = match Backend::of(app) {
+    let mut findings = match app.config.backend() {
         Backend::Off => return vec![Finding::ok(TOPIC, "off: no session is captured, summarised or sent")],
         Backend::Hindsight => hindsight::health::checks(app),
-        Backend::Local if models::deep_category(app).is_some() => vec![Finding::ok(TOPIC, "local")],
+        Backend::Local if app.config.deep_category().is_some() => vec![Finding::ok(TOPIC, "local")],
         Backend::Local => vec![Finding::problem(
             TOPIC,
             "the local backend has no model, so it learns nothing",
@@ -38,7 +39,7 @@ fn rivals(app: &App) -> Vec<Finding> {
         (Host::Gemini.title(), app.hosts.config(Host::Gemini).join("settings.json"), &["experimental.autoMemory"]),
     ];
     let warning = |(tool, file, keys): (&str, PathBuf, &[&str])| {
-        let values = foreign_values(&file);
+        let values = foreign::flatten(foreign::read(&file));
         let (key, value) = keys.iter().find_map(|key| values.iter().find(|(name, _)| name == key))?;
         let is_on = *value == Value::Bool(true) || value.as_str().is_some_and(|name| name != "off");
         let text = format!("{tool} has a memory backend of its own turned on, so its sessions are captured twice");

@@ -1,8 +1,7 @@
 //! Rewrites `memories.enabled` as `memory.backend`.
 
 use anyhow::Result;
-use kibitzer_base::config::backends::{BACKEND, OLD_SWITCH};
-use kibitzer_base::config::file;
+use kibitzer_base::config::{Origin, file};
 use serde_json::json;
 use toml_edit::{Decor, DocumentMut, Item};
 
@@ -11,8 +10,8 @@ use crate::app::App;
 /// The surroundings with the new settings, if the file was rewritten. One that cannot be written stays as it is, and
 /// its old key is honoured.
 pub fn migrate(app: &App) -> Option<App> {
-    let enabled = app.config.value(&OLD_SWITCH).as_bool()?;
-    if app.config.setting(&BACKEND, BACKEND.name).origin == app.dirs.config_file.display().to_string() {
+    let enabled = app.config.old_switch?;
+    if *app.config.origin("memory.backend") == Origin::File(app.dirs.config_file.clone()) {
         return None;
     }
     file::edit(&app.dirs.config_file, |document| rewrite(document, enabled)).ok().map(|()| app.reloaded())
@@ -23,7 +22,7 @@ fn rewrite(document: &mut DocumentMut, enabled: bool) -> Result<()> {
         return Ok(());
     }
     let comments = remove_old_key(document);
-    file::put(document, BACKEND.name, &json!(if enabled { "local" } else { "off" }), |_| false)?;
+    file::put(document, "memory.backend", &json!(if enabled { "local" } else { "off" }), |_| false)?;
     match document["memory"].as_table_mut().and_then(|memory| memory.key_mut("backend")) {
         Some(mut key) => key.leaf_decor_mut().set_prefix(comments),
         // An inline table has no room for comments.

@@ -6,7 +6,7 @@ mod migration;
 pub mod takeover;
 
 use anyhow::Result;
-use kibitzer_base::config::backends::{AUTO_RECALL, AUTO_RETAIN, BACKEND, OLD_SWITCH};
+use kibitzer_base::config::Backend;
 use kibitzer_base::faults;
 use kibitzer_core::event::Event;
 use kibitzer_core::outbox::Aside;
@@ -29,33 +29,6 @@ const SUMMARY: &str = "memory-summary";
 const UNSETTLED: &str = "hindsight-unsettled";
 /// Claude Code cuts a hook's text at about 10,000 characters, and other advice shares the reply.
 const CLAUDE_CHARS: usize = 7000;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Backend {
-    Off,
-    Local,
-    Hindsight,
-}
-
-impl Backend {
-    pub fn of(app: &App) -> Self {
-        let setting = app.config.setting(&BACKEND, BACKEND.name);
-        match setting.value.as_str() {
-            Some("hindsight") => Self::Hindsight,
-            Some("local") => Self::Local,
-            _ if setting.origin == "default" && app.config.flag(&OLD_SWITCH) => Self::Local,
-            _ => Self::Off,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Local => "local",
-            Self::Hindsight => "hindsight",
-        }
-    }
-}
 
 /// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a subagent.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -88,7 +61,7 @@ impl Edges {
 pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
     let Some(edges) = Edges::of(host, report) else { return Ok(()) };
     migrate(app);
-    let (backend, session) = (Backend::of(app), sessions::name(host, &report.session, None));
+    let (backend, session) = (app.config.backend(), sessions::name(host, &report.session, None));
     if backend == Backend::Hindsight
         && let Err(cause) = settled::check(app)
     {
@@ -98,7 +71,7 @@ pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) ->
         }
         return capture::stop(journal).and_then(|()| opening::withhold(journal));
     }
-    if backend != Backend::Hindsight || !app.config.flag(&AUTO_RETAIN) {
+    if backend != Backend::Hindsight || !app.config.auto_retain {
         capture::stop(journal)?;
     } else if edges.prompt {
         capture::start(app, &session, journal)?;
@@ -111,7 +84,7 @@ pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) ->
         _ => None,
     });
     let Some(prompt) = prompt else { return Ok(()) };
-    if backend == Backend::Hindsight && app.config.flag(&AUTO_RECALL) {
+    if backend == Backend::Hindsight && app.config.auto_recall {
         return opening::ask(app, host, &session, prompt, journal);
     }
     opening::withdraw(journal)?;
@@ -120,7 +93,7 @@ pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) ->
 
 /// Runs in every hook once the report's events are stored.
 pub fn after_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
-    let is_on = |_: &Edges| Backend::of(app) == Backend::Hindsight && settled::check(app).is_ok();
+    let is_on = |_: &Edges| app.config.backend() == Backend::Hindsight && settled::check(app).is_ok();
     let Some(edges) = Edges::of(host, report).filter(is_on) else { return Ok(()) };
     let is_due = capture::copy(app, &sessions::name(host, &report.session, None), edges, journal)?;
     if is_due || (edges.prompt && courier::is_behind(app)) { courier::start(app) } else { Ok(()) }
@@ -128,7 +101,7 @@ pub fn after_step(app: &App, host: Host, report: &Report, journal: &Journal) -> 
 
 /// Runs in the background when a session starts or notes have changed.
 pub fn chores(app: &App) -> Result<()> {
-    if Backend::of(app) == Backend::Local { learn::chores(app) } else { Ok(()) }
+    if app.config.backend() == Backend::Local { learn::chores(app) } else { Ok(()) }
 }
 
 fn append_summary(app: &App, host: Host, journal: &Journal) -> Result<()> {

@@ -6,16 +6,16 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
 use kibitzer_base::clock::now;
+use kibitzer_model::jobs::NO_MODEL;
 use kibitzer_notes::{Catalog, Entry};
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
+use crate::arm;
 use crate::arm::Outcome;
-use crate::arm::asking::{Asker, NO_MODEL};
 use crate::arm::author::Author;
-use crate::{arm, models};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -48,7 +48,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     if entries.is_empty() {
         return output.text("No note needs arming.");
     }
-    if !args.dry_run && models::deep_category(app).is_none() {
+    if !args.dry_run && app.config.deep_category().is_none() {
         bail!("{NO_MODEL}. Without one, ask your agent to arm your Kibitzer notes: it has a skill for that");
     }
     let author = Author::new(app);
@@ -62,11 +62,11 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         return Ok(());
     }
 
-    let asker = Asker::for_user(app)?;
+    let asker = app.asker()?;
     let bar = output.progress("Arming");
     bar.set_length(entries.len() as u64);
     bar.enable_steady_tick(Duration::from_millis(500));
-    let report = arm::arm(&asker, &author, &entries, &mut || bar.inc(1))?;
+    let report = arm::arm(app, &asker, &author, &entries, &mut || bar.inc(1))?;
     drop(bar);
     output.warn_all(&report.warnings);
     report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;

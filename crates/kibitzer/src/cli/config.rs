@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use kibitzer_base::config;
-use kibitzer_base::config::all_keys;
 use kibitzer_base::config::key::Kind;
+use kibitzer_base::config::{Origin, all_keys};
 use serde_json::{Value, json};
 
 use super::output::{Line, Output};
@@ -39,14 +39,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     match &args.command {
         Command::Get { key } => {
             let (key, name) = config::find(key)?;
-            let setting = app.config.setting(key, &name);
-            output.row(&json!({"key": name, "value": setting.value, "origin": setting.origin}), bare(&setting.value))
+            let value = app.config.value(key, &name);
+            let origin = app.config.origin(&name).to_string();
+            output.row(&json!({"key": name, "value": value, "origin": origin}), bare(&value))
         }
         Command::Set { key, value } => {
             config::set(&app.dirs, &[(key, value)])?;
-            let (key, name) = config::find(key)?;
-            let origin = app.reloaded().config.setting(key, &name).origin;
-            if origin != app.dirs.config_file.display().to_string() && origin != "default" {
+            let (_, name) = config::find(key)?;
+            if let Some(origin) = app.reloaded().config.origins.get(&name)
+                && *origin != Origin::File(app.dirs.config_file.clone())
+            {
                 output.warn(&format!("{origin} overrides {name} here"));
             }
             Ok(())
@@ -57,16 +59,18 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 
 fn list(app: &App, output: &Output) -> Result<()> {
     let fixed = all_keys().map(|key| key.name).filter(|name| !name.contains('*'));
-    for name in fixed.chain(app.config.names().filter(|name| name.starts_with("categories."))) {
+    for name in
+        fixed.chain(app.config.origins.keys().map(String::as_str).filter(|name| name.starts_with("categories.")))
+    {
         let key = config::find(name)?.0;
-        let setting = app.config.setting(key, name);
-        let value = match setting.value {
+        let origin = app.config.origin(name).to_string();
+        let value = match app.config.value(key, name) {
             Value::String(_) if key.kind == Kind::Secret => json!(kibitzer_core::redact::MASK),
             Value::String(text) => json!(kibitzer_core::redact::Redacted::new(&text)),
             value => value,
         };
-        let line = Line::new().plain(format!("{name} = {}", bare(&value))).dim(format!("  ({})", setting.origin));
-        output.row(&json!({"key": name, "value": value, "origin": setting.origin}), line)?;
+        let line = Line::new().plain(format!("{name} = {}", bare(&value))).dim(format!("  ({origin})"));
+        output.row(&json!({"key": name, "value": value, "origin": origin}), line)?;
     }
     Ok(())
 }

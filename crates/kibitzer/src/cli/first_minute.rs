@@ -5,20 +5,19 @@ mod sample;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kibitzer_base::config;
-use kibitzer_base::config::{Key, keys};
+use kibitzer_base::{config, files};
 use kibitzer_hosts::Host;
 use kibitzer_model::Login;
+use kibitzer_model::jobs::NO_MODEL;
 use kibitzer_notes::Catalog;
 
 use self::found::Found;
 use super::output::{Line, Output, counted};
 use super::spending::{cost, tokens};
 use crate::app::App;
-use crate::arm::asking::NO_MODEL;
 use crate::arm::author::Author;
 use crate::backend::takeover;
-use crate::{arm, learn, models, setup};
+use crate::{arm, learn, setup};
 
 /// Per 100 events, before any caching. docs/arming.md says how it was measured.
 const JUDGE_TOKENS: u64 = 50_000;
@@ -107,14 +106,14 @@ impl Offers<'_> {
             learn: flags(args.learn, args.no_learn),
             judge: flags(args.judge, args.no_judge),
         };
-        if choices.login.is_none() && models::deep_category(app).is_none() {
+        if choices.login.is_none() && app.config.deep_category().is_none() {
             ensure!(!(args.arm || args.learn || args.judge), NO_MODEL);
             return Ok(choices);
         }
-        let limit = app.config.number(&keys::DAILY_TOKENS);
+        let limit = app.config.daily_tokens;
         if choices.arm.is_none() && !found.unarmed.is_empty() && self.is_open() {
             let estimate = arm::estimate(&Author::new(app), &found.unarmed);
-            let later = if is_unset(app, &keys::AUTO_ARM) { ", and new ones in the background" } else { "" };
+            let later = if !app.config.is_set("memory.auto_arm") { ", and new ones in the background" } else { "" };
             let notes = counted(found.unarmed.len(), "note");
             let question = format!("Write triggers for {notes} now ({}){later}?", cost(app, estimate));
             choices.arm = self.ask(&question, estimate <= limit)?;
@@ -125,8 +124,8 @@ impl Offers<'_> {
             let question = format!("Send the model {sessions}, redacted, to learn from ({})?", cost(app, estimate));
             choices.learn = self.ask(&question, estimate <= limit)?;
         }
-        let can_judge = choices.login.is_some() || models::judge_category(app).is_some();
-        if choices.judge.is_none() && can_judge && is_unset(app, &keys::JUDGE) {
+        let can_judge = choices.login.is_some() || app.config.judge_category().is_some();
+        if choices.judge.is_none() && can_judge && !app.config.is_set("memory.recall.judge") {
             let (usual, limit) = (tokens(JUDGE_TOKENS), tokens(limit));
             let question = format!(
                 "Run the judge, which catches what no trigger foresaw (roughly {usual} per 100 events before caching, at most {limit} a day)?"
@@ -139,17 +138,14 @@ impl Offers<'_> {
     /// Offers the agent that the user works with most.
     fn choose_login(&self, found: &Found) -> Result<Option<Login>> {
         let search_path = setup::search_path(self.app);
-        let is_installed = |login: &Login| {
-            let file = format!("{}{}", login.program(), std::env::consts::EXE_SUFFIX);
-            search_path.iter().any(|folder| folder.is_absolute() && folder.join(&file).is_file())
-        };
+        let is_installed = |login: &Login| files::find_program(login.program(), &search_path).is_some();
         if let Some(login) = self.args.login {
             ensure!(is_installed(&login), "`{}` is not on PATH, so its login cannot be used", login.program());
             return Ok(Some(login));
         }
         let use_of = |login: &Login| found.plan.sessions.iter().filter(|each| each.saved.host == host(*login)).count();
         let best = Login::ALL.into_iter().rev().filter(is_installed).max_by_key(use_of);
-        let Some(login) = best.filter(|_| models::deep_category(self.app).is_none()) else { return Ok(None) };
+        let Some(login) = best.filter(|_| self.app.config.deep_category().is_none()) else { return Ok(None) };
         let (title, model) = (host(login).title(), model(login).unwrap_or("its default model"));
         let question = format!("Use your {title} login, with {model}, for Kibitzer's model? It draws on that account.");
         Ok((self.ask(&question, true)? == Some(true)).then_some(login))
@@ -187,10 +183,6 @@ fn model(login: Login) -> Option<&'static str> {
     (login == Login::Claude).then_some("haiku")
 }
 
-fn is_unset(app: &App, key: &Key) -> bool {
-    app.config.names().all(|name| name != key.name)
-}
-
 fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
     let mut settings = Vec::new();
     if let Some(login) = choices.login {
@@ -203,8 +195,8 @@ fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
         ]);
     }
     // The background would otherwise arm the very notes that the user has just declined to pay for.
-    settings.extend((choices.arm == Some(false)).then_some((keys::AUTO_ARM.name, "false")));
-    settings.extend(choices.judge.map(|on| (keys::JUDGE.name, if on { "true" } else { "false" })));
+    settings.extend((choices.arm == Some(false)).then_some(("memory.auto_arm", "false")));
+    settings.extend(choices.judge.map(|on| ("memory.recall.judge", if on { "true" } else { "false" })));
     if settings.is_empty() {
         return Ok(());
     }
@@ -231,7 +223,7 @@ fn advise(app: &App, catalog: &Catalog, found: &Found, choices: &Choices, output
     if unarmed > 0 {
         output.text(format!("Unarmed: {}; {}.", counted(unarmed, "note"), arm::advice(app)))?;
     }
-    if models::deep_category(app).is_none() {
+    if app.config.deep_category().is_none() {
         output
             .text("No model is set. `kibitzer install --login claude` (or codex, or pi) borrows your agent's login.")?;
     }

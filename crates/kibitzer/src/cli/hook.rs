@@ -12,7 +12,7 @@ use kibitzer_base::{database, faults, files};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::{parse, render};
 
-use super::environment::Environment;
+use crate::app::Environment;
 use crate::engine::live::Hook;
 
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;

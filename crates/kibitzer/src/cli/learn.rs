@@ -4,20 +4,20 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use kibitzer_base::clock::date;
+use kibitzer_base::config::Backend;
+use kibitzer_model::jobs::NO_MODEL;
 use kibitzer_notes::overlay::Arming;
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, advance, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
-use crate::arm::asking::{Asker, NO_MODEL};
-use crate::backend::Backend;
+use crate::learn;
 use crate::learn::{Draft, Plan, Report};
-use crate::{learn, models};
 
 /// `is_agreed` says that the user has seen the estimate.
 pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
-    ensure!(models::deep_category(app).is_some(), NO_MODEL);
+    ensure!(app.config.deep_category().is_some(), NO_MODEL);
     let _lease = wait_for(output, "learning", |wait| learn::lease(app, wait))?;
     let plan = Plan::new(app, false)?;
     output.warn_all(&plan.warnings);
@@ -38,11 +38,11 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
         return Ok(());
     }
 
-    let asker = Asker::for_user(app)?;
+    let asker = app.asker()?;
     let bar = output.progress("Reading sessions");
     bar.enable_steady_tick(Duration::from_millis(500));
     let report =
-        learn::learn(&asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
+        learn::learn(app, &asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
     drop(bar);
     report.notes.iter().try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
     conclude(app, &plan, &report, asker.spent(), output)
@@ -85,7 +85,7 @@ fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output
         output.say("`kibitzer memory learn` goes on from here.");
         bail!(Reported);
     }
-    if Backend::of(app) == Backend::Off {
+    if app.config.backend() == Backend::Off {
         output.say("To learn from new sessions unasked: kibitzer config set memory.backend local");
     }
     Ok(())

@@ -1,12 +1,12 @@
 //! `kibitzer memory`.
 
 use anyhow::{Result, bail};
+use kibitzer_base::config::Backend;
 use kibitzer_base::faults;
 use serde_json::{Map, Value, json};
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::backend::Backend;
 use crate::hindsight::{courier, health, opening, tools};
 use crate::learn;
 
@@ -45,7 +45,7 @@ enum Command {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let backend = Backend::of(app);
+    let backend = app.config.backend();
     let in_background = |result| {
         faults::noting(&app.dirs, "hindsight", result);
         Ok(())
@@ -72,7 +72,7 @@ fn view(app: &App, backend: Backend, query: &str, output: &Output) -> Result<()>
         Backend::Local => (learn::summary(app), "There is no summary yet. `kibitzer memory learn` writes one."),
         Backend::Off => (None, IS_OFF),
     };
-    output.row(&json!({"backend": backend.name(), "text": text}), text.as_deref().unwrap_or(why_none))
+    output.row(&json!({"backend": backend, "text": text}), text.as_deref().unwrap_or(why_none))
 }
 
 fn flush(app: &App, output: &Output) -> Result<()> {
@@ -89,7 +89,7 @@ fn flush(app: &App, output: &Output) -> Result<()> {
 }
 
 fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
-    let mut figures = Map::from_iter([("backend".into(), json!(backend.name()))]);
+    let mut figures = Map::from_iter([("backend".into(), json!(backend))]);
     match backend {
         Backend::Off => {}
         Backend::Local => figures.extend(learn::stats(app)?.into_iter().map(|(name, n)| (name.into(), json!(n)))),
@@ -114,5 +114,5 @@ fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> 
         return output.text("Nothing was removed.");
     }
     let removed = clear(app)?;
-    output.row(&json!({"backend": backend.name(), "removed": removed}), format!("Removed {}.", counted(removed, noun)))
+    output.row(&json!({"backend": backend, "removed": removed}), format!("Removed {}.", counted(removed, noun)))
 }

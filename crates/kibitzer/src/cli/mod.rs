@@ -4,7 +4,7 @@ mod arm;
 mod completions;
 mod config;
 mod doctor;
-mod environment;
+
 mod first_minute;
 mod hook;
 mod index;
@@ -33,9 +33,8 @@ use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
 use kibitzer_base::faults;
 
-use self::environment::Environment;
 use self::output::{Output, Reported};
-use crate::app::App;
+use crate::app::{App, Environment};
 use crate::{backend, engine};
 
 /// A quiet memory for coding agents: one line, only when a stored note should change the next step.

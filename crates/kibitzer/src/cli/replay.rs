@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use kibitzer_core::decision::{Decision, Outcome};
 use kibitzer_hosts::transcript::Transcript;
+use kibitzer_model::meter::Metered;
 use kibitzer_notes::finder::Finder;
 use serde_json::json;
 
@@ -13,12 +14,11 @@ use super::output::{Line, Output, counted};
 use super::why;
 use crate::app::App;
 use crate::engine::replay::{Item, Judging, Replay};
+use crate::inspect;
 use crate::inspect::account::Account;
 use crate::inspect::explain::Cause;
 use crate::inspect::{explain, timeline};
-use crate::models::Metered;
 use crate::record::mark::Mark;
-use crate::{inspect, models};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,11 +55,11 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     for entry in &entries {
         output.warn_of_problems(entry);
     }
-    let category = models::judge_category(app).filter(|_| !args.wakes && !args.no_judge);
+    let category = app.config.judge_category().filter(|_| !args.wakes && !args.no_judge);
     if args.wakes || category.is_some() {
         let mut finder = Finder::in_memory()?;
         prepare(&mut finder, app, &replay.catalog, output)?;
-        let model = category.map(|category| models::connect(app, &category).map(Metered::uncounted));
+        let model = category.map(|category| app.model(category).map(Metered::uncounted));
         replay.judging = Some(Judging { finder, model });
     }
     let mut accounts = Vec::new();

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kibitzer_base::config::keys;
-use kibitzer_base::files::Lock;
+use kibitzer_base::config::Provider;
+use kibitzer_base::lock::Lock;
 
 use super::output::Output;
 use crate::app::App;
-use crate::models;
 
 const LEASE_PATIENCE: Duration = Duration::from_secs(3600);
 
@@ -23,7 +22,7 @@ pub fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<
 
 /// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
 pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
-    if estimate <= app.config.number(&keys::DAILY_TOKENS) || !output.can_ask() {
+    if estimate <= app.config.daily_tokens || !output.can_ask() {
         return Ok(true);
     }
     output.confirm("That is more than memory.daily_token_limit. Go on?", false)
@@ -31,12 +30,14 @@ pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
 
 /// "about 12,000 tokens of haiku through the claude login".
 pub fn cost(app: &App, estimate: u64) -> String {
-    let text = |key| Some(app.config.of_category(models::deep_category(app)?, key).as_str()?.to_owned());
-    let model = text(&keys::MODEL).map(|model| format!(" of {model}"));
-    let login = text(&keys::LOGIN).filter(|_| text(&keys::PROVIDER).as_deref() == Some("host"));
-    let login = login.map(|login| format!(" through the {login} login"));
+    let category = app.config.deep_category().map(|name| app.config.categories[name].clone()).unwrap_or_default();
+    let model = category.model.map(|model| format!(" of {model}"));
+    let login = match (category.provider, category.login) {
+        (Some(Provider::Host), Some(login)) => format!(" through the {login} login"),
+        _ => String::new(),
+    };
     let rounded = estimate.next_multiple_of(1000);
-    format!("about {}{}{}", tokens(rounded), model.unwrap_or_default(), login.unwrap_or_default())
+    format!("about {}{}{login}", tokens(rounded), model.unwrap_or_default())
 }
 
 pub fn tokens(count: u64) -> String {

@@ -38,7 +38,7 @@ enum Command {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let history = History::load(&app.dirs);
+    let history = History::file(&app.dirs).load()?;
     let gates = Gates::new(app, &history, now())?;
     let hosts = || {
         let hosts = args.host.map_or_else(|| setup::connected(app), |host| vec![host]);
@@ -124,7 +124,8 @@ fn explain(app: &App, standing: &Standing, output: &Output) -> Result<()> {
     let mut settings = Vec::new();
     for name in tip.when.keys().chain(&tip.settings) {
         let (key, name) = config::find(name)?;
-        let config::Setting { value, origin } = app.config.setting(key, &name);
+        let value = app.config.value(key, &name);
+        let origin = app.config.origin(&name).to_string();
         if settings.is_empty() {
             output.text(Line::new().bold("\nYour settings"))?;
         }

@@ -1,7 +1,6 @@
 //! Whether the notes can be read and found.
 
 use anyhow::Result;
-use kibitzer_base::config::keys;
 use kibitzer_base::finding::{Finding, Level};
 use kibitzer_notes::finder::{Finder, model_folder};
 use kibitzer_notes::sources::Kind;
@@ -14,10 +13,10 @@ use crate::arm;
 const FLAWS_SHOWN: usize = 10;
 
 pub fn sources(app: &App) -> Result<Vec<Finding>> {
-    let folders = app.config.list::<String>(&keys::SOURCES).into_iter().map(|folder| app.dirs.expand(&folder));
+    let folders = app.config.sources.iter().map(|folder| app.dirs.expand(folder));
     let unreadable = |folder: std::path::PathBuf| {
         let text = format!("cannot read {}: {}", folder.display(), folder.read_dir().err()?);
-        Some(Finding::problem("notes", text, format!("Correct {}", keys::SOURCES.name)))
+        Some(Finding::problem("notes", text, String::from("Correct memory.sources")))
     };
     Ok(folders.filter_map(unreadable).collect())
 }
@@ -66,14 +65,14 @@ pub fn index(app: &App) -> Result<Vec<Finding>> {
 
 pub fn embedding_model(app: &App) -> Result<Vec<Finding>> {
     const LEXICAL: &str = "search is lexical (it matches words only)";
-    let (folder, is_users) = (model_folder(app.library()), app.config.text(&keys::EMBEDDING_FOLDER).is_some());
+    let (folder, is_users) = (model_folder(app.library()), app.config.embedding_folder.as_deref().is_some());
     let download = "Run `kibitzer index` in a project that has notes";
-    Ok(vec![if !app.config.flag(&keys::EMBEDDING) {
-        Finding::note("index", format!("{LEXICAL}, as {} is false", keys::EMBEDDING.name))
+    Ok(vec![if !app.config.embedding {
+        Finding::note("index", format!("{LEXICAL}, as memory.embedding.enabled is false"))
     } else if !is_users && !embedding::is_downloaded(&folder) {
         Finding::note("index", format!("{LEXICAL} until the embedding model is downloaded")).with_fix(download)
     } else if let Err(error) = Embedder::load(&folder) {
-        let fix = if is_users { format!("Correct {}", keys::EMBEDDING_FOLDER.name) } else { download.into() };
+        let fix = if is_users { String::from("Correct memory.embedding.folder") } else { download.into() };
         Finding::problem("index", format!("{LEXICAL}: {error}"), fix)
     } else {
         Finding::ok("index", "the embedding model loads")

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use kibitzer_base::config::keys;
 use kibitzer_base::files;
 use kibitzer_base::finding::Finding;
 
@@ -15,9 +14,9 @@ pub fn config(app: &App) -> Result<Vec<Finding>> {
     let (config, fix) = (&app.config, "Correct it; until then the default applies");
     let mut findings: Vec<Finding> = config.errors.iter().map(|error| Finding::problem("config", error, fix)).collect();
     findings.extend(config.warnings.iter().map(|warning| Finding::note("config", warning)));
-    if !config.flag(&keys::RECALL) {
-        let origin = config.setting(&keys::RECALL, keys::RECALL.name).origin;
-        let fix = format!("Remove {} from {origin}", keys::RECALL.name);
+    if !config.recall {
+        let origin = config.origin("memory.recall.enabled");
+        let fix = format!("Remove memory.recall.enabled from {origin}");
         findings.push(Finding::note("config", "recall is turned off").with_fix(fix));
     }
     if findings.is_empty() {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use kibitzer_base::finding::Finding;
-use kibitzer_base::{database, files};
+use kibitzer_base::{database, files, platform};
 use rusqlite::{Connection, OpenFlags};
 
 use crate::app::App;
@@ -32,7 +32,7 @@ pub fn folders(app: &App) -> Result<Vec<Finding>> {
         Some(Finding::problem("storage", format!("cannot write in {}: {error}", folder.display()), fix))
     };
     let mut findings: Vec<Finding> = existing.iter().filter_map(unwritable).collect();
-    match existing.iter().filter_map(|folder| Some((free_bytes(folder)?, folder))).min() {
+    match existing.iter().filter_map(|folder| Some((platform::free_bytes(folder)?, folder))).min() {
         Some((free, folder)) if free < LOW_SPACE => {
             let text = format!("the disk of {} is all but full: {} MB free", folder.display(), free / MEGABYTE);
             findings.push(Finding::problem("storage", text, "Free some space"));
@@ -43,16 +43,6 @@ pub fn folders(app: &App) -> Result<Vec<Finding>> {
         _ => {}
     }
     Ok(findings)
-}
-
-#[cfg(unix)]
-fn free_bytes(folder: &Path) -> Option<u64> {
-    rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
-}
-
-#[cfg(not(unix))]
-fn free_bytes(_: &Path) -> Option<u64> {
-    None
 }
 
 pub fn git(_: &App) -> Result<Vec<Finding>> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use kibitzer_base::clock::{DAY, millis, now};
-use kibitzer_base::{database, faults, files};
+use kibitzer_base::{faults, files};
 use kibitzer_core::Millis;
 use kibitzer_notes::finder::Finder;
 use kibitzer_notes::{Catalog, catalog};
@@ -13,7 +13,7 @@ use kibitzer_notes::{Catalog, catalog};
 use crate::app::App;
 use crate::judge::audit;
 use crate::record::sessions;
-use crate::{arm, backend, background, models};
+use crate::{arm, backend, background};
 
 const MAX_PASSES: usize = 3;
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
@@ -51,7 +51,7 @@ pub fn run(app: &App) -> Result<()> {
 /// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
 fn index(app: &App) -> Result<()> {
     let catalog = Catalog::current(app.library())?;
-    match models::judge_category(app) {
+    match app.config.judge_category() {
         Some(_) => Finder::open(app.library())?.prepare(app.library(), &catalog, &mut |_, _, _| {}),
         None => Ok(()),
     }
@@ -64,8 +64,9 @@ fn sweep(app: &App) -> Result<()> {
         let age = now() - session.modified;
         total += session.bytes;
         if age > LEDGER_AGE {
-            database::discard(&session.file);
-            let _ = fs::remove_file(session.file.with_extension("lock"));
+            for extension in ["db-journal", "db", "lock", "due"] {
+                let _ = fs::remove_file(session.file.with_extension(extension));
+            }
             let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));
         } else if age > EVENTS_AGE || (total > EVENTS_BYTES && age > DAY) {
             faults::noting(&app.dirs, "chores", session.forget_events());

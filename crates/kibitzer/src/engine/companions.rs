@@ -1,8 +1,6 @@
 //! What the companions need from outside the core.
 
 use anyhow::Result;
-use kibitzer_base::config::companions::{AGENT, CONTEXT_WINDOW, DISABLE, FALLBACK_MODELS, HEADS_UP, THRESHOLDS};
-use kibitzer_base::config::keys::RECALL;
 use kibitzer_base::files;
 use kibitzer_core::companions::fallback::Architect;
 use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
@@ -16,21 +14,23 @@ pub fn policy(app: &App) -> Policy {
     let config = &app.config;
     Policy {
         heads_up: heads_up::Policy {
-            thresholds: if config.flag(&HEADS_UP) { config.list(&THRESHOLDS) } else { Vec::new() },
-            window: config.value(&CONTEXT_WINDOW).as_u64(),
+            thresholds: if config.heads_up { config.thresholds.clone() } else { Vec::new() },
+            window: config.context_window,
             // Every install connects the tools, but only recall brings a saved note back.
-            memory_tools: config.flag(&RECALL),
+            memory_tools: config.recall,
         },
-        fallback: fallback::Policy { models: config.list(&FALLBACK_MODELS), architect: architect(app) },
+        fallback: fallback::Policy { models: config.fallback_models.clone(), architect: architect(app) },
         rejected_folder: Some(app.dirs.state.join("rejected")),
     }
 }
 
 /// The subagent in Kibitzer's settings, or else oh-my-openagent's category.
 fn architect(app: &App) -> Option<Architect> {
-    let (agent, disabled) = (app.config.of_category(ARCHITECT, &AGENT), app.config.of_category(ARCHITECT, &DISABLE));
-    if let Some(name) = agent.as_str().filter(|name| !name.is_empty() && disabled != true) {
-        return Some(Architect::Subagent(name.into()));
+    if let Some(category) = app.config.categories.get(ARCHITECT)
+        && let Some(name) = &category.agent
+        && category.disable != Some(true)
+    {
+        return Some(Architect::Subagent(name.clone()));
     }
     omo::has_category(&app.hosts, ARCHITECT).then_some(Architect::Category)
 }

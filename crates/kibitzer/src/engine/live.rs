@@ -22,7 +22,7 @@ use super::{companions, worker};
 use crate::app::App;
 use crate::record::journal::{About, Journal};
 use crate::record::mark::Mark;
-use crate::record::sessions;
+use crate::record::{journal, sessions};
 use crate::{backend, background, policy, tips};
 
 pub struct Hook<'a> {
@@ -47,7 +47,7 @@ impl Hook<'_> {
         let name = sessions::name(host, &report.session, report.subagent.as_deref());
         let reply = match self.advance(&name, &policy, &notes) {
             Err(error) if database::is_damage(&error) => {
-                database::discard(&sessions::file(&app.dirs, &name));
+                journal::SCHEMA.empty(&sessions::file(&app.dirs, &name))?;
                 self.noting::<()>(Err(error.context("a damaged session was started afresh")));
                 self.advance(&name, &policy, &notes)
             }
@@ -56,7 +56,7 @@ impl Hook<'_> {
 
         let failure = notes.take_failure();
         if failure.as_ref().is_err_and(database::is_damage) {
-            Catalog::discard(app.library());
+            self.noting(Catalog::empty(app.library()));
         }
         self.noting(failure);
         let starts =

@@ -13,6 +13,7 @@ use kibitzer_core::session::{Policy, Recorded, Session};
 use kibitzer_core::signal::{Carrier, Signal, Via};
 use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
 use kibitzer_hosts::transcript::Transcript;
+use kibitzer_model::meter::Metered;
 use kibitzer_notes::Catalog;
 use kibitzer_notes::finder::Finder;
 
@@ -20,7 +21,6 @@ use super::companions;
 use super::notes::SessionNotes;
 use crate::app::App;
 use crate::judge::{Judge, Memory, Venue};
-use crate::models::Metered;
 use crate::policy;
 use crate::record::mark::Mark;
 

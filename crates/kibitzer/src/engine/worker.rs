@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use kibitzer_base::clock::now;
-use kibitzer_base::config::keys;
 use kibitzer_base::faults;
 use kibitzer_core::Millis;
 use kibitzer_core::event::{Cursor, Event};
@@ -22,7 +21,7 @@ use crate::judge::{Judge, Memory, OUTSIDE, Venue, audit};
 use crate::record::journal::Journal;
 use crate::record::mark::Mark;
 use crate::record::sessions;
-use crate::{backend, background, models, policy};
+use crate::{backend, background, policy};
 
 const POLL: Duration = Duration::from_millis(40);
 /// How often a waiting candidate asks for its slot, or looks whether its pause is over.
@@ -40,7 +39,7 @@ fn lock_file(app: &App, name: &str) -> PathBuf {
 
 /// Makes sure that the session has a worker, if it needs one.
 pub fn rouse(app: &App, name: &str) -> Result<()> {
-    match models::judge_category(app) {
+    match app.config.judge_category() {
         Some(_) => background::start(app, &lock_file(app, name), &["worker", name]),
         None => Ok(()),
     }
@@ -85,7 +84,8 @@ impl<'a> Worker<'a> {
                 (seen, active) = (session.cursor(), Instant::now());
             }
             self.app = self.app.reloaded();
-            let Some(category) = models::judge_category(&self.app).filter(|_| !session.has_ended()) else {
+            let Some(category) = self.app.config.judge_category().map(str::to_owned).filter(|_| !session.has_ended())
+            else {
                 return Ok(seen);
             };
             self.work(&category)?;
@@ -108,7 +108,7 @@ impl<'a> Worker<'a> {
             *ticket = None;
             return Ok(());
         }
-        let slots = app.config.number(&keys::MAX_WAKES);
+        let slots = app.config.max_wakes;
         if !is_behind && ticket.as_ref().map(|ticket| ticket.has_slot(slots)).transpose()? == Some(false) {
             return Ok(());
         }
@@ -125,7 +125,7 @@ impl<'a> Worker<'a> {
         if judge.is_due(now()) {
             let place = ticket.take().map_or_else(|| Ticket::take(&app.dirs), Ok)?;
             if place.has_slot(slots)? {
-                judge.wake(&mut venue, &models::connect(app, category))?;
+                judge.wake(&mut venue, &app.model(category))?;
             } else {
                 *ticket = Some(place);
             }

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_base::config::backends::{MISSION, RECALL_BUDGET, RECALL_TOKENS};
 use kibitzer_base::files;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{head, one_line};
@@ -72,7 +71,7 @@ impl<'a> Api<'a> {
 
     /// Gives the bank its mission, unless this machine has done so already.
     fn prepare(&self, place: &Place, deadline: Instant) -> Result<()> {
-        let Some(mission) = self.app.config.text(&MISSION) else { return Ok(()) };
+        let Some(mission) = self.app.config.mission.as_deref() else { return Ok(()) };
         let name = files::digest(json!([self.client.base, place.bank, mission]).to_string(), 16);
         let marker = self.app.dirs.state.join("hindsight-missions").join(name);
         if marker.exists() {
@@ -144,7 +143,7 @@ impl<'a> Api<'a> {
 
     fn search(&self, place: &Place, query: &str, deadline: Instant) -> Result<Vec<Value>> {
         let mut body = self.question(place, query);
-        body["max_tokens"] = self.app.config.value(&RECALL_TOKENS);
+        body["max_tokens"] = self.app.config.recall_tokens.into();
         match self.client.call(Method::POST, &place.bank, "/memories/recall", &body, deadline) {
             Ok(answer) => Ok(answer["results"].as_array().ok_or_else(|| self.client.malformed())?.clone()),
             Err(error) if is_missing_bank(&error) => Ok(Vec::new()),
@@ -165,7 +164,7 @@ impl<'a> Api<'a> {
     }
 
     fn question(&self, place: &Place, query: &str) -> Value {
-        let mut body = json!({"query": query, "budget": self.app.config.value(&RECALL_BUDGET)});
+        let mut body = json!({"query": query, "budget": self.app.config.recall_budget});
         if place.is_shared {
             body["tags"] = json!(place.tags);
             // Plain `any` lets untagged memories through.

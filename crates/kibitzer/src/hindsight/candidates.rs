@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::config::backends::AUTO_RECALL;
+use kibitzer_base::config::Backend;
 use kibitzer_core::event::Event;
 use kibitzer_core::redact::Redacted;
 use kibitzer_search::terms;
@@ -12,7 +12,6 @@ use kibitzer_search::terms;
 use super::api::{Api, Recollection, query_from};
 use super::opening;
 use crate::app::App;
-use crate::backend::Backend;
 use crate::record::journal::Journal;
 use crate::record::sessions;
 
@@ -30,7 +29,7 @@ pub struct Memory {
 
 /// What bears on `query` and is new to the session, best first. Empty under any other backend.
 pub fn memories(app: &App, journal: &Journal, query: &str) -> Result<Vec<Memory>> {
-    let is_on = Backend::of(app) == Backend::Hindsight && app.config.flag(&AUTO_RECALL);
+    let is_on = app.config.backend() == Backend::Hindsight && app.config.auto_recall;
     let Some(query) = query_from(query).filter(|_| is_on) else { return Ok(Vec::new()) };
     let Some(given) = opening::given_before(journal, &query)? else { return Ok(Vec::new()) };
     let found = Api::new(app)?.recall(query.as_str(), PATIENCE)?;

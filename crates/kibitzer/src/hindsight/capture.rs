@@ -1,7 +1,6 @@
 //! Copies a session's prompts and replies to its spool, at the edges of each turn.
 
 use anyhow::Result;
-use kibitzer_base::config::backends::RETAIN_EVERY;
 use kibitzer_base::faults;
 use kibitzer_core::event::{Cursor, Event};
 use serde::{Deserialize, Serialize};
@@ -44,7 +43,7 @@ pub fn stop(journal: &Journal) -> Result<()> {
 
 /// Returns whether something has become due.
 pub fn copy(app: &App, session: &str, edges: Edges, journal: &Journal) -> Result<bool> {
-    if let Some(is_due) = catch_up(journal, app.config.number(&RETAIN_EVERY), edges)? {
+    if let Some(is_due) = catch_up(journal, app.config.retain_every, edges)? {
         return Ok(is_due);
     }
     let spool = Spool::new(app, session);

@@ -1,20 +1,16 @@
 //! One JSON request to the server, with each way that it can fail.
 
-use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::config::backends::{API_TOKEN, API_URL, DEBUG};
-use kibitzer_base::files;
+use kibitzer_base::{files, http};
 use kibitzer_core::redact::{MASK, Redacted};
 use kibitzer_core::text::one_line;
-use kibitzer_model::is_local;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{Method, Request, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::settled;
 use crate::app::App;
@@ -55,28 +51,23 @@ pub struct Client {
 impl Client {
     pub fn new(app: &App) -> Result<Self> {
         settled::check(app)?;
-        let base = app.config.text(&API_URL).unwrap_or_default().trim().trim_end_matches('/').to_owned();
+        let base = app.config.api_url.trim().trim_end_matches('/').to_owned();
         let url = base.parse::<Uri>().ok().filter(|url| url.query().is_none());
         let url = url.context("hindsight.apiUrl is not a server's address, such as http://localhost:8888")?;
-        let host = url.host().unwrap_or_default();
-        let token = app.config.text(&API_TOKEN).map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+
+        let token =
+            app.config.api_token.as_deref().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             bail!("hindsight.apiToken holds spaces or other characters that no token has; set it again");
         }
-        let mut config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .max_idle_connections(0)
-            .user_agent(concat!("kibitzer/", env!("CARGO_PKG_VERSION")))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        if is_local(host) {
-            config = config.proxy(None);
-        }
+
         Ok(Self {
-            agent: config.build().into(),
-            server: url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")),
-            exposes_token: token.is_some() && base.starts_with("http:") && !is_local(host),
-            log: app.config.flag(&DEBUG).then(|| app.dirs.state.join("hindsight.log")),
+            agent: http::api_client(&url),
+            server: http::server_name(&url),
+            exposes_token: token.is_some()
+                && base.starts_with("http:")
+                && !http::is_local(url.host().unwrap_or_default()),
+            log: app.config.hindsight_debug.then(|| app.dirs.state.join("hindsight.log")),
             base,
             token,
         })
@@ -133,12 +124,8 @@ impl Client {
     }
 
     fn log(&self, line: &str) {
-        let Some(file) = &self.log else { return };
-        if fs::metadata(file).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-            let _ = fs::rename(file, file.with_extension("old.log"));
-        }
-        if let Ok(mut log) = files::open_private(file) {
-            let _ = log.write_all(format!("{:.3} {line}\n", jiff::Timestamp::now()).as_bytes());
+        if let Some(file) = &self.log {
+            let _ = files::append_to_log(file, &format!("{:.3} {line}", jiff::Timestamp::now()), MAX_LOG_BYTES);
         }
     }
 }
@@ -151,6 +138,6 @@ fn detail(body: &str) -> String {
 
 /// For one part of a path, or a value in a query.
 pub fn encoded(text: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-    text.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    utf8_percent_encode(text, ESCAPED).to_string()
 }

@@ -7,21 +7,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kibitzer_base::clock::{MINUTE, now};
-use kibitzer_base::config::backends::RETAIN_MODE;
+use kibitzer_base::config::{Backend, RetainMode};
 use kibitzer_base::files;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
+use kibitzer_core::backoff::Schedule;
 
 use super::api::{Api, Operation};
 use super::client::ServerError;
-use super::packing::{Mode, Parcel, new_operation};
+use super::packing::{Parcel, new_operation};
 use super::spool::Spool;
 use super::{capture, folder};
 use crate::app::App;
-use crate::backend::Backend;
 use crate::background;
 
 /// After this long the courier leaves the rest to the one that the next prompt starts.
 const LIFETIME: Duration = Duration::from_secs(60);
+/// Each try may cost the server a model call, so the wait grows to 17 hours.
+const REJECTED: Schedule = Schedule::doubling(MINUTE, 1024 * MINUTE);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const TURN_PATIENCE: Duration = Duration::from_secs(300);
@@ -86,7 +88,7 @@ pub fn run(app: &App, besides: Option<&str>) -> Result<()> {
         let turn = take_turn(app)?;
         drop(place);
         let app = &app.reloaded();
-        if Backend::of(app) != Backend::Hindsight {
+        if app.config.backend() != Backend::Hindsight {
             break;
         }
         match round(app, false) {
@@ -127,7 +129,7 @@ fn round(app: &App, at_once: bool) -> Result<Round> {
     let (mut round, spools) = (Round::default(), Spool::unsent(app));
     if !spools.is_empty() {
         let api = Api::new(app)?;
-        let mode = if app.config.value(&RETAIN_MODE) == "last-turn" { Mode::LastTurn } else { Mode::FullSession };
+        let mode = app.config.retain_mode;
         spools.iter().try_for_each(|spool| advance(&api, spool, mode, at_once, &mut round))?;
     }
     if round.running == 0 && round.rejected.is_empty() {
@@ -136,17 +138,21 @@ fn round(app: &App, at_once: bool) -> Result<Round> {
     Ok(round)
 }
 
-fn advance(api: &Api, spool: &Spool, mode: Mode, at_once: bool, round: &mut Round) -> Result<()> {
+fn advance(api: &Api, spool: &Spool, mode: RetainMode, at_once: bool, round: &mut Round) -> Result<()> {
     let mut progress = spool.progress();
     loop {
         if progress.parcel.is_none() {
             progress.pack(&spool.name, &spool.bytes()?, mode);
             // The parcel's ids are on disk before the server can learn them.
-            spool.save(&progress)?;
+            spool.progress_file().write(&progress)?;
         }
         let before = progress.clone();
         let Some(parcel) = &mut progress.parcel else { return Ok(()) };
-        let stored = if at_once || parcel.not_before <= now() { offer(api, spool, parcel) } else { Ok(false) };
+        let stored = if at_once || parcel.accepted || parcel.backoff.is_due(&REJECTED, now()) {
+            offer(api, spool, parcel)
+        } else {
+            Ok(false)
+        };
         match (&stored, &parcel.error) {
             (Err(error), _) => parcel.error = Some(format!("{error:#}")),
             (Ok(false), Some(cause)) => round.rejected.push(cause.clone()),
@@ -154,7 +160,7 @@ fn advance(api: &Api, spool: &Spool, mode: Mode, at_once: bool, round: &mut Roun
             (Ok(true), _) => progress.parcel = None,
         }
         if progress != before {
-            spool.save(&progress)?;
+            spool.progress_file().write(&progress)?;
         }
         if !stored? {
             return Ok(());
@@ -175,11 +181,9 @@ fn offer(api: &Api, spool: &Spool, parcel: &mut Parcel) -> Result<bool> {
         }
         known => known,
     };
-    (parcel.accepted, parcel.not_before, parcel.error) = (true, 0, None);
+    (parcel.accepted, parcel.error) = (true, None);
     if let Operation::Failed(cause) = &operation {
-        // Each try may cost the server a model call, so the pause doubles, up to 17 hours.
-        parcel.not_before = now() + (MINUTE << parcel.rejections.min(10));
-        parcel.rejections += 1;
+        parcel.backoff.fail(&REJECTED, now(), None);
         (parcel.accepted, parcel.operation, parcel.error) = (false, new_operation(), Some(cause.to_string()));
     }
     Ok(matches!(operation, Operation::Done))

@@ -93,7 +93,7 @@ fn probe(app: &App, api: &Api) -> Finding {
 fn queue(app: &App) -> Option<Finding> {
     let parcels = Spool::unsent(app).into_iter().filter_map(|spool| spool.progress().parcel);
     let (rejected, waiting): (Vec<_>, Vec<_>) =
-        parcels.partition(|parcel| parcel.rejections > 0 && parcel.error.is_some());
+        parcels.partition(|parcel| parcel.backoff.failures > 0 && parcel.error.is_some());
     let count = rejected.len() + waiting.len();
     let text = format!("retains waiting in the queue: {count}");
     match rejected.first().and_then(|parcel| parcel.error.as_ref()) {

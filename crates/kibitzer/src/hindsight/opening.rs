@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use kibitzer_base::config::Backend;
 use kibitzer_base::files;
 use kibitzer_core::outbox::Aside;
 use kibitzer_core::redact::Redacted;
@@ -17,7 +18,7 @@ use super::client::ServerError;
 use super::spool::Spool;
 use super::{courier, folder};
 use crate::app::App;
-use crate::backend::{Backend, fitted};
+use crate::backend::fitted;
 use crate::background;
 use crate::record::journal::Journal;
 use crate::record::sessions;
@@ -128,7 +129,7 @@ fn answer(app: &App, name: &str) -> Result<()> {
     let journal = Journal::open(&sessions::file(&app.dirs, name))?;
     let Some(Opening::Asked { query, host }) = journal.get(STATE)? else { return Ok(()) };
     let found = await_others(app, name).and_then(|()| Api::new(app)?.recall(query.as_str(), SERVER_PATIENCE));
-    let is_wanted = Backend::of(&app.reloaded()) == Backend::Hindsight;
+    let is_wanted = app.reloaded().config.backend() == Backend::Hindsight;
     journal.update(|session| match &found {
         _ if matches!(journal.get(STATE)?, Some(Opening::Given { .. })) => Ok(()),
         Ok(memories) if is_wanted => {

@@ -5,8 +5,10 @@
 
 use std::collections::HashSet;
 
+use kibitzer_base::config::RetainMode;
 use kibitzer_base::files;
 use kibitzer_core::Millis;
+use kibitzer_core::backoff::Backoff;
 use kibitzer_core::text::printable;
 use serde::{Deserialize, Serialize};
 
@@ -16,12 +18,6 @@ use super::spool::{Entry, Speaker, Speech, entries};
 /// A longer session goes on in a new document, so that no request grows without bound.
 const DOCUMENT_BYTES: usize = 256 << 10;
 const OVERLAP_TURNS: usize = 2;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Mode {
-    FullSession,
-    LastTurn,
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -46,14 +42,14 @@ pub struct Parcel {
     /// The server has taken it, and has yet to say that it is stored.
     pub accepted: bool,
     /// How often the server has turned down this very parcel, and when to offer it again.
-    pub rejections: u32,
-    pub not_before: Millis,
+    #[serde(flatten)]
+    pub backoff: Backoff,
     pub error: Option<String>,
 }
 
 impl Progress {
     /// Makes the next parcel, if something new is due.
-    pub fn pack(&mut self, name: &str, spool: &[u8], mode: Mode) {
+    pub fn pack(&mut self, name: &str, spool: &[u8], mode: RetainMode) {
         if spool.get(..self.packed).is_none_or(|start| files::digest(start, 16) != self.digest) {
             *self = Self::default();
         }
@@ -86,9 +82,15 @@ impl Progress {
     }
 
     /// The document that new text goes into, and the old text that goes before it.
-    fn document_for<'a>(&mut self, name: &str, old: &'a [Placed], added: usize, mode: Mode) -> (String, &'a [Placed]) {
+    fn document_for<'a>(
+        &mut self,
+        name: &str,
+        old: &'a [Placed],
+        added: usize,
+        mode: RetainMode,
+    ) -> (String, &'a [Placed]) {
         let fresh = format!("{name}:{}", random_hex());
-        if mode == Mode::LastTurn {
+        if mode == RetainMode::LastTurn {
             self.document = None;
             let turns = (0..old.len()).rev().filter(|&index| old[index].1.by == Speaker::User);
             return (fresh, &old[turns.take(OVERLAP_TURNS).last().unwrap_or_default()..]);
@@ -139,8 +141,7 @@ fn line(speech: &Speech) -> String {
 
 /// A random UUID.
 pub fn new_operation() -> String {
-    let hex = format!("{:032x}", fastrand::u128(..));
-    format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid().to_string()
 }
 
 #[cfg(test)]
@@ -159,7 +160,7 @@ mod tests {
         lines.collect::<String>().into()
     }
 
-    fn next(progress: &mut Progress, spool: &[u8], mode: Mode) -> Option<(String, String)> {
+    fn next(progress: &mut Progress, spool: &[u8], mode: RetainMode) -> Option<(String, String)> {
         progress.pack("s", spool, mode);
         progress
             .parcel
@@ -170,7 +171,7 @@ mod tests {
     #[test]
     fn a_document_only_grows() {
         let progress = &mut Progress::default();
-        let mut next = |words| next(progress, &spool(words), Mode::FullSession);
+        let mut next = |words| next(progress, &spool(words), RetainMode::FullSession);
         assert_eq!(next("a"), None);
         let (id, text) = next("a ! b").unwrap();
         assert_eq!(text, "a");
@@ -184,8 +185,8 @@ mod tests {
     #[test]
     fn last_turn_repeats_two_turns_in_a_document_of_its_own() {
         let progress = &mut Progress::default();
-        let first = next(progress, &spool("a b c !"), Mode::LastTurn).unwrap();
-        let second = next(progress, &spool("a b c ! d e !"), Mode::LastTurn).unwrap();
+        let first = next(progress, &spool("a b c !"), RetainMode::LastTurn).unwrap();
+        let second = next(progress, &spool("a b c ! d e !"), RetainMode::LastTurn).unwrap();
         assert!(first.0 != second.0);
         assert_eq!([first.1, second.1], ["a b c", "b c d e"]);
     }
@@ -194,7 +195,7 @@ mod tests {
     fn a_long_session_is_split_and_loses_nothing() {
         let words: Vec<String> = (0..9).map(|digit| format!("{digit}.").repeat(30_000)).collect();
         let (spool, progress) = (spool(&format!("{} !", words.join(" "))), &mut Progress::default());
-        let parts: Vec<_> = std::iter::from_fn(|| next(progress, &spool, Mode::FullSession)).collect();
+        let parts: Vec<_> = std::iter::from_fn(|| next(progress, &spool, RetainMode::FullSession)).collect();
         assert_eq!(parts.iter().map(|(id, _)| id).collect::<HashSet<_>>().len(), 3);
         assert!(parts.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(" ") == words.join(" "));
         assert_eq!(progress.packed, spool.len());
@@ -203,6 +204,6 @@ mod tests {
     #[test]
     fn torn_and_repeated_lines_are_passed_over() {
         let bytes = [&spool("a")[..], b"{\"said\":{\"at\n", &spool("a b !"), b"\"du"].concat();
-        assert_eq!(next(&mut Progress::default(), &bytes, Mode::FullSession).unwrap().1, "a b");
+        assert_eq!(next(&mut Progress::default(), &bytes, RetainMode::FullSession).unwrap().1, "a b");
     }
 }

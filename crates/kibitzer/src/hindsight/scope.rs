@@ -1,8 +1,8 @@
 //! Where on the server a project's memories are kept.
 
 use anyhow::Result;
-use kibitzer_base::config::backends::{AGENT_NAME, BANK_ID, DYNAMIC_BANK};
 use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::text::head;
 use serde::{Deserialize, Serialize};
 
@@ -21,10 +21,10 @@ pub struct Bank {
 
 impl Bank {
     pub fn of(app: &App) -> Self {
-        let name = app.config.text(&BANK_ID).or_else(|| app.config.text(&AGENT_NAME));
+        let name = app.config.bank_id.as_deref().or(app.config.agent_name.as_deref());
         // The server cannot route a slash, even an encoded one.
-        let name = name.as_deref().unwrap_or("kibitzer").replace('/', "-");
-        Self { name: head(&name, MAX_NAME_BYTES).into(), per_project: app.config.flag(&DYNAMIC_BANK) }
+        let name = name.unwrap_or("kibitzer").replace('/', "-");
+        Self { name: head(&name, MAX_NAME_BYTES).into(), per_project: app.config.dynamic_bank }
     }
 
     pub fn digest(&self) -> String {
@@ -63,14 +63,13 @@ pub struct ProjectKeys {
 impl ProjectKeys {
     /// May run git.
     pub fn of(app: &App) -> Result<Self> {
-        let file = app.project.data.join("hindsight-key.json");
-        let stored: Option<String> = files::read_json(&file)?;
+        let file = JsonFile::<Option<String>>::precious(app.project.data.join("hindsight-key.json"));
+        let stored = file.load()?;
         Ok(match (app.project.first_commit(&app.dirs, &app.variables), stored) {
             (Some(commit), earlier) => Self { current: head(&commit, 16).into(), earlier },
             (None, Some(current)) => Self { current, earlier: None },
             (None, None) => {
-                let current =
-                    files::update_json(&file, |key: &mut Option<String>| key.get_or_insert_with(random_hex).clone())?;
+                let current = file.update(|key| key.get_or_insert_with(random_hex).clone())?;
                 Self { current, earlier: None }
             }
         })

@@ -17,7 +17,7 @@ pub fn check(app: &App) -> Result<()> {
         let Some(key) = config::all_keys().find(|key| key.variable == Some(variable)) else { continue };
         // Loaded outside the repository, whose own file settles nothing.
         let own = Config::load(&app.dirs, &app.dirs.data, &app.variables);
-        if !own.names().any(|name| name == key.name) {
+        if !own.is_set(key.name) {
             bail!(
                 "{HELD} while {} hides {variable}; take it out of that file, or run `kibitzer config set {} VALUE`",
                 dotenv.display(),

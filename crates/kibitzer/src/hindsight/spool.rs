@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use kibitzer_base::clock::{DAY, millis, now};
 use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use serde::{Deserialize, Serialize};
@@ -89,7 +90,7 @@ impl Spool {
             let is_old = files::modified(&file).is_some_and(|at| now() - millis(at) > KEPT);
             let spool = Self { name: String::new(), bank: Bank::of(app), file };
             if is_old && spool.is_sent() && fs::remove_file(&spool.file).is_ok() {
-                let _ = fs::remove_file(spool.progress_file());
+                let _ = spool.progress_file().remove();
             }
         }
     }
@@ -135,15 +136,11 @@ impl Spool {
 
     /// Without a readable record, everything is sent again as a new document.
     pub fn progress(&self) -> Progress {
-        files::read_json(&self.progress_file()).ok().flatten().unwrap_or_default()
+        self.progress_file().load().unwrap_or_default()
     }
 
-    pub fn save(&self, progress: &Progress) -> Result<()> {
-        files::write_json(&self.progress_file(), progress)
-    }
-
-    fn progress_file(&self) -> PathBuf {
-        self.file.with_extension("json")
+    pub fn progress_file(&self) -> JsonFile<Progress> {
+        JsonFile::disposable(self.file.with_extension("json"))
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use kibitzer_base::clock::now;
+use kibitzer_base::config::Backend;
 use kibitzer_core::chat::ToolSpec;
 use kibitzer_core::injected;
 use kibitzer_core::redact::{Redacted, secrets};
@@ -15,7 +16,6 @@ use super::opening::PREAMBLE;
 use super::spool::{Entry, Speaker, Speech, Spool};
 use super::{courier, random_hex, settled};
 use crate::app::App;
-use crate::backend::Backend;
 
 const MAX_FACT_BYTES: usize = 64 << 10;
 const MAX_ANSWER_CHARS: usize = 20_000;
@@ -67,14 +67,14 @@ pub fn tools(app: &App) -> Vec<ToolSpec> {
             "required": [argument],
         }),
     };
-    TOOLS.iter().filter(|_| Backend::of(app) == Backend::Hindsight).map(spec).collect()
+    TOOLS.iter().filter(|_| app.config.backend() == Backend::Hindsight).map(spec).collect()
 }
 
 /// `None` if no backend has a tool of this name.
 pub fn call_tool(app: &App, name: &str, args: &Value) -> Option<Result<String>> {
     let Tool { argument: (argument, _), run, .. } = TOOLS.iter().find(|tool| tool.name == name)?;
     let call = || {
-        if Backend::of(app) != Backend::Hindsight {
+        if app.config.backend() != Backend::Hindsight {
             bail!("{name} needs the hindsight backend, which is off; use memory_save or memory_search instead");
         }
         settled::check(app)?;

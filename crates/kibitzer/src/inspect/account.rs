@@ -11,7 +11,7 @@ use crate::record::journal::{About, Journal};
 use crate::record::mark::{Mark, Wake};
 use crate::record::sessions;
 use crate::record::sessions::SessionFile;
-use crate::{models, setup};
+use crate::setup;
 
 const SUGGESTED: usize = 5;
 
@@ -109,7 +109,7 @@ impl Kept {
             title: format!("{} {kind} {}", self.about.host, self.id()),
             events: events.into_iter().map(|stored| (stored.recorded, Some(stored.at))).collect(),
             marks: self.journal.marks()?.into_iter().map(|stored| (stored.cursor, stored.mark)).collect(),
-            has_judge: models::judge_category(app).is_some(),
+            has_judge: app.config.judge_category().is_some(),
         };
         account.has_judge = account.has_judge || account.wakes().next().is_some();
         Ok(account)

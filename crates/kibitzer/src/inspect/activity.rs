@@ -4,11 +4,11 @@ use anyhow::Result;
 use jiff::{ToSpan, ZonedDateTime};
 use kibitzer_core::Millis;
 use kibitzer_core::decision::Outcome;
+use kibitzer_model::meter::Meter;
 use serde::Serialize;
 
 use super::account::Kept;
 use crate::app::App;
-use crate::models::Meter;
 use crate::record::mark::Mark;
 
 /// Hook time is taken from this many of each session's latest events.
@@ -33,7 +33,7 @@ pub struct Activity {
 
 /// Today, and the seven days that end today, by the local clock.
 pub fn today_and_week(app: &App) -> Result<[Activity; 2]> {
-    let meter = Meter::load(app)?;
+    let meter = Meter::file(&app.dirs).load()?;
     let today = ZonedDateTime::now();
     let period = |days_back: i64| -> Result<Activity> {
         let start = today.checked_sub(days_back.days())?.start_of_day()?;

@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 
 use kibitzer_base::clock::{millis, now};
-use kibitzer_base::config::keys;
 use kibitzer_base::files;
 use kibitzer_core::decision::{By, Decision, Outcome};
 use kibitzer_core::event::Cursor;
@@ -113,7 +112,7 @@ pub fn all(app: &App, account: &Account, entries: &[Entry]) -> Vec<Explanation> 
     account.decisions().for_each(|decision| decided.entry(&decision.id).or_default().push(decision));
     let mut explainer = Explainer {
         account,
-        recall: app.config.flag(&keys::RECALL),
+        recall: app.config.recall,
         events: account.events.iter().map(|(recorded, _)| Seen::new(recorded)).collect(),
         patterns: Patterns::default(),
         spent: 0,
@@ -191,7 +190,7 @@ impl Explainer<'_> {
         } else if entry.hash.is_empty() {
             (Cause::Unreadable, entry.problems.join("; "))
         } else if !self.recall {
-            (Cause::RecallOff, format!("{} is false", keys::RECALL.name))
+            (Cause::RecallOff, String::from("memory.recall.enabled is false"))
         } else if entry.card.is_system() && entry.kind == Kind::Outside {
             (Cause::System, "another tool's notes under system/ are left to that tool".into())
         } else if entry.card.is_system() {

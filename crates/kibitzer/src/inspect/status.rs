@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use kibitzer_base::clock::{DAY, now};
-use kibitzer_base::config::keys;
 use kibitzer_base::faults;
 use kibitzer_base::faults::CountedFault;
 use kibitzer_core::Millis;
@@ -16,7 +15,7 @@ use super::account::Kept;
 use super::activity;
 use super::activity::Activity;
 use crate::app::App;
-use crate::{arm, models, setup};
+use crate::{arm, setup};
 
 const FAULT_AGE: Millis = 7 * DAY;
 
@@ -76,8 +75,8 @@ impl Status {
             store: app.project.store().display().to_string(),
             other_clone: app.project.other_clone(&app.dirs, &app.variables).map(|it| it.display().to_string()),
             connected: setup::connected(app),
-            recall: app.config.flag(&keys::RECALL),
-            judge: models::judge_category(app),
+            recall: app.config.recall,
+            judge: app.config.judge_category().map(str::to_owned),
             notes: entries.len(),
             sources: sources.filter(|source| source.notes > 0).collect(),
             armed: count(&|entry| !entry.card.triggers.is_empty()),
@@ -88,7 +87,7 @@ impl Status {
             global_inbox: inbox(true),
             latest: Kept::choose(app, None)?.map(latest),
             faults: faults::tally(faults::since(&app.dirs, now() - FAULT_AGE)),
-            daily_token_limit: app.config.number(&keys::DAILY_TOKENS),
+            daily_token_limit: app.config.daily_tokens,
             today,
             week,
         })

@@ -13,7 +13,7 @@ use kibitzer_core::companions::Record;
 use kibitzer_core::event::{Cursor, Event};
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::reply::is_hold_echo;
-use kibitzer_core::text::{cut, printable};
+use kibitzer_core::text::{cut, map_strings, printable};
 use kibitzer_notes::{Entry, Note};
 use serde_json::{Value, json};
 
@@ -59,7 +59,8 @@ pub fn write(app: &App, file: &Path, accounts: &[Account], entries: &[Entry]) ->
         "notes": shown.iter().map(note).collect::<Vec<_>>(),
         "notesLeftOut": entries.len() - shown.len(),
     });
-    clean(&mut data);
+    // Whichever field a text is in, it loses its secrets, and what could hide or reorder words.
+    map_strings(&mut data, &|text| Redacted::new(&printable(text)).into());
     let data = data.to_string().replace('<', "\\u003c");
     // No text can hold the hash of the data that it is part of.
     let page = PAGE.replace("{{nonce}}", &files::digest(&data, 32));
@@ -71,16 +72,6 @@ pub fn write(app: &App, file: &Path, accounts: &[Account], entries: &[Entry]) ->
 fn script() -> String {
     let lines = SCRIPTS.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
     lines.collect::<Vec<_>>().join("\n")
-}
-
-/// Redacts every text, whichever field it is in, and drops the characters that could hide or reorder words.
-fn clean(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = Redacted::new(&printable(text)).into(),
-        Value::Array(items) => items.iter_mut().for_each(clean),
-        Value::Object(fields) => fields.values_mut().for_each(clean),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
 }
 
 fn session(app: &App, account: &Account, entries: &[Entry]) -> Value {

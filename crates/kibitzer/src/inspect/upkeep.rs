@@ -16,7 +16,7 @@ use super::citations::Workspace;
 use super::record::Record;
 use super::{record, word};
 use crate::app::App;
-use crate::{arm, models};
+use crate::arm;
 
 /// From this many firings on, a mute or a repeated call says something about the triggers.
 const OFTEN: usize = 3;
@@ -97,7 +97,7 @@ fn missing_files(entry: &Entry, workspace: &Workspace) -> Option<String> {
 fn rearm(app: &App, entry: &Entry) -> String {
     let id = word(&entry.card.id);
     let unmute = if entry.card.muted { format!(", then `kibitzer unmute {id}`") } else { String::new() };
-    match models::deep_category(app) {
+    match app.config.deep_category() {
         Some(_) => format!("Re-arm it with `kibitzer arm --again {id}`{unmute}"),
         None => format!("Narrow its triggers {}{unmute}", editing(entry)),
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use kibitzer_base::dirs::Dirs;
 use kibitzer_base::files;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -8,7 +8,6 @@ mod wake;
 mod workspace;
 
 use anyhow::Result;
-use kibitzer_base::config::keys;
 use kibitzer_core::Millis;
 use kibitzer_core::card::Card;
 use kibitzer_core::decision::{By, Decision, Outcome};
@@ -65,15 +64,15 @@ pub const OUTSIDE: &str = "backend:";
 
 impl Judge<'_> {
     fn limits(&self) -> Limits {
-        let number = |key| self.app.config.number(key);
+        let config = &self.app.config;
         Limits {
-            prompt: number(&keys::PROMPT_CAP) as usize,
-            assistant: number(&keys::ASSISTANT_CAP) as usize,
-            tool_args: number(&keys::ARGS_CAP) as usize,
-            result_head: number(&keys::RESULT_CAP) as usize,
+            prompt: config.prompt_cap,
+            assistant: config.assistant_cap,
+            tool_args: config.args_cap,
+            result_head: config.result_cap,
             max_items: self.policy.max_items,
-            tool_budget: number(&keys::TOOL_BUDGET) as u32,
-            max_tokens: number(&keys::JUDGE_TOKENS),
+            tool_budget: config.tool_budget,
+            max_tokens: config.judge_tokens,
         }
     }
 

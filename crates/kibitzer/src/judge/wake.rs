@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_core::Millis;
 use kibitzer_core::chat::{Message, ToolCall, ToolResult, estimate_tokens};
 use kibitzer_core::decision::Outcome;
 use kibitzer_core::judge::{TELL_USER_AT, Wake};
 use kibitzer_core::outbox::Aside;
 use kibitzer_core::redact::Redacted;
 use kibitzer_model::Request;
+use kibitzer_model::meter::{CallError, Metered};
 use serde_json::{Value, json};
 
 use super::{Judge, Venue, tools};
-use crate::models::{CallError, Metered};
 use crate::record::mark;
 use crate::record::mark::Mark;
 
@@ -148,7 +147,6 @@ impl Judge<'_> {
         cause: &str,
         requested: Option<Duration>,
     ) -> Result<()> {
-        let requested = requested.map(|wait| Millis::try_from(wait.as_millis()).unwrap_or(Millis::MAX));
         let failures = self.memory.resident.fail(venue.now(), fastrand::f64(), requested);
         let cause = Redacted::new(cause).cut(400);
         venue.audit(&json!({"error": cause, "failures": failures}));

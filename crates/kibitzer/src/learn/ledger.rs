@@ -2,16 +2,15 @@
 //! this file, so a run can be killed anywhere.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use anyhow::Result;
-use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::Millis;
+use kibitzer_core::backoff::Backoff;
 use kibitzer_hosts::Host;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::arm::patience::Attempts;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,7 +22,7 @@ pub struct Ledger {
     /// Digests of the quotations that have been used, so that a deleted note stays deleted.
     pub quotes: BTreeSet<String>,
     pub lessons: Vec<Lesson>,
-    pub merging: Attempts,
+    pub merging: Backoff,
     pub drafts: Vec<Draft>,
     /// A digest of what each note said when it was written, by path.
     pub notes: BTreeMap<String, String>,
@@ -37,7 +36,7 @@ pub struct Progress {
     /// The transcript's time, which `is_done` and `attempts` hold for.
     pub modified: Millis,
     pub is_done: bool,
-    pub attempts: Attempts,
+    pub attempts: Backoff,
     /// By piece.
     pub summaries: BTreeMap<usize, String>,
 }
@@ -93,11 +92,11 @@ impl Draft {
 
 impl Ledger {
     pub fn load(app: &App) -> Result<Self> {
-        Ok(files::read_json(&file(app))?.unwrap_or_default())
+        file(app).load()
     }
 
     pub fn save(&self, app: &App) -> Result<()> {
-        files::write_json(&file(app), self)
+        file(app).write(self)
     }
 
     /// Lessons and drafts that an earlier run left.
@@ -106,6 +105,6 @@ impl Ledger {
     }
 }
 
-fn file(app: &App) -> PathBuf {
-    app.project.data.join("learning.json")
+fn file(app: &App) -> JsonFile<Ledger> {
+    JsonFile::precious(app.project.data.join("learning.json"))
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use kibitzer_base::clock::date;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_model::jobs::{Asker, JobError};
 use kibitzer_notes::inbox::Inbox;
 use kibitzer_notes::{Catalog, Entry, Note, NotePath, Store, saving};
 use serde_json::{Value, json};
@@ -15,7 +16,6 @@ use super::learned;
 use super::learned::FOLDER;
 use super::ledger::{Draft, Kind, Ledger, Lesson, Speaker};
 use crate::app::App;
-use crate::arm::asking::{Asker, Setback};
 use crate::arm::{may_arm, substance};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/learn-merge.md");
@@ -35,7 +35,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn next(app: &App, ledger: &Ledger) -> Result<Self> {
-        let shrunk = |full: usize| (full >> ledger.merging.failed.min(8)).max(1);
+        let shrunk = |full: usize| (full >> ledger.merging.failures.min(8)).max(1);
         let lessons: Vec<Lesson> = ledger.lessons.iter().take(shrunk(LESSONS_AT_ONCE)).cloned().collect();
         let line = |(number, lesson): (usize, &Lesson)| {
             let Lesson { kind, text, quote, said_by, .. } = lesson;
@@ -55,12 +55,12 @@ impl Batch {
         self.lessons.iter().fold("merge".into(), |job, lesson| job + "\n" + &lesson.quote)
     }
 
-    pub fn ask(&self, asker: &Asker) -> Result<Value, Setback> {
+    pub fn ask(&self, asker: &Asker) -> Result<Value, JobError> {
         let answer = asker.ask_for_list(&self.job(), INSTRUCTIONS, &self.question, "notes")?;
         let mut offered = answer["notes"].as_array().into_iter().flatten().peekable();
         if offered.peek().is_some() && offered.all(|item| self.draft(item).is_none()) {
             asker.forget(&self.job());
-            return Err(Setback::Failed("none of the model's notes has a text and a lesson to rest on".into()));
+            return Err(JobError::Failed("none of the model's notes has a text and a lesson to rest on".into()));
         }
         Ok(answer)
     }

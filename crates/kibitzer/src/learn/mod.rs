@@ -13,8 +13,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kibitzer_base::clock::now;
+use kibitzer_base::config::Backend;
 use kibitzer_base::faults;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
+use kibitzer_model::jobs;
 use kibitzer_notes::{NotePath, Store};
 
 pub use self::ledger::Draft;
@@ -23,11 +25,8 @@ pub use self::pages::{folder, summary};
 pub use self::plan::Plan;
 pub use self::run::{Report, learn};
 use crate::app::App;
-use crate::arm::asking::Asker;
 use crate::arm::author::Author;
-use crate::arm::{patience, substance};
-use crate::backend::Backend;
-use crate::models;
+use crate::arm::substance;
 
 const TYPICAL_NOTE_BYTES: u64 = 1000;
 const MERGE_TOKENS_PER_LESSON: u64 = 600;
@@ -58,15 +57,18 @@ pub fn tidy(app: &App, plan: &Plan) -> Result<()> {
 /// Learns from the sessions that have been idle long enough.
 pub fn chores(app: &App) -> Result<()> {
     let Some(_lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
-    let plan = if models::deep_category(app).is_some() { Plan::new(app, true)? } else { Plan::default() };
+    let plan = if app.config.deep_category().is_some() { Plan::new(app, true)? } else { Plan::default() };
     tidy(app, &plan)?;
-    let is_wanted = |app: &App| Backend::of(app) == Backend::Local;
-    let Some(asker) = (!plan.is_empty()).then(|| Asker::for_background(app, is_wanted)).transpose()?.flatten() else {
+    let is_wanted = |app: &App| app.config.backend() == Backend::Local;
+    if plan.is_empty() {
+        return Ok(());
+    }
+    let Some(asker) = app.background_asker(is_wanted)? else {
         return Ok(());
     };
-    let report = learn(&asker, &plan, &mut |_, _, _| {})?;
+    let report = learn(app, &asker, &plan, &mut |_, _, _| {})?;
     report.failures.iter().for_each(|failure| faults::record(&app.dirs, "learning", failure));
-    patience::background_outcome(report.stop, "learning")
+    jobs::outage(report.stop, "learning")
 }
 
 pub fn stats(app: &App) -> Result<Vec<(&'static str, u64)>> {
@@ -75,7 +77,7 @@ pub fn stats(app: &App) -> Result<Vec<(&'static str, u64)>> {
     let sessions = ledger.sessions.values();
     let figures = [
         ("sessions_learned", sessions.clone().filter(|session| session.is_done).count()),
-        ("sessions_failed", sessions.filter(|session| !session.is_done && session.attempts.failed > 0).count()),
+        ("sessions_failed", sessions.filter(|session| !session.is_done && session.attempts.failures > 0).count()),
         ("lessons_waiting", ledger.unfinished()),
         ("notes", live.clone().count()),
         ("notes_armed", live.clone().filter(|each| !each.entry.card.triggers.is_empty()).count()),

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kibitzer_base::clock::{date, now};
-use kibitzer_base::config::keys;
 use kibitzer_base::files;
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::redact::Redacted;
@@ -152,7 +151,7 @@ fn generate(app: &App, ledger: &Ledger) -> Result<BTreeMap<String, String>> {
     let sessions = session_lines(ledger);
     index += &section("Sessions", &sessions);
     // No one has reviewed these lines.
-    if !app.config.flag(&keys::REVIEW) {
+    if !app.config.review {
         summary += &section("Recent sessions", &sessions[..sessions.len().min(RECENT_SESSIONS)]);
     }
     pages.extend([(INDEX.into(), index), (SUMMARY.into(), capped(summary.lines()))]);

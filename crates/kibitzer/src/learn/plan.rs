@@ -4,6 +4,7 @@ use anyhow::Result;
 use kibitzer_base::clock::{DAY, HOUR, MINUTE, millis, now};
 use kibitzer_core::Millis;
 use kibitzer_hosts::transcript::Saved;
+use kibitzer_model::jobs::RETRIES;
 
 use super::ledger::Ledger;
 use super::pieces::{Cutter, Piece};
@@ -50,7 +51,8 @@ impl Plan {
         for saved in past::find(app) {
             let (name, modified) = (sessions::name(saved.host, &saved.session, None), millis(saved.modified));
             let known = ledger.sessions.get(&name).filter(|known| known.modified >= modified);
-            let must_wait = now() - modified < IDLE || known.is_some_and(|known| !known.attempts.is_due(now()));
+            let must_wait =
+                now() - modified < IDLE || known.is_some_and(|known| !known.attempts.is_due(&RETRIES, now()));
             if now() - modified > MAX_AGE || known.is_some_and(|known| known.is_done) || (in_background && must_wait) {
                 continue;
             }

@@ -2,12 +2,12 @@
 
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::text::{cut, one_line};
+use kibitzer_model::jobs::{Asker, JobError};
 use serde_json::Value;
 
 use super::ledger::{Kind, Lesson, Speaker};
 use super::pieces::{Line, Piece, render};
 use super::plan::Planned;
-use crate::arm::asking::{Asker, Setback};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/learn-session.md");
 const ANSWER_TOKENS: u64 = 400;
@@ -33,10 +33,10 @@ pub fn estimate(piece: &Piece) -> u64 {
 }
 
 /// Lines that overflow a small model's context are read in halves.
-pub fn read(asker: &Asker, session: &Planned, lines: &[Line]) -> Result<Reading, Setback> {
+pub fn read(asker: &Asker, session: &Planned, lines: &[Line]) -> Result<Reading, JobError> {
     let question = format!("<transcript>\n{}</transcript>\n\nGive the summary and the lessons.", render(lines));
     let answer = match asker.ask_for_list(&question, INSTRUCTIONS, &question, "lessons") {
-        Err(Setback::TooLong) if lines.len() > 1 => {
+        Err(JobError::TooLong) if lines.len() > 1 => {
             let (first, second) = lines.split_at(lines.len() / 2);
             let (mut first, second) = (read(asker, session, first)?, read(asker, session, second)?);
             first.summary = cut(format!("{} {}", first.summary, second.summary).trim(), SUMMARY_CHARS);

@@ -4,6 +4,7 @@ use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::files;
 use kibitzer_core::Millis;
+use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, work_through};
 use kibitzer_notes::overlay::Arming;
 use kibitzer_notes::saving::Write;
 use kibitzer_notes::{Note, NotePath, Store, front_matter, saving};
@@ -16,9 +17,7 @@ use super::plan::{MAX_AGE, Plan, Planned};
 use super::reading::Reading;
 use super::{learned, pages, reading};
 use crate::app::App;
-use crate::arm::asking::{Asker, Setback};
 use crate::arm::author::{Author, Subject};
-use crate::arm::patience::work_through;
 use crate::arm::{substance, with_arming};
 use crate::backtest::Backtest;
 
@@ -40,7 +39,7 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Jobs that a later run tries again.
     pub failures: Vec<String>,
-    pub stop: Option<Setback>,
+    pub stop: Option<JobError>,
 }
 
 struct Run<'a> {
@@ -51,8 +50,7 @@ struct Run<'a> {
 }
 
 /// The caller holds the lease, and has held it since it made the plan.
-pub fn learn(asker: &Asker, plan: &Plan, progress: OnProgress) -> Result<Report> {
-    let app = asker.app;
+pub fn learn(app: &App, asker: &Asker, plan: &Plan, progress: OnProgress) -> Result<Report> {
     app.project.register(&app.dirs)?;
     let mut run = Run { app, asker, ledger: Ledger::load(app)?, report: Report::default() };
     run.read_sessions(plan, progress)?;
@@ -81,11 +79,14 @@ impl Run<'_> {
                 }
                 // However many of its pieces fail, a session loses one attempt a run.
                 Err(_) if failed.contains(&session.name) => Ok(()),
-                Err(setback) => {
+                Err(failure) => {
                     failed.push(session.name.clone());
-                    progress_of(&mut self.ledger, &session.name, session.modified).attempts.record(setback);
-                    if setback.is_the_jobs() {
-                        self.report.failures.push(format!("{}: {setback}", session.saved.path.display()));
+                    count_failure(
+                        &mut progress_of(&mut self.ledger, &session.name, session.modified).attempts,
+                        failure,
+                    );
+                    if failure.is_the_jobs() {
+                        self.report.failures.push(format!("{}: {failure}", session.saved.path.display()));
                     }
                     self.ledger.save(self.app)
                 }
@@ -120,7 +121,7 @@ impl Run<'_> {
         loop {
             progress("Writing notes", total.saturating_sub(self.ledger.unfinished()), total);
             self.save_drafts(&author)?;
-            let is_due = !self.asker.in_background() || self.ledger.merging.is_due(now());
+            let is_due = !self.asker.in_background() || self.ledger.merging.is_due(&RETRIES, now());
             if self.report.stop.is_some() || self.ledger.lessons.is_empty() || !is_due || !self.merge()? {
                 return Ok(());
             }
@@ -137,12 +138,12 @@ impl Run<'_> {
             goes_on = outcome.is_ok();
             match outcome {
                 Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
-                Err(setback) if setback.is_the_jobs() => {
-                    ledger.merging.record(setback);
+                Err(failure) if failure.is_the_jobs() => {
+                    count_failure(&mut ledger.merging, failure);
                     // The next batch is smaller, and a request that was too long has cost nothing.
-                    goes_on = matches!(setback, Setback::TooLong) && !ledger.merging.is_spent();
-                    report.failures.extend((!goes_on).then(|| format!("lessons could not be merged: {setback}")));
-                    if ledger.merging.is_spent() {
+                    goes_on = matches!(failure, JobError::TooLong) && !(ledger.merging.failures > RETRIES.retries);
+                    report.failures.extend((!goes_on).then(|| format!("lessons could not be merged: {failure}")));
+                    if ledger.merging.failures > RETRIES.retries {
                         report.warnings.push(format!("gave up on the lesson “{}”", batch.lessons[0].text));
                         batch.settle(app, &json!({}), ledger)?;
                     }
@@ -162,7 +163,7 @@ impl Run<'_> {
         let drafts: Vec<_> = self.ledger.drafts.iter().map(|draft| (draft.clone(), learned::compose(draft))).collect();
         // A note that cannot be armed is still worth having.
         let work = |(draft, text): &(Draft, String)| match author.arm(asker, subject(draft, text)) {
-            Err(setback) if setback.is_the_jobs() => Ok(None),
+            Err(failure) if failure.is_the_jobs() => Ok(None),
             outcome => outcome.map(Some),
         };
         self.report.stop = work_through(asker, &drafts, work, |(draft, text), outcome| {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::platform;
 use kibitzer_base::project::Project;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -29,8 +30,7 @@ pub fn first_listed(result: &Value) -> Option<PathBuf> {
     let folder = |root: &Value| {
         let path = root["uri"].as_str()?.strip_prefix("file://")?;
         let path = percent_decode_str(path.strip_prefix("localhost").unwrap_or(path)).decode_utf8().ok()?;
-        // On Windows, a slash stands before the drive's letter.
-        Some(PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { &path }))
+        Some(platform::from_url_path(&path))
     };
     result["roots"].as_array()?.iter().filter_map(folder).find(|folder| folder.is_absolute() && folder.is_dir())
 }

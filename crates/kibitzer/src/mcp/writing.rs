@@ -196,7 +196,7 @@ fn duplicates(app: &App, id: &str, note: &Note) -> Result<Vec<String>> {
 }
 
 fn cannot_change(app: &App, entry: &Entry) -> String {
-    let pending = entry.kind == Kind::Own && saving::is_reviewed(app.library());
+    let pending = entry.kind == Kind::Own && app.config.is_reviewed();
     let cause =
         if pending { "lies behind a link, or its deletion waits for review" } else { "is only read by Kibitzer" };
     format!("{} {cause} (the file is {})", entry.card.id, entry.file.display())
@@ -212,7 +212,7 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
     ensure!(!changes_text, "{}; only `hint`, `triggers` and `hold` can be given for it", cannot_change(app, entry));
     ensure!(!entry.read_only && !entry.card.is_system(), "{id} is read_only or under system/; leave it to the user");
     ensure!(
-        !saving::is_reviewed(app.library()),
+        !app.config.is_reviewed(),
         "the user reviews what agents write, and arming {id} cannot wait for review; suggest `kibitzer arm` instead"
     );
     let own = Note::parse(&entry.text()?);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kibitzer_base::clock::now;
+use kibitzer_base::database::Schema;
 use kibitzer_base::{database, files};
 use kibitzer_core::Millis;
 use kibitzer_core::event::{Cursor, Event};
@@ -17,10 +18,11 @@ use serde::{Deserialize, Serialize};
 
 use super::mark::Mark;
 
-const SCHEMA: &str = "
+const TABLES: &str = "
     CREATE TABLE state(name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
     CREATE TABLE events(cursor INTEGER PRIMARY KEY, at INTEGER, micros INTEGER, about_memory INTEGER, event TEXT);
     CREATE TABLE marks(at INTEGER, cursor INTEGER, mark TEXT);";
+pub const SCHEMA: Schema = Schema { tables: TABLES, write_ahead: false };
 const SESSION: &str = "session";
 const ABOUT: &str = "about";
 /// Once no `unless` can see a tool's text, this many characters of it are kept.
@@ -63,7 +65,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(file: &Path) -> Result<Self> {
-        let connection = database::open(file, SCHEMA).with_context(|| format!("cannot open {}", file.display()))?;
+        let connection = SCHEMA.open(file).with_context(|| format!("cannot open {}", file.display()))?;
         Ok(Self { connection, file: file.into() })
     }
 

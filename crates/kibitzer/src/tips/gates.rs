@@ -1,12 +1,8 @@
 //! Whether a tip may be shown to this user in this host.
 
-use std::collections::BTreeMap;
-use std::fs;
-
 use anyhow::Result;
 use kibitzer_base::clock::DAY;
-use kibitzer_base::config;
-use kibitzer_base::config::tips::{COOLDOWN, TIPS};
+use kibitzer_base::{config, foreign};
 use kibitzer_core::Millis;
 use kibitzer_hosts::capabilities::{Feature, Support};
 use kibitzer_hosts::install::Installer;
@@ -33,21 +29,21 @@ impl<'a> Gates<'a> {
     /// The tip's text as this user would see it, or the first gate that stops it.
     pub fn pass(&self, tip: &Tip, host: Host) -> Result<String, String> {
         let (config, name) = (&self.app.config, host.title());
-        if !config.flag(&TIPS) {
-            return Err(format!("{} is false", TIPS.name));
+        if !config.tips {
+            return Err(String::from("tips is false"));
         }
         if let Support::Missing(why) = capabilities::of(host).support(Feature::Tips) {
             return Err(format!("{name} shows no tips: {why}"));
         }
-        let days = config.number(&COOLDOWN);
-        if self.history.shown_within(&tip.id, days as Millis * DAY, self.now) {
-            return Err(format!("it was shown in the last {days} days ({})", COOLDOWN.name));
+        let days = config.tips_cooldown_days;
+        if self.history.shown_within(&tip.id, Millis::from(days) * DAY, self.now) {
+            return Err(format!("it was shown in the last {days} days (tips_cooldown)"));
         }
         if !tip.hosts.is_empty() && !tip.hosts.contains(&host) {
             return Err(format!("it does not apply to {name}"));
         }
         for (setting, wanted) in &tip.when {
-            if config::find(setting).is_ok_and(|(key, name)| config.setting(key, &name).value != *wanted) {
+            if config::find(setting).is_ok_and(|(key, name)| config.value(key, &name) != *wanted) {
                 return Err(format!("it needs {setting} = {wanted}"));
             }
         }
@@ -61,11 +57,10 @@ impl<'a> Gates<'a> {
         Ok(tip.text.replace(&shortcut.usual, &key))
     }
 
-    /// pi and omp map an action to a key or a list of keys, and an empty list unbinds it. YAML covers their JSON too.
+    /// pi and omp map an action to a key or a list of keys, and an empty list unbinds it.
     fn bound_key(&self, shortcut: &Shortcut, host: Host) -> Option<String> {
-        let read = |ending| fs::read_to_string(self.app.hosts.config(host).join(format!("keybindings.{ending}"))).ok();
-        let text = ["yml", "yaml", "json"].into_iter().find_map(read).unwrap_or_default();
-        let bindings: BTreeMap<String, Value> = serde_saphyr::from_str(&text).unwrap_or_default();
+        let read = |ending| foreign::read(&self.app.hosts.config(host).join(format!("keybindings.{ending}")));
+        let bindings = ["yml", "yaml", "json"].into_iter().map(read).find(Value::is_object).unwrap_or_default();
         let Some(keys) = bindings.get(&shortcut.action) else { return Some(shortcut.usual.clone()) };
         keys.as_str().or(keys[0].as_str()).filter(|key| !key.is_empty()).map(str::to_owned)
     }

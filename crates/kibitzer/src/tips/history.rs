@@ -1,12 +1,10 @@
 //! When each tip was last shown, and the rotation that follows from it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use anyhow::Result;
 use kibitzer_base::clock::DAY;
 use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -17,18 +15,12 @@ pub struct History {
 }
 
 impl History {
-    pub fn file(dirs: &Dirs) -> PathBuf {
-        dirs.state.join("tips.json")
+    pub fn file(dirs: &Dirs) -> JsonFile<Self> {
+        JsonFile::disposable(dirs.state.join("tips.json"))
     }
 
-    /// A damaged history costs no more than a tip seen again.
-    pub fn load(dirs: &Dirs) -> Self {
-        files::read_json(&Self::file(dirs)).ok().flatten().unwrap_or_default()
-    }
-
-    pub fn record(mut self, dirs: &Dirs, id: &str, now: Millis) -> Result<()> {
+    pub fn record(&mut self, id: &str, now: Millis) {
         self.shown.insert(id.into(), now);
-        files::write_quickly(&Self::file(dirs), &serde_json::to_vec_pretty(&self)?)
     }
 
     /// `None` sorts first, which puts the tips that were never shown ahead of the rest.

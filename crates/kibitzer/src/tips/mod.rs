@@ -6,8 +6,7 @@ mod history;
 
 use anyhow::Result;
 use kibitzer_base::clock::now;
-use kibitzer_base::config::tips::TIPS;
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
 use kibitzer_hosts::Host;
 
 pub use self::catalog::Tip;
@@ -17,20 +16,23 @@ use crate::app::App;
 
 /// The line to show now, if one is due. It counts as shown.
 pub fn due(app: &App, host: Host) -> Result<Option<String>> {
-    if !app.config.flag(&TIPS) || History::load(&app.dirs).has_had_todays(now()) {
+    let (file, now) = (History::file(&app.dirs), now());
+    if !app.config.tips || file.load()?.has_had_todays(now) {
         return Ok(None);
     }
     // Sessions that start together would each show one. Whoever holds the lock shows today's.
-    let Some(_lock) = Lock::take(&History::file(&app.dirs).with_extension("lock"))? else { return Ok(None) };
-    let (history, now) = (History::load(&app.dirs), now());
+    let Some(_lock) = Lock::take(&file.path.with_extension("lock"))? else { return Ok(None) };
+    let mut history = file.load()?;
     if history.has_had_todays(now) {
         return Ok(None);
     }
-    let (gates, mut tips) = (Gates::new(app, &history, now)?, catalog::all()?);
+    let gates = Gates::new(app, &history, now)?;
+    let mut tips = catalog::all()?;
     tips.sort_by_key(|tip| history.last_shown(&tip.id));
     let Some((tip, text)) = tips.iter().find_map(|tip| Some((tip, gates.pass(tip, host).ok()?))) else {
         return Ok(None);
     };
-    history.record(&app.dirs, &tip.id, now)?;
+    history.record(&tip.id, now);
+    file.write(&history)?;
     Ok(Some(format!("Tip: {text}")))
 }

@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use kibitzer_base::platform;
 use tempfile::TempDir;
 
 use super::INNER_VARIABLE;
@@ -75,7 +76,7 @@ impl Workplace {
         for name in SESSION_VARIABLES {
             command.env_remove(name);
         }
-        own_group(&mut command);
+        platform::own_group(&mut command);
         command
     }
 
@@ -140,18 +141,9 @@ fn sweep(scratch: &Path) {
     }
 }
 
-#[cfg(unix)]
-fn own_group(command: &mut Command) {
-    std::os::unix::process::CommandExt::process_group(command, 0);
-}
-
-#[cfg(not(unix))]
-fn own_group(_: &mut Command) {}
-
 /// The agent is often a launcher, whose child does the work. Errors here mean that it has ended already.
 fn kill_group(child: &mut Child) {
-    #[cfg(unix)]
-    let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(child), rustix::process::Signal::KILL);
+    platform::kill_group(child);
     let _ = child.kill();
     let _ = child.wait();
 }

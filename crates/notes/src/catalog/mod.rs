@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::config::keys;
-use kibitzer_base::files::Lock;
+use kibitzer_base::database::Schema;
+use kibitzer_base::lock::Lock;
 use kibitzer_base::{database, files};
 use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
@@ -23,7 +23,7 @@ use crate::{Entry, Library, NotePath, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
 const FILE: &str = "catalog-1.db";
-const SCHEMA: &str = "
+const TABLES: &str = "
     CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, wording TEXT, system INTEGER,
         armed INTEGER, faulty INTEGER);
     CREATE INDEX system_notes ON notes(id) WHERE system;
@@ -31,6 +31,7 @@ const SCHEMA: &str = "
     CREATE TABLE filters(number INTEGER PRIMARY KEY, filter BLOB);
     CREATE TABLE postings(key INTEGER, filter INTEGER, PRIMARY KEY(key, filter)) WITHOUT ROWID;
     CREATE TABLE facts(name INTEGER PRIMARY KEY, value);";
+const SCHEMA: Schema = Schema { tables: TABLES, write_ahead: false };
 /// A filter's number is its note's, times this, plus its place in the note.
 const FILTERS_PER_NOTE: i64 = 128;
 /// Facts below these are the sieves, by surface.
@@ -68,7 +69,7 @@ pub fn generation(library: Library) -> String {
 
 /// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
 fn stamp(library: Library) -> String {
-    format!("{} {}", generation(library), library.config.value(&keys::SOURCES))
+    format!("{} {:?}", generation(library), library.config.sources)
 }
 
 /// Makes a write count at once in this project, and from their next event in all others.
@@ -122,30 +123,23 @@ impl Catalog {
             Some(folder) => (vec![Source::given(folder)?], Choices::default()),
             None => (sources::all(library), Choices::load(library)?),
         };
-        let mut catalog = Self { connection: database::in_memory(SCHEMA)?, sieves: Default::default() };
+        let mut catalog = Self { connection: SCHEMA.in_memory()?, sieves: Default::default() };
         catalog.refresh(library.dirs, &sources, &choices, &mut |_| true)?;
         Ok(catalog)
     }
 
-    /// Removes a catalog that has turned out to be damaged, so that the next use makes it again.
-    pub fn discard(library: Library) {
-        database::discard(&library.project.cache.join(FILE));
+    /// Empties a catalog that has turned out to be damaged, so that the next use fills it again.
+    pub fn empty(library: Library) -> Result<()> {
+        SCHEMA.empty(&library.project.cache.join(FILE))
     }
 
     fn repairing<R>(library: Library, mut work: impl FnMut(&mut Self) -> Result<R>) -> Result<(Self, R)> {
         let file = library.project.cache.join(FILE);
-        let mut attempt = || {
-            let mut catalog = Self { connection: database::open(&file, SCHEMA)?, sieves: Default::default() };
+        let attempt = || {
+            let mut catalog = Self { connection: SCHEMA.open(&file)?, sieves: Default::default() };
             work(&mut catalog).map(|result| (catalog, result))
         };
-        let result = match attempt() {
-            Err(error) if database::is_damage(&error) => {
-                database::discard(&file);
-                attempt()
-            }
-            result => result,
-        };
-        result.with_context(|| format!("cannot use the catalog {}", file.display()))
+        SCHEMA.mending(&file, attempt).with_context(|| format!("cannot use the catalog {}", file.display()))
     }
 
     /// Returns whether anything had changed.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use kibitzer_base::database;
 use kibitzer_base::dirs::Dirs;
+use kibitzer_base::{database, platform};
 use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 
@@ -45,7 +45,7 @@ impl Catalog {
     ) -> Result<Progress> {
         let mut gone: HashMap<String, String> = self.versions()?.into_iter().collect();
         let overlay =
-            std::fs::metadata(overlay::folder(dirs)).map(|folder| sources::version(&folder)).unwrap_or_default();
+            std::fs::metadata(overlay::folder(dirs)).map(|folder| platform::file_version(&folder)).unwrap_or_default();
         let (mut changed, mut count) = (Vec::new(), 0);
         for source in sources {
             for file in source.files() {

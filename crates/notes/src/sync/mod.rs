@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_base::files::Lock;
+use kibitzer_base::lock::Lock;
 
 use self::record::Record;
 use self::remote::Remote;

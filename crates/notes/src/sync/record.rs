@@ -2,11 +2,12 @@
 //! agreed on nothing, and its missing notes are not taken for deletions.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::files;
 use kibitzer_base::git::Blobs;
+use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::redact::secrets;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +43,7 @@ struct Remotes {
 }
 
 pub struct Record {
-    file: PathBuf,
+    file: JsonFile<Remotes>,
     remotes: Remotes,
     pub url: String,
     pub peer: Peer,
@@ -50,8 +51,8 @@ pub struct Record {
 
 impl Record {
     pub fn load(store: &Store, request: &Request) -> Result<Self> {
-        let file = store.root.join(".git/kibitzer-sync.json");
-        let remotes: Remotes = files::read_json(&file)?.unwrap_or_default();
+        let file = JsonFile::precious(store.root.join(".git/kibitzer-sync.json"));
+        let remotes: Remotes = file.load()?;
         let url =
             match &request.remote {
                 Some(given) => locate(&request.cwd, store, given),
@@ -75,7 +76,7 @@ impl Record {
         // Trust is withdrawn even if the remote then cannot be reached.
         if let Some(known) = record.remotes.peers.get_mut(&record.url).filter(|_| request.trust == Some(false)) {
             known.trusted = false;
-            files::write_json(&record.file, &record.remotes)?;
+            record.file.write(&record.remotes)?;
         }
         Ok(record)
     }
@@ -88,7 +89,7 @@ impl Record {
     pub fn save(&mut self) -> Result<()> {
         self.remotes.latest = Some(self.url.clone());
         self.remotes.peers.insert(self.url.clone(), self.peer.clone());
-        files::write_json(&self.file, &self.remotes)
+        self.file.write(&self.remotes)
     }
 }
 

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use anyhow::{Context, Result, anyhow};
+use kibitzer_base::http;
+use kibitzer_base::lock::Lock;
+use kibitzer_core::backoff::{Backoff, Schedule};
 use sha2::{Digest, Sha256};
-use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
-
-use crate::{Error, Result, lock};
 
 pub const HUB: &str = "https://huggingface.co";
 const REVISION: &str = "Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
 /// Requests in a row that may end no further on than an earlier one.
-const MAX_SETBACKS: usize = 2;
+const RETRIES: Schedule = Schedule::doubling(100, 1000).at_most(2);
+const WAIT_FOR_RIVAL: Duration = Duration::from_secs(24 * 3600);
 const WAIT_FOR_ANSWER: Duration = Duration::from_secs(30);
 /// A stalled transfer ends here. So does a slow one, which the next request continues.
 const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
@@ -53,13 +54,14 @@ pub fn download(folder: impl AsRef<Path>, base_url: &str, progress: impl FnMut(u
 }
 
 fn download_assets(assets: &[Asset], folder: &Path, base_url: &str, mut progress: impl FnMut(u64, u64)) -> Result<()> {
-    let _lock = lock::acquire(folder, "download.lock")?;
+    let _lock = Lock::wait(&folder.join("download.lock"), WAIT_FOR_RIVAL)?;
     let total = assets.iter().map(|asset| asset.bytes).sum();
     let mut done = 0;
     for asset in assets {
         if !asset.matches(&folder.join(asset.name)) {
             let url = format!("{}/{REVISION}/{}{}", base_url.trim_end_matches('/'), asset.remote_folder, asset.name);
-            asset.fetch(&url, folder, &mut |bytes| progress(done + bytes, total))?;
+            asset.fetch(&url, folder, &mut |bytes| progress(done + bytes, total)).map_err(|cause| {
+anyhow!("cannot download {url}: {cause:#}. Run `kibitzer index` to resume; until then search matches words only") })?;
         }
         done += asset.bytes;
     }
@@ -74,7 +76,7 @@ impl Asset<'_> {
             return Ok(path);
         }
         let cause = File::open(&path).map_or_else(|error| error.to_string(), |_| "its checksum is wrong".into());
-        Err(Error::Model { path, cause })
+        Err(super::unusable(&path)(cause))
     }
 
     /// Directly in `folder`, or where a copy of the model's repository has it.
@@ -93,64 +95,58 @@ impl Asset<'_> {
         let (path, partial) = (folder.join(self.name), folder.join(format!("{}.part", self.name)));
         if path.exists() {
             // It is damaged, and must not pass for downloaded if this attempt fails.
-            fs::rename(&path, &partial).map_err(Error::file(&path))?;
+            fs::rename(&path, &partial)?;
         }
-        let (mut furthest, mut setbacks) = (size(&partial), 0);
+        let mut furthest = size(&partial);
+        let mut backoff = Backoff::default();
         loop {
             let outcome = if size(&partial) < self.bytes { self.extend(url, &partial, progress) } else { Ok(()) };
             if self.matches(&partial) {
-                return fs::rename(&partial, &path).map_err(Error::file(&path));
+                return Ok(fs::rename(&partial, &path)?);
             }
             let reached = size(&partial);
-            setbacks = if reached > furthest { 0 } else { setbacks + 1 };
-            furthest = furthest.max(reached);
+            if reached > furthest {
+                (furthest, backoff) = (reached, Backoff::default());
+            } else {
+                backoff.fail(&RETRIES, 0, None);
+            }
             let cause = match outcome {
-                Err(Error::Download { cause, .. }) => cause,
-                Err(other) => return Err(other),
-                Ok(()) if reached < self.bytes => "the transfer ended early".to_owned(),
+                Err(error) => error,
+                Ok(()) if reached < self.bytes => anyhow!("the transfer ended early"),
                 Ok(()) => {
-                    fs::remove_file(&partial).map_err(Error::file(&partial))?;
-                    "its checksum is wrong".to_owned()
+                    fs::remove_file(&partial)?;
+                    anyhow!("its checksum is wrong")
                 }
             };
-            if setbacks > MAX_SETBACKS {
-                return Err(Error::Download { url: url.to_owned(), cause });
-            }
+            std::thread::sleep(backoff.wait_from(&RETRIES, 0).ok_or(cause)?);
         }
     }
 
     /// One request for the bytes that `partial` lacks.
     fn extend(&self, url: &str, partial: &Path, progress: &mut dyn FnMut(u64)) -> Result<()> {
-        let failed = |cause: String| Error::Download { url: url.to_owned(), cause };
-        let request = agent().get(url).header("Range", format!("bytes={}-", size(partial)));
-        let response = request.call().map_err(|error| failed(error.to_string()))?;
+        let config = http::config(&url.parse()?)
+            .timeout_resolve(Some(WAIT_FOR_ANSWER))
+            .timeout_connect(Some(WAIT_FOR_ANSWER))
+            .timeout_recv_response(Some(WAIT_FOR_ANSWER))
+            .timeout_recv_body(Some(WAIT_FOR_BODY));
+        let request = config.build().new_agent().get(url).header("Range", format!("bytes={}-", size(partial)));
+        let response = request.call()?;
         // A server that ignores the range sends the file from its start.
         let mut have = if response.status() == 206 { size(partial) } else { 0 };
         let file = if have > 0 { File::options().append(true).open(partial) } else { File::create(partial) };
-        let mut file = file.map_err(Error::file(partial))?;
+        let mut file = file.with_context(|| format!("cannot write {}", partial.display()))?;
         let mut body = response.into_body().into_reader().take(self.bytes - have);
         let mut buffer = vec![0; 1 << 16];
         loop {
             progress(have);
-            let count = body.read(&mut buffer).map_err(|error| failed(error.to_string()))?;
+            let count = body.read(&mut buffer)?;
             if count == 0 {
-                return file.sync_all().map_err(Error::file(partial));
+                return Ok(file.sync_all()?);
             }
-            file.write_all(&buffer[..count]).map_err(Error::file(partial))?;
+            file.write_all(&buffer[..count])?;
             have += count as u64;
         }
     }
-}
-
-fn agent() -> Agent {
-    Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .timeout_resolve(Some(WAIT_FOR_ANSWER))
-        .timeout_connect(Some(WAIT_FOR_ANSWER))
-        .timeout_recv_response(Some(WAIT_FOR_ANSWER))
-        .timeout_recv_body(Some(WAIT_FOR_BODY))
-        .build()
-        .into()
 }
 
 fn size(path: &Path) -> u64 {

@@ -44,7 +44,7 @@ fn hub(replies: &[Reply]) -> (String, Receiver<usize>) {
     (url, offsets)
 }
 
-fn fetch(folder: &Path, url: &str) -> crate::Result<()> {
+fn fetch(folder: &Path, url: &str) -> anyhow::Result<()> {
     let sha256 = format!("{:x}", Sha256::digest(CONTENT));
     let asset = Asset { remote_folder: "", name: "file", bytes: 10, sha256: &sha256 };
     download_assets(&[asset], folder, url, |done, total| assert!(done <= total && total == 10))

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 
+use anyhow::{Result, anyhow};
 use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 
 pub use self::download::{HUB, download, is_downloaded};
 use self::wordpiece::WordPiece;
-use crate::{Error, Result};
 
 pub const DIMENSIONS: usize = 384;
 /// The longest input that the model was made for.
@@ -115,6 +115,11 @@ impl Embedder {
     }
 }
 
-fn unusable<Cause: Display>(path: &Path) -> impl Fn(Cause) -> Error {
-    move |cause| Error::Model { path: path.to_owned(), cause: cause.to_string() }
+fn unusable<Cause: Display>(path: &Path) -> impl Fn(Cause) -> anyhow::Error {
+    move |cause| {
+        anyhow!(
+            "cannot use the embedding model file {}: {cause}. Run `kibitzer index` to download the model",
+            path.display()
+        )
+    }
 }

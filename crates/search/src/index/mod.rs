@@ -12,13 +12,12 @@ mod vectors;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+use kibitzer_base::database;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub(crate) use self::rank::Query;
-use crate::{Error, Result, lock};
-
-const FILE: &str = "search.db";
-const LOCK: &str = "search.lock";
+use self::schema::{FILE, SCHEMA};
 
 /// A note as the index sees it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -45,23 +44,29 @@ pub struct Hit {
 pub struct Index {
     db: Connection,
     /// None for an index in memory.
-    folder: Option<PathBuf>,
+    file: Option<PathBuf>,
 }
 
+/// The index was damaged. It is usable again, and empty.
+#[derive(Debug, thiserror::Error)]
+#[error("the search index {} was damaged and has been emptied. Run `kibitzer index` to fill it", .0.display())]
+pub struct Emptied(PathBuf);
+
 impl Index {
-    /// Opens or creates the index in `folder`. One that is damaged or of another version starts again empty.
+    /// Opens or creates the index in `folder`. One that is damaged starts again empty.
     pub fn open(folder: impl AsRef<Path>) -> Result<Index> {
-        let folder = folder.as_ref();
-        let path = folder.join(FILE);
-        // SQLite does not wait for a rival when it changes the journal mode.
-        let _lock = lock::acquire(folder, LOCK)?;
-        let db = Connection::open(&path).and_then(|db| schema::prepare(&db).map(|()| db));
-        Ok(Index { db: db.map_err(|cause| Error::Index { path, cause })?, folder: Some(folder.to_owned()) })
+        let file = folder.as_ref().join(FILE);
+        let open = || {
+            let db = SCHEMA.open(&file)?;
+            db.query_row("SELECT 1 FROM totals", (), |_| Ok(()))?;
+            Ok(db)
+        };
+        let db = SCHEMA.mending(&file, open).with_context(|| failed(&file))?;
+        Ok(Index { db, file: Some(file) })
     }
 
     pub fn in_memory() -> Result<Index> {
-        let db = Connection::open_in_memory().and_then(|db| schema::prepare(&db).map(|()| db));
-        Ok(Index { db: db.map_err(|cause| Error::Index { path: ":memory:".into(), cause })?, folder: None })
+        Ok(Index { db: SCHEMA.in_memory()?, file: None })
     }
 
     /// The version of each indexed note, by id.
@@ -70,7 +75,7 @@ impl Index {
             db.prepare("SELECT id, version FROM notes")?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
         });
         match versions {
-            Err(Error::Emptied { .. }) => Ok(HashMap::new()),
+            Err(error) if error.is::<Emptied>() => Ok(HashMap::new()),
             other => other,
         }
     }
@@ -101,17 +106,17 @@ impl Index {
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
         });
-        outcome.or_else(|cause| {
-            let Some(folder) = &self.folder else { return Err(Error::Index { path: ":memory:".into(), cause }) };
-            let path = folder.join(FILE);
-            if !schema::is_damage(&cause) {
-                return Err(Error::Index { path, cause });
+        match (outcome.map_err(anyhow::Error::from), &self.file) {
+            (Err(error), Some(file)) if database::is_damage(&error) => {
+                SCHEMA.reset(&self.db, file).with_context(|| failed(file))?;
+                Err(Emptied(file.clone()).into())
             }
-            let _lock = lock::acquire(folder, LOCK)?;
-            match schema::recreate(&self.db) {
-                Ok(()) => Err(Error::Emptied { path }),
-                Err(cause) => Err(Error::Index { path, cause }),
-            }
-        })
+            (Err(error), Some(file)) => Err(error.context(failed(file))),
+            (outcome, _) => outcome,
+        }
     }
+}
+
+fn failed(file: &Path) -> String {
+    format!("cannot use the search index {}, which is made again if you delete it", file.display())
 }

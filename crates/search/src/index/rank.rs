@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use anyhow::Result;
 use kibitzer_core::text::head;
 use rusqlite::Connection;
 
@@ -10,9 +11,9 @@ use super::neighbours::Neighbours;
 use super::totals::Totals;
 use super::vectors::similarities;
 use super::{Hit, Index};
+use crate::Embedder;
 use crate::excerpt::excerpt;
 use crate::terms::terms;
-use crate::{Embedder, Result};
 
 const QUERY_BYTES: usize = 4000;
 const QUERY_TOKENS: usize = 64;

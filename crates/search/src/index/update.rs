@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use anyhow::Result;
 use kibitzer_core::text::head;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::totals::Totals;
 use super::{Document, Index};
-use crate::Result;
 use crate::sections::sections;
 use crate::terms::terms;
 

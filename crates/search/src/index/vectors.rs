@@ -26,7 +26,7 @@ impl Index {
         &self,
         embedder: &Embedder,
         mut progress: impl FnMut(usize, usize) -> bool,
-    ) -> crate::Result<()> {
+    ) -> anyhow::Result<()> {
         let (mut done, mut last) = (0, 0);
         loop {
             let totals = self.read(Totals::load)?;

@@ -9,12 +9,13 @@ mod step;
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use kibitzer_core::event::{Cursor, Event};
 use serde::{Deserialize, Serialize};
 
 use self::step::Step;
 use crate::index::Query;
-use crate::{Embedder, Hit, Index, Result};
+use crate::{Embedder, Hit, Index};
 
 pub const MAX_CANDIDATES: usize = 8;
 

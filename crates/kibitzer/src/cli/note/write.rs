@@ -3,10 +3,9 @@
 use std::io;
 use std::io::IsTerminal;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use kibitzer_base::{encoding, files};
+use kibitzer_base::{encoding, files, platform};
 use kibitzer_notes::sources::{GLOBAL, Kind};
 use kibitzer_notes::{Catalog, Note, NotePath, Store, note, vetting};
 use serde_json::json;
@@ -57,7 +56,7 @@ fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) 
         0 => "It has no triggers yet: add some, or run `kibitzer arm`.".into(),
         _ => format!("It is armed with {}.", counted(triggers, "trigger")),
     };
-    if triggers == 0 && app.config.names().any(|name| name.starts_with("categories.")) {
+    if triggers == 0 && !app.config.categories.is_empty() {
         background::start_chores(app)?;
     }
     let done = match &copy {
@@ -96,7 +95,7 @@ pub fn edit(app: &App, store: &Store, path: &str, output: &Output) -> Result<()>
     existing(app, store, &path)?;
     let before = store.read(&path)?.unwrap_or_default();
     let named = app.variables.get("VISUAL").or(app.variables.get("EDITOR"));
-    let editor = named.or(io::stdin().is_terminal().then_some(if cfg!(windows) { "notepad" } else { "vi" }));
+    let editor = named.or(io::stdin().is_terminal().then_some(platform::EDITOR));
     let editor = editor.with_context(|| {
         format!("there is no editor; set EDITOR, or pipe the new text to `kibitzer note add {path}`")
     })?;
@@ -106,7 +105,8 @@ pub fn edit(app: &App, store: &Store, path: &str, output: &Output) -> Result<()>
         app.dirs.state.join("drafts").join(format!("{}-{}", std::process::id(), path.as_str().replace('/', "-")));
     files::write_quickly(&draft, before.as_bytes())?;
     let edited = || -> Result<()> {
-        let status = editor_command(editor, &draft).status().with_context(|| format!("cannot run {editor}"))?;
+        let status =
+            platform::command_on_file(editor, &draft).status().with_context(|| format!("cannot run {editor}"))?;
         ensure!(status.success(), "{editor} failed ({status})");
         let after = note::read_text(&draft)?;
         if after == before {
@@ -117,18 +117,6 @@ pub fn edit(app: &App, store: &Store, path: &str, output: &Output) -> Result<()>
     };
     edited().map_err(|error| anyhow!("{error:#}\nThe note is unchanged, and your text is in {}", draft.display()))?;
     Ok(std::fs::remove_file(&draft)?)
-}
-
-/// An editor's name may come with arguments, as in `code --wait`.
-fn editor_command(editor: &str, file: &Path) -> Command {
-    let mut command = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
-    if cfg!(windows) {
-        command.args(["/c", editor]);
-    } else {
-        command.args(["-c", &format!("{editor} \"$1\""), "sh"]);
-    }
-    command.arg(file);
-    command
 }
 
 pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {

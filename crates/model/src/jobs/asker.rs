@@ -6,34 +6,34 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kibitzer_base::clock::{DAY, millis, now};
-use kibitzer_base::config::keys;
 use kibitzer_base::files;
+use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::project::Project;
 use kibitzer_core::Millis;
+use kibitzer_core::backoff::{Backoff, Schedule};
 use kibitzer_core::chat::Message;
 use kibitzer_core::redact::Redacted;
-use kibitzer_model::{Fault, ModelError, Request, json_in};
+use kibitzer_core::text::map_strings;
 use serde_json::Value;
 
-use super::patience::Pause;
-use crate::app::App;
-use crate::models;
-use crate::models::{CallError, Meter, Metered};
+use crate::meter::{CallError, Metered};
+use crate::{Fault, ModelError, Request, json_in};
 
 pub const NO_MODEL: &str = "no model is set; `kibitzer install --login claude` (or codex, or pi) borrows your agent's \
                             login, or set categories.quick.provider and categories.quick.model for an API";
 
 const MAX_TOKENS: u32 = 8192;
 const TIMEOUT: Duration = Duration::from_secs(300);
-const RETRIES: u32 = 3;
+const QUICK_RETRIES: Schedule = Schedule::doubling(500, 2000).at_most(3);
 /// A person at a terminal is not kept waiting longer than this for one retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const ANSWERS_KEPT: Millis = 30 * DAY;
 
 /// Why a job has no result.
 #[derive(Debug, thiserror::Error)]
-pub enum Setback {
+pub enum JobError {
     /// This job failed, and others may work.
     #[error("{0}")]
     Failed(String),
@@ -48,51 +48,50 @@ pub enum Setback {
     TurnedOff,
 }
 
-impl Setback {
+impl JobError {
     /// Whether it is this job that failed, and not the model as a whole.
     pub fn is_the_jobs(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::TooLong)
     }
 }
 
+/// Asked before each call in the background. It refuses work that has been turned off, or that has
+/// used up its share of the daily limit.
+type Gate<'a> = Box<dyn Fn() -> Result<(), JobError> + Sync + 'a>;
+
+/// Puts questions to the model that arms and learns.
 pub struct Asker<'a> {
-    pub app: &'a App,
-    model: Metered,
-    /// For background work: whether the settings ask for it.
-    is_wanted: Option<fn(&App) -> bool>,
+    pub(super) model: Metered,
+    /// Where answers wait until their result is safe.
+    answers: PathBuf,
+    /// `None` for a command that the user waits on.
+    gate: Option<Gate<'a>>,
     spent: AtomicU64,
 }
 
 impl<'a> Asker<'a> {
     /// For a command that the user waits on: it retries, and the daily limit does not stop it.
-    pub fn for_user(app: &'a App) -> Result<Self> {
-        let category = models::deep_category(app).context(NO_MODEL)?;
-        Ok(Self::new(app, models::connect(app, category)?.without_limit(), None))
+    pub fn for_user(model: Metered, project: &Project) -> Self {
+        Self::new(model.without_limit(), project, None)
     }
 
-    /// `None` if there is no model, or it is being left alone after a failure.
-    /// `is_wanted` is asked before each call, with the settings as they are then.
-    pub fn for_background(app: &'a App, is_wanted: fn(&App) -> bool) -> Result<Option<Self>> {
-        let category = models::deep_category(app).filter(|category| !Pause::holds(app, category));
-        category.map(|category| Ok(Self::new(app, models::connect(app, category)?, Some(is_wanted)))).transpose()
+    /// `None` while the model is being left alone after an outage.
+    pub fn for_background(model: Metered, project: &Project, gate: Gate<'a>) -> Option<Self> {
+        (!model.is_paused()).then(|| Self::new(model, project, Some(gate)))
     }
 
-    fn new(app: &'a App, model: Metered, is_wanted: Option<fn(&App) -> bool>) -> Self {
-        for answer in files::list(&answers(app)) {
-            let written = answer.metadata().and_then(|file| file.modified());
-            if written.is_ok_and(|written| now() - millis(written) > ANSWERS_KEPT) {
+    fn new(model: Metered, project: &Project, gate: Option<Gate<'a>>) -> Self {
+        let answers = project.state.join("answers");
+        for answer in files::list(&answers) {
+            if files::modified(&answer.path()).is_some_and(|written| now() - millis(written) > ANSWERS_KEPT) {
                 let _ = fs::remove_file(answer.path());
             }
         }
-        Self { app, model, is_wanted, spent: AtomicU64::new(0) }
+        Self { model, answers, gate, spent: AtomicU64::new(0) }
     }
 
     pub fn in_background(&self) -> bool {
-        self.is_wanted.is_some()
-    }
-
-    pub fn category(&self) -> &str {
-        &self.model.category
+        self.gate.is_some()
     }
 
     /// The tokens billed so far.
@@ -102,9 +101,9 @@ impl<'a> Asker<'a> {
 
     /// The JSON object that the model answers with, redacted, or null if there is none.
     /// `turns` are the user's and the model's in turn. `job` names the question until `forget` is called.
-    pub fn ask(&self, job: &str, system: &str, turns: &[String]) -> Result<Value, Setback> {
+    pub fn ask(&self, job: &str, system: &str, turns: &[String]) -> Result<Value, JobError> {
         let file = self.answer_file(job, turns.len() / 2);
-        if let Ok(Some(answer)) = files::read_json(&file) {
+        if let Ok(Some(answer)) = file.read() {
             return Ok(answer);
         }
         let message = |(place, text): (usize, &String)| match place % 2 {
@@ -115,86 +114,72 @@ impl<'a> Asker<'a> {
         let request = Request { system, messages: &messages, tools: &[], max_tokens: MAX_TOKENS, timeout: TIMEOUT };
         let text = self.complete(&request)?;
         let mut answer = json_in(&with_valid_escapes(&text)).unwrap_or_default();
-        redact(&mut answer);
-        files::write_json(&file, &answer).map_err(|error| Setback::Outage(format!("{error:#}"), None))?;
+        map_strings(&mut answer, &|text| Redacted::new(text).into());
+        file.write(&answer).map_err(|error| JobError::Outage(format!("{error:#}"), None))?;
         Ok(answer)
     }
 
     /// An object with a list under `key`. Any other answer is sent back once.
-    pub fn ask_for_list(&self, job: &str, system: &str, question: &str, key: &str) -> Result<Value, Setback> {
+    pub fn ask_for_list(&self, job: &str, system: &str, question: &str, key: &str) -> Result<Value, JobError> {
         let mut turns = vec![question.to_owned()];
         for _ in 0..2 {
-            let answer = self.ask(job, system, &turns).inspect_err(|setback| self.forget_failed(job, setback))?;
+            let answer = self.ask(job, system, &turns).inspect_err(|failure| self.forget_failed(job, failure))?;
             if answer[key].is_array() {
                 return Ok(answer);
             }
             turns.extend([answer.to_string(), format!("That was not one JSON object with a `{key}` list. Send that.")]);
         }
         self.forget(job);
-        Err(Setback::Failed(format!("the model's answer is not a JSON object with a `{key}` list")))
+        Err(JobError::Failed(format!("the model's answer is not a JSON object with a `{key}` list")))
     }
 
     /// A retry must ask afresh, unless the answers so far were only interrupted.
-    pub fn forget_failed(&self, job: &str, setback: &Setback) {
-        if setback.is_the_jobs() {
+    pub fn forget_failed(&self, job: &str, failure: &JobError) {
+        if failure.is_the_jobs() {
             self.forget(job);
         }
     }
 
     pub fn forget(&self, job: &str) {
-        let _ = (0..).try_for_each(|turn| fs::remove_file(self.answer_file(job, turn)));
+        let _ = (0..).try_for_each(|turn| fs::remove_file(self.answer_file(job, turn).path));
     }
 
-    fn answer_file(&self, job: &str, turn: usize) -> PathBuf {
-        answers(self.app).join(format!("{}-{turn}.json", files::digest(job, 32)))
+    fn answer_file(&self, job: &str, turn: usize) -> JsonFile<Value> {
+        JsonFile::disposable(self.answers.join(format!("{}-{turn}.json", files::digest(job, 32))))
     }
 
-    fn complete(&self, request: &Request) -> Result<String, Setback> {
-        let mut retries = 0;
+    fn complete(&self, request: &Request) -> Result<String, JobError> {
+        let mut backoff = Backoff::default();
         loop {
-            self.check_settings()?;
+            if let Some(gate) = &self.gate {
+                gate()?;
+            }
             let error = match self.model.complete(request) {
                 Ok(reply) => {
                     self.spent.fetch_add(reply.usage.billed(), Ordering::Relaxed);
                     return Ok(reply.text);
                 }
-                Err(CallError::OverBudget(_)) => return Err(Setback::OverBudget),
+                Err(CallError::OverBudget(_)) => return Err(JobError::OverBudget),
                 Err(CallError::Model(error)) => error,
-                Err(other) => return Err(Setback::Outage(other.to_string(), None)),
+                Err(other) => return Err(JobError::Outage(other.to_string(), None)),
             };
             self.spent.fetch_add(error.usage().billed(), Ordering::Relaxed);
             let passes = matches!(error.fault(), Fault::RateLimit | Fault::Server | Fault::Unreachable);
-            let wait = error.retry_after().unwrap_or(Duration::from_millis(500 << retries));
-            if self.in_background() || !passes || retries == RETRIES || wait > LONGEST_WAIT {
-                return Err(setback(&error));
+            backoff.fail(&QUICK_RETRIES, 0, error.retry_after());
+            match backoff.wait_from(&QUICK_RETRIES, 0) {
+                Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => std::thread::sleep(wait),
+                _ => return Err(job_error(&error)),
             }
-            std::thread::sleep(wait);
-            retries += 1;
         }
-    }
-
-    fn check_settings(&self) -> Result<(), Setback> {
-        let Some(is_wanted) = self.is_wanted else { return Ok(()) };
-        let app = self.app.reloaded();
-        if !is_wanted(&app) || !models::is_set(&app, self.category()) {
-            return Err(Setback::TurnedOff);
-        }
-        // A backlog can wait for tomorrow and a session cannot, so half of the daily limit is left to the judge.
-        let share = app.config.number(&keys::DAILY_TOKENS) / if models::judge_category(&app).is_some() { 2 } else { 1 };
-        if Meter::load(&app).is_ok_and(|meter| meter.today() >= share) { Err(Setback::OverBudget) } else { Ok(()) }
     }
 }
 
-fn answers(app: &App) -> PathBuf {
-    app.project.state.join("answers")
-}
-
-fn setback(error: &ModelError) -> Setback {
+fn job_error(error: &ModelError) -> JobError {
     let cause = Redacted::new(&error.to_string()).into();
     match error.fault() {
-        Fault::ContextOverflow => Setback::TooLong,
-        Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => Setback::Failed(cause),
-        _ => Setback::Outage(cause, error.retry_after()),
+        Fault::ContextOverflow => JobError::TooLong,
+        Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => JobError::Failed(cause),
+        _ => JobError::Outage(cause, error.retry_after()),
     }
 }
 
@@ -203,21 +188,14 @@ fn with_valid_escapes(text: &str) -> String {
     let (mut valid, mut rest) = (String::new(), text.chars());
     while let Some(c) = rest.next() {
         valid.push(c);
-        if let Some(escaped) = (c == '\\').then(|| rest.next()).flatten() {
+        if c == '\\'
+            && let Some(escaped) = rest.next()
+        {
             valid.extend((!"\"\\/fnrtu".contains(escaped)).then_some('\\'));
             valid.push(escaped);
         }
     }
     valid
-}
-
-fn redact(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = Redacted::new(text).into(),
-        Value::Array(items) => items.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.values_mut().for_each(redact),
-        _ => {}
-    }
 }
 
 #[cfg(test)]

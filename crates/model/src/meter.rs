@@ -1,0 +1,187 @@
+//! From a category in the settings to a model, and the one record of what the models have cost
+//! and whether they work.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kibitzer_base::clock::{HOUR, MINUTE, date, now};
+use kibitzer_base::config::Config;
+use kibitzer_base::dirs::Dirs;
+use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::variables::Variables;
+use kibitzer_base::{config, files};
+use kibitzer_core::Millis;
+use kibitzer_core::backoff::{Backoff, Schedule};
+use kibitzer_core::redact::Redacted;
+use serde::{Deserialize, Serialize};
+
+use crate::{Model, ModelError, Provider, Reply, Request};
+
+const DAYS_KEPT: usize = 14;
+/// How long background jobs leave a model alone after an outage.
+const PAUSES: Schedule = Schedule::doubling(MINUTE, 6 * HOUR);
+
+/// What has been spent, and whether the models work.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Meter {
+    /// Billed tokens by local date, such as `2030-01-31`.
+    pub days: BTreeMap<String, u64>,
+    /// By category, since its last success.
+    pub failures: BTreeMap<String, Failure>,
+}
+
+/// Why a model is not working.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    pub at: Millis,
+    pub cause: Redacted,
+    /// A digest of the model's settings. Changing them ends the pause.
+    settings: String,
+    pause: Backoff,
+}
+
+impl Meter {
+    pub fn file(dirs: &Dirs) -> JsonFile<Self> {
+        JsonFile::precious(dirs.state.join("tokens.json"))
+    }
+
+    pub fn today(&self) -> u64 {
+        self.days.get(&date(now())).copied().unwrap_or_default()
+    }
+
+    fn spend(&mut self, tokens: u64) {
+        let today = date(now());
+        self.days.insert(today.clone(), self.today().saturating_add(tokens));
+        // A day in the future is left from a wrong clock, and must not push today out.
+        self.days.retain(|day, _| *day <= today);
+        while self.days.len() > DAYS_KEPT {
+            self.days.pop_first();
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("today's limit of {0} tokens is used up; raise memory.daily_token_limit, or wait for tomorrow")]
+    OverBudget(u64),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// Use that cannot be counted is not allowed.
+    #[error("{0:#}")]
+    Meter(anyhow::Error),
+}
+
+/// A model whose use is counted.
+pub struct Metered {
+    pub category: String,
+    model: Box<dyn Model>,
+    settings: String,
+    /// `None` where nothing is counted.
+    meter: Option<JsonFile<Meter>>,
+    limit: u64,
+}
+
+impl Metered {
+    /// The model that a category names. Contacts nothing.
+    pub fn connect(name: &str, config: &Config, variables: &Variables, dirs: &Dirs) -> Result<Self> {
+        let category = config.categories.get(name).cloned().unwrap_or_default();
+        let settings = files::digest(format!("{category:?}"), 16);
+        let config::Category { provider, model, base_url, key_variable, login, .. } = category;
+        let unset = |key| {
+            format!("categories.{name}.{key} is not set; set it with `kibitzer config set categories.{name}.{key} …`")
+        };
+        // A vendor's key goes to the vendor alone, unless the user names it for another server.
+        let api_key = |usual| {
+            let Some(variable) = key_variable.as_deref().or(base_url.is_none().then_some(usual)) else {
+                return Ok(None);
+            };
+            let missing = || {
+                format!("the variable {} holds no key; export it before starting the agent", Redacted::new(variable))
+            };
+            variables.get(variable).map(|key| Some(key.to_owned())).with_context(missing)
+        };
+        let provider = match provider.with_context(|| unset("provider"))? {
+            config::Provider::Anthropic => Provider::Anthropic {
+                model: model.with_context(|| unset("model"))?,
+                api_key: api_key("ANTHROPIC_API_KEY")?,
+                base_url,
+            },
+            config::Provider::OpenAi => Provider::OpenAi {
+                model: model.with_context(|| unset("model"))?,
+                api_key: api_key("OPENAI_API_KEY")?,
+                base_url,
+            },
+            config::Provider::Host => {
+                let scratch = dirs.state.join("scratch");
+                files::create_folder(&scratch)?;
+                let host = login.with_context(|| unset("host"))?.parse()?;
+                Provider::Host { host, model, scratch }
+            }
+        };
+        Ok(Self {
+            category: name.into(),
+            model: provider.connect(),
+            settings,
+            meter: Some(Meter::file(dirs)),
+            limit: config.daily_tokens,
+        })
+    }
+
+    /// For work that the user has asked for and is waiting on. It is counted, and never refused.
+    pub fn without_limit(self) -> Self {
+        Self { limit: u64::MAX, ..self }
+    }
+
+    /// For `replay`, which changes no state.
+    pub fn uncounted(self) -> Self {
+        Self { meter: None, ..self }
+    }
+
+    pub fn check_budget(&self) -> Result<(), CallError> {
+        match &self.meter {
+            Some(meter) if meter.load().map_err(CallError::Meter)?.today() >= self.limit => {
+                Err(CallError::OverBudget(self.limit))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn complete(&self, request: &Request) -> Result<Reply, CallError> {
+        self.check_budget()?;
+        let result = self.model.complete(request);
+        let count = |meter: &mut Meter| {
+            meter.spend(result.as_ref().map_or_else(ModelError::usage, |reply| reply.usage).billed());
+            match &result {
+                Ok(_) => drop(meter.failures.remove(&self.category)),
+                Err(error) => _ = self.record_failure(meter, &error.to_string()),
+            }
+        };
+        self.update(count).map_err(CallError::Meter)?;
+        Ok(result?)
+    }
+
+    /// Keeps background jobs away from this model for a while, longer after each outage.
+    pub(crate) fn pause(&self, cause: &str, requested: Option<Duration>) -> Result<()> {
+        self.update(|meter| self.record_failure(meter, cause).pause.fail(&PAUSES, now(), requested))
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        let meter = self.meter.as_ref().and_then(|meter| meter.load().ok()).unwrap_or_default();
+        let pauses = |failure: &Failure| failure.settings == self.settings && !failure.pause.is_due(&PAUSES, now());
+        meter.failures.get(&self.category).is_some_and(pauses)
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Meter)) -> Result<()> {
+        self.meter.as_ref().map_or(Ok(()), |meter| meter.update(change))
+    }
+
+    fn record_failure<'a>(&self, meter: &'a mut Meter, cause: &str) -> &'a mut Failure {
+        let failure = meter.failures.entry(self.category.clone()).or_default();
+        let pause = if failure.settings == self.settings { failure.pause } else { Backoff::default() };
+        *failure = Failure { at: now(), cause: Redacted::new(cause), settings: self.settings.clone(), pause };
+        failure
+    }
+}
