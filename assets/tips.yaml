@@ -1,5 +1,6 @@
 # The tips, in the order in which a new user meets them. The fields are those of `Tip` in
-# crates/kibitzer/src/tips/catalog.rs. Keep each entry under `sources` on one line: the build reads them.
+# crates/kibitzer/src/tips/catalog.rs. Each line under `sources` lists items that one file
+# defines, and the build finds that file, so code can move without a change here.
 
 - id: recall-notice
   text: A ✦ Kibitzer line means that one of your notes applied to this very step, and the agent was told too.
@@ -7,13 +8,13 @@
   when: {memory.recall.enabled: true}
   settings: [memory.recall.max_items, memory.recall.hold, memory.recall.repeat_after_compaction, memory.recall.judge]
   sources:
-    crates/kibitzer/src/runtime/live.rs: [Hook, step_all]
-    crates/core/src/trigger/prefilter.rs: [Probe, Sieve, Filter]
-    crates/core/src/session/firing.rs: [fire, verdict]
-    crates/core/src/session/ledger.rs: [Ledger, silence]
-    crates/core/src/session/mod.rs: [admit, queue, compact]
-    crates/core/src/outbox.rs: [Outbox, take]
-    crates/core/src/reply.rs: [add_nudges, notice_text]
+    - [Hook, advance]
+    - [Probe, Sieve, Filter]
+    - [fire, outcome]
+    - [Ledger, silence]
+    - [handle, admit, queue]
+    - [Outbox, reply]
+    - [add_nudges, notice_text]
   explanation: |
     The notice is your copy of a hidden block that the model got. No model is needed to decide on it: whoever saved the
     note wrote down, as regular expressions, when it matters.
@@ -44,10 +45,10 @@
   when: {memory.nudge.enabled: true}
   settings: [memory.nudge.every_user_turns]
   sources:
-    crates/core/src/session/reminder.rs: [Reminder, user_turn, saved]
-    crates/core/src/session/mod.rs: [record]
-    crates/core/src/session/place.rs: [is_save]
-    crates/core/src/outbox.rs: [Aside, fits]
+    - [Reminder, user_turn, saved]
+    - [record, open_call]
+    - [is_save]
+    - [Aside, fits]
   explanation: |
     The reminder is one counter in the session's stored state, so it survives a resume. It calls no model and reads
     no note.
@@ -67,8 +68,8 @@
   text: Tell your agent "remember that" after a mistake, and it can save a note that speaks up before the next one.
   settings: [memory.review]
   sources:
-    crates/kibitzer/src/mcp/writing.rs: [save, duplicates]
-    crates/kibitzer/src/notes/saving.rs: [save, check, attributed]
+    - [save, duplicates]
+    - [apply, check, attributed]
   explanation: |
     The agent that has just made the mistake knows best what it looked like, so `memory_save` asks it for the hint and
     the triggers, and no second model is needed. A secret or a broken trigger is refused, with the reason. Noisy
@@ -78,9 +79,9 @@
 - id: why
   text: "`kibitzer why` explains each nudge of your latest session, and each note that kept quiet."
   sources:
-    crates/core/src/decision.rs: [Decision, Outcome]
-    crates/kibitzer/src/insight/explain.rs: [Explainer]
-    crates/kibitzer/src/insight/miss.rs: [nearest, Closeness]
+    - [Decision, Outcome]
+    - [Explainer]
+    - [nearest, Closeness]
   explanation: |
     Whenever a trigger matches, the decision is recorded with the pattern that matched or vetoed, also if the note
     stayed silent. For the other notes, `why` runs their triggers over the session's events and reports the closest
@@ -89,8 +90,8 @@
 - id: timeline
   text: "`kibitzer timeline` writes your latest session as one HTML page, with each nudge in its place."
   sources:
-    crates/kibitzer/src/cli/timeline.rs: [run]
-    crates/kibitzer/src/insight/account.rs: [Account, choose]
+    - [check_target, milestone]
+    - [Recording, choose]
   explanation: |
     The page is made from what the hooks recorded: the session's events, already redacted, and the decisions between
     them. `kibitzer replay FILE --html PAGE` makes one from a transcript.
@@ -98,8 +99,8 @@
 - id: mute
   text: Tired of a note? `kibitzer mute PATH` silences it, and `kibitzer unmute PATH` brings it back.
   sources:
-    crates/kibitzer/src/notes/choices.rs: [mute, muted]
-    crates/core/src/card.rs: [silence]
+    - [mute, muted]
+    - [Card, silence]
   explanation: |
     A mute lasts for good, or for the time that you give. It is kept among your own choices and not in the note, so it
     works on notes that Kibitzer cannot change, and is never synced. It stops triggers, holds and the judge alike.
@@ -109,9 +110,9 @@
   seen_as: ["paused this call on purpose"]
   when: {memory.recall.enabled: true, memory.recall.hold: marked}
   sources:
-    crates/core/src/session/firing.rs: [fire]
-    crates/core/src/session/ledger.rs: [has_held, mark_held]
-    crates/core/src/reply.rs: [HOLD, hold]
+    - [fire]
+    - [has_held, mark_held]
+    - [HOLD, hold]
   explanation: |
     Text that is added before a tool call reaches the model only with the result, when the harm is done. A hold
     refuses the call instead, and gives the hint as the reason, with word that nothing ran.
@@ -126,7 +127,7 @@
   key: {action: app.tools.expand, usual: ctrl+o}
   when: {memory.recall.enabled: true}
   sources:
-    shims/pi.ts: [noticeText, registerRenderers]
+    - [noticeText, registerRenderers]
   explanation: |
     The notice is stored in the session as data, and drawn by the extension each time. When the host expands its tool
     output, the renderer adds a line to say that the note may no longer be true. A damaged record draws nothing.
@@ -135,8 +136,8 @@
   text: A trigger's `unless` keeps a note quiet when the agent is already doing the right thing.
   when: {memory.recall.enabled: true}
   sources:
-    crates/core/src/session/firing.rs: [verdict]
-    crates/core/src/trigger/mod.rs: [UNLESS_WINDOW, veto]
+    - [verdict, fire]
+    - [UNLESS_WINDOW, veto]
   explanation: |
     Once a trigger's other keys have matched, its `unless` is tried on the same event, and then on the 30 before it,
     going back no further than a compaction. Those events are loaded only at that point. A veto does not use up the
@@ -146,8 +147,8 @@
   text: A note speaks at most once per session, even across restarts. Each subagent gets its own turn.
   when: {memory.recall.enabled: true, memory.recall.repeat_after_compaction: false}
   sources:
-    crates/core/src/session/ledger.rs: [Ledger, has_surfaced]
-    crates/kibitzer/src/state/sessions.rs: [name]
+    - [Ledger, has_surfaced]
+    - [SessionFile, name]
   explanation: |
     Each session has a small database, named by its host and id, with a ledger of the notes that have surfaced. A
     resume finds the same file. A subagent's id is part of the name, so it never uses up its parent's hint.
@@ -157,19 +158,20 @@
   text: Notes under `system/` go to the agent as each session starts, and again after a compaction.
   when: {memory.recall.enabled: true}
   sources:
-    crates/kibitzer/src/runtime/library.rs: [briefing, BRIEFING_CHARS]
-    crates/core/src/session/mod.rs: [step, compact]
-    crates/kibitzer/src/notes/saving.rs: [check]
+    - [SessionNotes, briefing]
+    - [TextLimit]
+    - [Session, step, compact]
+    - [apply, open]
   explanation: |
     They need no trigger and are never nudged. They go as one hidden block with the first event that can carry text,
-    redacted and cut to 7,000 characters. The memory tools refuse to write there, and `system/` notes in other tools'
+    redacted, and cut to what the agent passes on. The memory tools refuse to write there, and `system/` notes in other tools'
     folders are left out, since an agent may have written those.
 
 - id: global
   text: "`kibitzer note add PATH --global` saves a note that every project sees."
   sources:
-    crates/kibitzer/src/notes/sources.rs: [of_user, note_id]
-    crates/kibitzer/src/notes/store.rs: [Store]
+    - [of_user, note_id]
+    - [Store]
   explanation: |
     There is one store for each project and one for you, each a git repository in your data folder. A project's catalog
     is built from both. Global notes get a prefix in their id, so two notes of the same path never share a ledger entry.
@@ -177,8 +179,8 @@
 - id: hand-edits
   text: Notes are plain Markdown in git. `kibitzer note dir` prints the folder, and you may edit them there.
   sources:
-    crates/kibitzer/src/notes/catalog/mod.rs: [for_hook, SWEPT_IN_HOOK]
-    crates/kibitzer/src/notes/change.rs: [keep_hand_edits]
+    - [for_hook, SWEPT_IN_HOOK]
+    - [keep_hand_edits]
   explanation: |
     The files are the truth, and the catalog that hooks query is a cache. At each prompt the hook looks for changed
     files; above 3,000 notes it leaves that to a background sweep. Before its next write, Kibitzer commits your edits
@@ -187,8 +189,8 @@
 - id: undo
   text: Every write to your notes is a commit. `kibitzer note history` lists them, and `kibitzer note undo` takes one back.
   sources:
-    crates/kibitzer/src/notes/history.rs: [undo, latest_standing]
-    crates/kibitzer/src/notes/git.rs: [SETTINGS]
+    - [undo, latest_standing]
+    - [SETTINGS]
   explanation: |
     An undo is a new commit that names the one it cancels, so undoing again goes further back, and nothing is lost.
     Without an id it passes over your hand edits. Git runs with your hooks, signing and identity set aside, so none of
@@ -198,8 +200,8 @@
   text: Set `memory.review` to true, and what agents save waits for you in `kibitzer note review`.
   when: {memory.review: false}
   sources:
-    crates/kibitzer/src/notes/inbox.rs: [Inbox, propose, is_outdated]
-    crates/kibitzer/src/notes/saving.rs: [is_reviewed]
+    - [Inbox, propose, is_outdated]
+    - [is_reviewed]
   explanation: |
     The inbox lies beside the store, so a waiting note is neither recalled nor shared. Each proposal remembers the text
     that its writer saw, so accepting it does not silently overwrite a later change. If your settings have an error,
@@ -208,8 +210,8 @@
 - id: sync
   text: "`kibitzer sync URL` shares this project's notes with your team through any git remote."
   sources:
-    crates/kibitzer/src/sync/mod.rs: [run, Outcome]
-    crates/kibitzer/src/sync/incoming.rs: [merge, hold_back]
+    - [ROUNDS, Outcome]
+    - [merge, hold_back]
   explanation: |
     The store's own history never leaves your machine, and nothing of the remote's is checked out: notes cross one by
     one. If both sides changed a note, both texts are kept. Arriving notes are held back for `kibitzer trust` before
@@ -218,8 +220,9 @@
 - id: replay
   text: "`kibitzer replay FILE` shows what your notes would have said in a past session, and changes nothing."
   sources:
-    crates/kibitzer/src/runtime/replay.rs: [Replay]
-    crates/core/src/session/mod.rs: [Session, step]
+    - [Replay]
+    - [Simulation, play]
+    - [Session, handle]
   explanation: |
     The rules are one function with no files, clock or network. A hook calls it with a live event, and `replay` calls
     it with each event of a transcript, from any of the six agents, in a session that exists only in memory. So a
@@ -229,8 +232,8 @@
   text: "`kibitzer search QUERY` finds notes by their words and, with the local embedding model, by their meaning."
   settings: [memory.embedding.enabled, memory.embedding.folder]
   sources:
-    crates/kibitzer/src/notes/finder.rs: [Finder, prepare, search]
-    crates/search/src/terms.rs: [terms, push_identifier, push_pairs]
+    - [Searcher, prepare, search]
+    - [terms, push_identifier, push_pairs]
   explanation: |
     Identifiers are indexed whole and in parts, and scripts without spaces in overlapping pairs, so a two-character
     Chinese word is found inside a longer run. The embedding model is downloaded once and runs on your machine. Without
@@ -240,10 +243,10 @@
   text: "`kibitzer arm` has a model write triggers for notes that lack them, and tests each on your past sessions."
   settings: [memory.auto_arm, categories.deep.provider, categories.quick.provider]
   sources:
-    crates/kibitzer/src/arming/author.rs: [Author, converse]
-    crates/kibitzer/src/arming/review.rs: [review, MAX_TRIGGERS]
-    crates/kibitzer/src/notes/backtest.rs: [noise, NOISY_MATCHES, NOISY_PERCENT]
-    crates/kibitzer/src/arming/keeping.rs: [Job]
+    - [Author, converse]
+    - [review, MAX_TRIGGERS]
+    - [noise, NOISY_MATCHES, NOISY_PERCENT]
+    - [Job]
   explanation: |
     The model reads the note once, with the project's file list, and gives a hint and up to five triggers. From then
     on matching is free. Each trigger must compile, must not match everyday input, and is run over the project's
@@ -254,9 +257,9 @@
   text: "`kibitzer memory learn` has a model turn this project's past sessions, from any agent, into notes."
   settings: [memory.backend, categories.deep.provider, categories.quick.provider]
   sources:
-    crates/kibitzer/src/backend/local/plan.rs: [Plan, MAX_AGE, MAX_SESSIONS]
-    crates/kibitzer/src/backend/local/reading.rs: [proved, locate]
-    crates/kibitzer/src/backend/local/merging.rs: [Batch, settle]
+    - [Plan, MAX_AGE, MAX_SESSIONS]
+    - [proved, locate]
+    - [Batch, settle]
   explanation: |
     It takes up to 64 sessions of the last 30 days. First the model reads each one, redacted, and must prove every
     lesson with a quotation that really occurs in it; a lesson that fails is dropped. Then it turns the lessons into
@@ -268,8 +271,8 @@
   when: {memory.backend: "off"}
   settings: [hindsight.apiUrl, hindsight.retainEveryNTurns]
   sources:
-    crates/kibitzer/src/backend/hindsight/opening.rs: [ask, PROMPT_PATIENCE]
-    crates/kibitzer/src/backend/hindsight/courier.rs: [run, advance]
+    - [ask, PROMPT_TIMEOUT]
+    - [deliver, advance]
   explanation: |
     A session's first prompt is the query. It waits under two seconds, and a later answer rides the next tool result or
     prompt. Hooks only append prompts and replies, redacted, to a queue on disk. A background process sends it, and an
@@ -280,10 +283,10 @@
   when: {memory.recall.enabled: true, memory.recall.judge: true}
   settings: [memory.recall.category, categories.quick.provider, memory.recall.tool_budget]
   sources:
-    crates/kibitzer/src/runtime/worker.rs: [rouse, IDLE]
-    crates/core/src/judge/resident.rs: [Resident, observe, begin]
-    crates/core/src/judge/pace.rs: [Pace, COOLDOWN]
-    crates/core/src/session/mod.rs: [admit]
+    - [Worker, IDLE]
+    - [Resident, observe, begin]
+    - [Pace, COOLDOWN]
+    - [admit, handle]
   explanation: |
     A hook stores the event and starts the session's worker, which exits after 20 idle seconds. The worker searches
     your notes with each event, and calls the model only when that finds a candidate. The judge's tools cannot write,
@@ -294,8 +297,8 @@
   text: All background use of models shares one daily cap, `memory.daily_token_limit`.
   settings: [memory.daily_token_limit]
   sources:
-    crates/kibitzer/src/models.rs: [Metered, check_budget, without_limit]
-    crates/kibitzer/src/arming/asking.rs: [check_settings]
+    - [Metered, check_budget, without_limit]
+    - [background_asker]
   explanation: |
     Tokens are counted in one file, by local date, so the cap holds across sessions and restarts. It is checked before
     each call. With the judge on, other background work stops at half of it. A command that you run and wait for is not stopped by
@@ -304,7 +307,7 @@
 - id: private
   text: Text inside <private>…</private> is masked before Kibitzer stores or sends it, like a key or a password.
   sources:
-    crates/core/src/redact/mod.rs: [Redacted, secrets, private_block, LOOK_AHEAD]
+    - [Redacted, secrets, private_block, LOOK_AHEAD]
   explanation: |
     Events are stored and sent as a type that only the redactor can make, so forgetting to redact is a compile error.
     Redacting comes before cutting, and looks 8 KB past the cut, so half a secret is not left behind. This covers
@@ -314,8 +317,8 @@
   text: "`memory.sources` adds folders of notes that you already have, such as an Obsidian vault. They are only read."
   settings: [memory.sources]
   sources:
-    crates/kibitzer/src/notes/sources.rs: [of_user, all]
-    crates/kibitzer/src/notes/overlay.rs: [save]
+    - [of_user, Source]
+    - [save_outside]
   explanation: |
     Claude Code's memory for this project is read without being listed. Such notes can be searched and judged at once.
     Triggers that `kibitzer arm` writes for them are kept apart, by the hash of the note's text, so the folder is never
@@ -324,9 +327,9 @@
 - id: trust
   text: Notes that come with a cloned repository stay silent until you admit them with `kibitzer trust`.
   sources:
-    crates/kibitzer/src/notes/sources.rs: [IN_REPOSITORY]
-    crates/kibitzer/src/notes/entry.rs: [read, text]
-    crates/kibitzer/src/notes/choices.rs: [admit, admitted_hash]
+    - [IN_REPOSITORY]
+    - [Entry, wording]
+    - [admit, admitted_hash]
   explanation: |
     Folders such as `.kibitzer/notes`, `docs/adr` and `.cursor/rules` are read as notes, but anyone may have written
     them. `trust` shows what each could say, and records the hash of its text. After any change the hash differs, and
@@ -335,9 +338,9 @@
 - id: link
   text: Worktrees of one repository share their notes. For a second clone, run `kibitzer link DIR`.
   sources:
-    crates/kibitzer/src/project/checkout.rs: [find, main_worktree]
-    crates/kibitzer/src/project/registry.rs: [moved_here]
-    crates/kibitzer/src/cli/link.rs: [bring_notes]
+    - [find, main_worktree]
+    - [moved_here]
+    - [bring_notes]
   explanation: |
     A project is its main worktree, found without running git. A moved checkout is known again by its folder or its
     first commit. A second clone is a separate project until you link it, which also copies its notes across. Where
@@ -346,7 +349,7 @@
 - id: expires
   text: Give a note an `expires` date, or a `superseded_by`, and it falls silent without being deleted.
   sources:
-    crates/core/src/card.rs: [Card, silence]
+    - [Card, silence]
   explanation: |
     This is the first gate that a matching note meets, for triggers and the judge alike. The file stays where it is,
     and the silence is recorded with its reason.
@@ -357,7 +360,7 @@
   when: {heads_up.enabled: true}
   settings: [heads_up.thresholds, heads_up.context_window]
   sources:
-    crates/core/src/companions/heads_up.rs: [HeadsUp, read, defer, advice]
+    - [HeadsUp, read, defer, advice]
   explanation: |
     Each reading of the provider's own token count is compared with the one before. Of the thresholds between them
     only the highest fires, and a fall arms them again. With no count or no window it says nothing. A crossing on a
@@ -367,8 +370,8 @@
   text: A session that keeps failing with "request too large" can be freed with `kibitzer session repair FILE`.
   hosts: [pi, omp, claude, codex]
   sources:
-    crates/hosts/src/repair/mod.rs: [check, live_process, repair]
-    crates/core/src/companions/ending.rs: [is_too_large]
+    - [check, live_process, repair]
+    - [is_too_large]
   explanation: |
     These agents send a rejected prompt again on every resume. Repair rewinds to the last good turn, and saves the
     original file and the removed prompt. It refuses a session whose agent is still running. Rate limits and server
@@ -380,9 +383,9 @@
   hosts: [omp, claude]
   settings: [fallback.models, categories.architect.agent, categories.architect.disable]
   sources:
-    crates/core/src/companions/ending.rs: [is_refusal]
-    crates/core/src/companions/fallback.rs: [Fallback, switch, directive, remind, end]
-    crates/kibitzer/src/runtime/companions.rs: [architect]
+    - [is_refusal]
+    - [Fallback, switch, directive, remind, end]
+    - [ARCHITECT, architect]
   explanation: |
     Some hosts move to a fallback model after a refusal, and tell neither it nor you much. Kibitzer never makes that
     move; it explains one that the host has made. In order:
@@ -406,8 +409,8 @@
   command: /memory
   settings: [memory.backend]
   sources:
-    shims/pi.ts: [registerCommand]
-    crates/hosts/src/install/document.rs: [memory_command]
+    - [registerCommand]
+    - [memory_command]
   explanation: |
     It runs `kibitzer memory` with your word, or with `view`. In pi the extension runs it, at no cost in tokens. In
     OpenCode it is a command file that asks the agent to run it. `memory.backend` picks what it looks at.
@@ -417,8 +420,8 @@
   command: /kibitzer
   settings: [memory.backend]
   sources:
-    shims/pi.ts: [registerCommand]
-    crates/hosts/src/install/document.rs: [memory_command]
+    - [registerCommand]
+    - [memory_command]
   explanation: |
     This is Kibitzer's command where `/memory` is taken. It runs `kibitzer memory` with your word, or with `view`. In
     omp the extension runs it, at no cost in tokens. Elsewhere it is a command file that asks the agent to run it.
@@ -426,8 +429,8 @@
 - id: other-agents
   text: Your notes follow you between agents. `kibitzer install` connects every one that it finds.
   sources:
-    crates/hosts/src/install/mod.rs: [Installer, detect, install]
-    crates/hosts/src/install/splice.rs: [append, remove]
+    - [Installer, detect, install]
+    - [append, remove]
   explanation: |
     Notes belong to the project, and each agent's tools are mapped onto the same trigger keys. Installing splices
     Kibitzer's entries into an agent's settings and touches no other byte. The removal is the exact inverse, so
@@ -436,8 +439,8 @@
 - id: doctor
   text: Kibitzer is quiet by design. To be sure that it is not just broken, run `kibitzer doctor`.
   sources:
-    crates/kibitzer/src/doctor/mod.rs: [CHECKS, examine]
-    crates/kibitzer/src/state/faults.rs: [record]
+    - [CHECKS, examine]
+    - [CountedFault, record]
   explanation: |
     A hook always exits 0, so that it can never block your agent, and writes what went wrong to a small log. `doctor`
     reads that log and checks each connection, the settings, the disk, the notes, the index and the model. Every
@@ -447,9 +450,9 @@
   text: Ask your agent "what was that Tip line?" and it reads Kibitzer's source before it answers.
   settings: [tips, tips_cooldown]
   sources:
-    crates/kibitzer/src/tips/mod.rs: [due]
-    crates/kibitzer/src/tips/gates.rs: [pass]
-    crates/kibitzer/src/tips/catalog.rs: [find, source]
+    - [due]
+    - [pass]
+    - [CITED, source]
   explanation: |
     The give-me-tips skill has the agent run `kibitzer tips explain ID`, and then print the cited files, which are
     compiled into the binary. Tips come one a day at most, never in print mode: first those that you have not seen,

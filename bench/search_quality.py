@@ -3,7 +3,7 @@
 Beyond the scorer's coverage and wake rate, it plays each case again at the end of the long session, to show that
 late events are not starved, and it ranks notes for two kinds of search query.
 
-python3 bench/search_quality.py SHARED_FOLDER MODEL_FOLDER
+python3 bench/search_quality.py REAL_FOLDER MODEL_FOLDER
 """
 
 import argparse
@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from search_probe import Probe, build
+
+EVAL = Path(__file__).resolve().parent.parent / "lab" / "eval"
 
 Json = dict[str, Any]
 
@@ -96,19 +98,19 @@ def measure(probe: Probe, cases: list[Json], session: list[Json]) -> Iterator[tu
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path)
+    parser.add_argument("real", type=Path)
     parser.add_argument("model", type=Path)
     args = parser.parse_args()
-    scorer = runpy.run_path(args.shared / "eval" / "score.py")
-    program, session = build(), list(pi_events(scorer["LONG_SESSION"]))
+    scorer = runpy.run_path(str(EVAL / "score.py"))
+    program, session = build(), list(pi_events(args.real / scorer["LONG_SESSION"]))
     results: dict[tuple[str, str], list[list[bool]]] = defaultdict(list)
-    for project in sorted((args.shared / "eval" / "cases").iterdir()):
+    for project in sorted((EVAL / "cases").iterdir()):
         cases = scorer["json_lines"]((project / "cases.jsonl").read_text(encoding="utf-8"))
         with tempfile.TemporaryDirectory() as folder:
             store = Path(folder, "memory")
             scorer["copy_notes"](project, store, False)
             own = {str(file.relative_to(store)) for file in store.rglob("*.md")}
-            scorer["add_decoys"](store)
+            scorer["add_decoys"](store, args.real)
             notes = [read_note(store, file) for file in sorted(store.rglob("*.md"))]
             for mode, model in (("lexical", None), ("hybrid", args.model)):
                 with Probe(program, Path(folder), model) as probe:

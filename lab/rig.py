@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parent.parent
-SHARED = Path(os.environ.get("KIBITZER_LAB_SHARED", REPO.parent / "shared"))
+RIGS = REPO / "lab" / "rigs"
+EVAL = REPO / "lab" / "eval"
+# Other people's transcripts and notes, which only the tests marked `outside` read.
+OUTSIDE = Path(os.environ.get("KIBITZER_LAB_OUTSIDE", REPO.parent / "shared"))
 # Where lab/prepare installs the agents, servers and models.
 TOOLS = Path(os.environ.get("KIBITZER_LAB_TOOLS", REPO / "target" / "lab"))
 BINARY = Path(os.environ.get("KIBITZER_LAB_BINARY", REPO / "target" / "release" / "kibitzer"))
@@ -48,14 +51,10 @@ def run_host(work, host, replies, prompt, *options, host_args=()):
     script = work / "script.json"
     script.write_text(json.dumps(replies))
     trust = ["--trust-hooks"] if host == "codex" else []
-    command = [SHARED / "hosts" / "run_host.sh", "--path", BINARY.parent, "--timeout", "300", *trust, *options]
+    command = [RIGS / "hosts" / "run_host.sh", "--path", BINARY.parent, "--timeout", "300", *trust, *options]
     command += [TOOLS / "hosts", host, work, script, prompt, *host_args]
     (work / "exit_code").unlink(missing_ok=True)
-    for _ in range(3):
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        # Now and then the rig's own set-up dies of SIGPIPE, before it has started the agent.
-        if done.returncode != 141 or (work / "exit_code").exists():
-            break
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode != 125 and (work / "exit_code").exists(), f"the rig failed: {done.stdout}{done.stderr}"
     turns = [line["body"] for line in json_lines((work / "requests.jsonl").read_text()) if line["kind"] == "turn"]
     return Run(done.returncode, (work / "stdout").read_text(), (work / "stderr").read_text(), turns)

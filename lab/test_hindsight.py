@@ -12,14 +12,14 @@ import urllib.request
 import uuid
 
 import pytest
-from rig import SHARED, TOOLS, json_lines, kibitzer
+from rig import RIGS, TOOLS, json_lines, kibitzer
 
 TOKEN = "lab-" + uuid.uuid4().hex
 
 
 @pytest.fixture
 def server():
-    script, folder = SHARED / "hindsight" / "server.sh", TOOLS / "hindsight"
+    script, folder = RIGS / "hindsight" / "server.sh", TOOLS / "hindsight"
     # A server that an aborted run left behind would want another token.
     subprocess.run(["bash", script, "stop", folder], check=True)
     try:

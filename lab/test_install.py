@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from rig import BINARY, HOSTS, REPO, SHARED, TOOLS, json_lines, kibitzer, run_host
+from rig import BINARY, HOSTS, REPO, RIGS, TOOLS, json_lines, kibitzer, run_host
 
 HINT = "The last purge took the only copy of the fixtures with it."
 NOTE = f"---\nhint: {HINT}\nhold: true\ntriggers:\n  - command: 'touch purged'\n---\nCopy the fixtures first.\n"
@@ -93,7 +93,7 @@ def test_doctor_sees_the_review_that_the_user_gives_in_codex(work):
     assert pending()
     (work / "home" / ".codex" / "config.toml").unlink()  # so that the lab seeds its own
     (work / "script.json").write_text("[]")
-    command = [SHARED / "hosts" / "run_host.sh", "--tui", "--path", BINARY.parent, "--setup", "kibitzer install codex"]
+    command = [RIGS / "hosts" / "run_host.sh", "--tui", "--path", BINARY.parent, "--setup", "kibitzer install codex"]
     command += ["--then", "key:Down", "--then", "key:Enter"]
     command += [TOOLS / "hosts", "codex", work, work / "script.json", "wait:Hooks need review"]
     subprocess.run(command, stdin=subprocess.DEVNULL, check=True)

@@ -12,10 +12,10 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from rig import BINARY, SHARED, json_lines, kibitzer
+from rig import BINARY, EVAL, OUTSIDE, json_lines, kibitzer
 
-REAL = SHARED / "real"
-CASES = sorted((SHARED / "eval" / "cases").iterdir())
+REAL = OUTSIDE / "real"
+CASES = sorted((EVAL / "cases").iterdir())
 HOUR = 3600
 INVENTED = "nobody in this session ever said this"
 
@@ -79,7 +79,7 @@ def test_the_checks_keep_what_a_good_model_writes(tmp_path):
         assert kept >= 0.95 * sum(len(answer["triggers"]) for answer in answers.values())
 
     def score(*flags):
-        command = [sys.executable, SHARED / "eval" / "score.py", *CASES, "--command", BINARY, *flags]
+        command = [sys.executable, EVAL / "score.py", *CASES, "--command", BINARY, *flags]
         return subprocess.check_output(command, cwd=tmp_path / "project", env=variables(tmp_path), text=True)
 
     assert score() == score("--armed")
@@ -154,6 +154,7 @@ def notes(work):
     return {file.name: file.read_text() for file in store(work).glob("learned/*.md")}
 
 
+@pytest.mark.outside
 def test_learning_from_real_transcripts(tmp_path):
     model = Model(teacher)
     with_history(tmp_path, model)
@@ -179,6 +180,7 @@ def test_learning_from_real_transcripts(tmp_path):
 
 
 @pytest.mark.parametrize("whole_group", [False, True])
+@pytest.mark.outside
 def test_kills_at_many_points_end_in_the_same_notes(tmp_path, whole_group):
     """Each run is killed a little later after its first request, or its start, until one gets to the end."""
     calm, rough = tmp_path / "calm", tmp_path / "rough"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from rig import BINARY, REPO, SHARED, TOOLS, json_lines, kibitzer
+from rig import BINARY, EVAL, OUTSIDE, REPO, TOOLS, json_lines, kibitzer
 
 MODEL = TOOLS / "embedding"
 NOTES = {
@@ -31,13 +31,24 @@ def write_notes(work):
 
 
 @pytest.mark.parametrize(("hybrid", "least"), [(True, "0.80"), (False, "0.70")], ids=["hybrid", "lexical"])
+@pytest.mark.outside
 def test_coverage_at_the_allowed_wake_rate(tmp_path, hybrid, least):
     if hybrid:
         configure(tmp_path)
     else:
         configure(tmp_path, "memory.embedding.enabled = false")
-    command = [sys.executable, SHARED / "eval" / "score.py", *sorted((SHARED / "eval" / "cases").iterdir())]
-    command += ["--command", shlex.quote(str(BINARY)), "--wakes", "--max-wake-rate", "12", "--min-coverage", least]
+    command = [sys.executable, EVAL / "score.py", *sorted((EVAL / "cases").iterdir())]
+    command += [
+        "--command",
+        shlex.quote(str(BINARY)),
+        "--real",
+        OUTSIDE / "real",
+        "--wakes",
+        "--max-wake-rate",
+        "12",
+        "--min-coverage",
+        least,
+    ]
     variables = {"HOME": str(tmp_path / "home"), "PATH": os.environ["PATH"]}
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, check=False)
     print(done.stdout)
@@ -70,9 +81,10 @@ def test_the_model_downloads_from_the_hub_and_damage_is_mended(tmp_path):
         assert model.read_bytes() == whole
 
 
+@pytest.mark.outside
 def test_tokens_and_vectors_agree_with_the_reference_libraries():
     python = TOOLS / "embedding-reference" / "bin" / "python"
-    notes = [*(SHARED / "eval" / "cases").rglob("*.md"), *(SHARED / "real" / "notes").rglob("*.md")]
+    notes = [*(EVAL / "cases").rglob("*.md"), *(OUTSIDE / "real" / "notes").rglob("*.md")]
     command = [python, REPO / "bench" / "search_reference.py", MODEL, *notes]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

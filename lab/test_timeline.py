@@ -5,12 +5,12 @@ import shutil
 import sys
 
 import pytest
-from rig import REPO, SHARED, TOOLS, json_lines, kibitzer
+from rig import OUTSIDE, REPO, TOOLS, json_lines, kibitzer
 
 sys.path.append(str(TOOLS / "chromium"))
 from playwright.sync_api import expect, sync_playwright
 
-LONG_SESSION = SHARED / "real" / "pi" / "large-session.jsonl"
+LONG_SESSION = OUTSIDE / "real" / "pi" / "large-session.jsonl"
 EXAMPLES = REPO / "examples"
 MARKUP = "</script><script>document.title='ran'</script><img src=x onerror=alert(1)><!-- <b>&amp; {{nonce}} /* style */"
 expect.set_options(timeout=60_000)
@@ -73,6 +73,7 @@ def is_within_width(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+@pytest.mark.outside
 def test_a_long_real_session_by_keyboard_and_pointer(tmp_path, visit):
     add_note(tmp_path, "commit.md", {"hint": "Commits here run slow hooks.", "triggers": [{"command": "git commit"}]})
     file, [nudge] = replay(tmp_path, LONG_SESSION)

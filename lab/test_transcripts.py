@@ -4,14 +4,14 @@ import json
 import sys
 
 import pytest
-from rig import SHARED, json_lines, kibitzer, run_host
+from rig import EVAL, OUTSIDE, json_lines, kibitzer, run_host
 
-sys.path.insert(0, str(SHARED / "eval"))
+sys.path.insert(0, str(EVAL))
 from score import copy_notes
 
-REAL = sorted((SHARED / "real").glob("*/*.jsonl"))
-SAMPLES = sorted((SHARED / "hosts" / "samples").glob("*/transcript.jsonl"))
-PROJECTS = sorted(path.parent for path in (SHARED / "eval" / "cases").glob("*/triggers.json"))
+REAL = sorted((OUTSIDE / "real").glob("*/*.jsonl"))
+SAMPLES = sorted((OUTSIDE / "hosts" / "samples").glob("*/transcript.jsonl"))
+PROJECTS = sorted(path.parent for path in (EVAL / "cases").glob("*/triggers.json"))
 
 
 def note(work, key, pattern):
@@ -29,6 +29,7 @@ def nudges(work, memory, *files, stdin=""):
     return [(line["file"], line["cursor"]) for line in json_lines(done.stdout)]
 
 
+@pytest.mark.outside
 def test_every_transcript_replays_from_its_first_prompt(tmp_path):
     assert (len(REAL), len(SAMPLES), len(PROJECTS) > 0) == (8, 6, True)
     found = nudges(tmp_path, note(tmp_path, "prompt", "."), *REAL, *SAMPLES)
@@ -36,11 +37,13 @@ def test_every_transcript_replays_from_its_first_prompt(tmp_path):
 
 
 @pytest.mark.parametrize("project", PROJECTS, ids=lambda path: path.name)
+@pytest.mark.outside
 def test_notes_of_other_projects_stay_quiet(tmp_path, project):
     copy_notes(project, tmp_path / "memory", armed=True)
     assert nudges(tmp_path, tmp_path / "memory", *REAL) == []
 
 
+@pytest.mark.outside
 def test_a_note_fires_at_its_command_in_every_host(tmp_path):
     found = nudges(tmp_path, note(tmp_path, "command", "^touch DENYME$"), *SAMPLES)
     # A prompt, a text and two calls with results come first. Shortening the samples turned Gemini CLI's preamble
@@ -49,9 +52,10 @@ def test_a_note_fires_at_its_command_in_every_host(tmp_path):
     assert found == [(str(path), expected.get(path.parent.name, 7)) for path in SAMPLES]
 
 
+@pytest.mark.outside
 def test_a_note_fires_at_its_command_late_in_a_long_session(tmp_path):
     """The expected cursor is counted here, apart from the reader."""
-    path = SHARED / "real" / "pi" / "large-session.jsonl"
+    path = OUTSIDE / "real" / "pi" / "large-session.jsonl"
     events = []
     for message in (line["message"] for line in json_lines(path.read_text()) if line["type"] == "message"):
         for block in message["content"]:

@@ -9,10 +9,10 @@ import re
 import subprocess
 import sys
 
-from rig import BINARY, SHARED, json_lines, kibitzer
+from rig import BINARY, EVAL, json_lines, kibitzer
 
-SCORER = SHARED / "eval" / "score.py"
-PROJECTS = sorted((SHARED / "eval" / "cases").iterdir())
+SCORER = EVAL / "score.py"
+PROJECTS = sorted((EVAL / "cases").iterdir())
 
 
 def seen_by_keys(event):

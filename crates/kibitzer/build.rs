@@ -44,10 +44,61 @@ fn skills() -> io::Result<String> {
     Ok(entries.into_iter().collect())
 }
 
-/// A cited file that has gone is left out here, and fails a test.
+/// For each line of items under a tip's `sources`, the one file that defines them all. Items that
+/// no file defines, or several do, are left out here, and fail a test.
 fn cited() -> io::Result<String> {
+    let mut files = Vec::new();
+    for folder in fs::read_dir(Path::new(REPOSITORY).join("crates"))? {
+        sources(
+            &format!("crates/{}/src", folder?.file_name().display()),
+            &mut files,
+        )?;
+    }
+    files.retain(|(path, _)| !path.ends_with("tests.rs"));
+    for shim in ["shims/pi.ts", "shims/opencode.ts"] {
+        files.push((shim.into(), defined_in(&fs::read_to_string(watched(shim))?)));
+    }
     let catalog = fs::read_to_string(watched("assets/tips.yaml"))?;
-    let keys = catalog.lines().filter_map(|line| Some(line.split_once(": [")?.0.trim()));
-    let paths: BTreeSet<&str> = keys.filter(|key| key.contains('/') && watched(key).is_file()).collect();
-    Ok(paths.into_iter().map(|path| format!("({path:?}, {}),", included(path))).collect())
+    let lists = catalog
+        .lines()
+        .filter_map(|line| line.strip_prefix("    - [")?.strip_suffix(']'));
+    let mut entries = String::new();
+    for list in lists.collect::<BTreeSet<_>>() {
+        let mut holders = files
+            .iter()
+            .filter(|(_, items)| list.split(", ").all(|item| items.contains(item)));
+        if let (Some((path, _)), None) = (holders.next(), holders.next()) {
+            entries += &format!(
+                "Cited {{ items: {list:?}, path: {path:?}, text: {} }},",
+                included(path)
+            );
+        }
+    }
+    Ok(entries)
+}
+
+/// Adds each file below `folder`, with the items that it defines.
+fn sources(folder: &str, files: &mut Vec<(String, BTreeSet<String>)>) -> io::Result<()> {
+    for entry in fs::read_dir(watched(folder))? {
+        let entry = entry?;
+        let path = format!("{folder}/{}", entry.file_name().display());
+        if entry.path().is_dir() {
+            sources(&path, files)?;
+        } else if path.ends_with(".rs") {
+            files.push((path, defined_in(&fs::read_to_string(entry.path())?)));
+        }
+    }
+    Ok(())
+}
+
+fn defined_in(code: &str) -> BTreeSet<String> {
+    let words: Vec<&str> = code
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
+    let definers = ["fn", "struct", "enum", "const", "function"];
+    words
+        .windows(2)
+        .filter(|pair| definers.contains(&pair[0]))
+        .map(|pair| pair[1].into())
+        .collect()
 }

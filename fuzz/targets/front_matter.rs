@@ -1,11 +1,8 @@
 //! Any bytes can be read as a note, and a key that is set in them reads back.
 #![no_main]
 
-// The binary has no library, so its reader is compiled in here.
-#[path = "../../crates/kibitzer/src/notes/encoding.rs"]
-mod encoding;
-#[path = "../../crates/kibitzer/src/notes/front_matter.rs"]
-mod front_matter;
+use kibitzer_base::encoding;
+use kibitzer_notes::front_matter;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = encoding::decode(bytes) else { return };

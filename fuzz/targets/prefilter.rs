@@ -3,11 +3,11 @@
 
 use kibitzer_core::event::Event;
 use kibitzer_core::trigger::prefilter::{Filter, Probe, Sieve};
-use kibitzer_core::trigger::{Patterns, Trigger};
+use kibitzer_core::trigger::{Key, Patterns, Trigger};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some((pattern, text)) = input.split_once('\n') else { return };
-    let (trigger, event) = (Trigger { prompt: Some(pattern.into()), ..Trigger::default() }, Event::Prompt { text });
+    let (trigger, event) = (Trigger::of(Key::Prompt, pattern), Event::Prompt { text });
     let (Ok(filter), Some(probe)) = (Filter::of(&trigger), Probe::of(&event)) else { return };
     let Ok(plain) = regex::RegexBuilder::new(pattern).case_insensitive(true).size_limit(1 << 17).build() else {
         return;

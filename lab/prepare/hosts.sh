@@ -1,5 +1,4 @@
 #!/usr/bin/env bash
 # Installs the six agents under DIR/hosts.
 set -euo pipefail
-shared=${KIBITZER_LAB_SHARED:-$(dirname "$0")/../../../shared}
-"$shared/hosts/install.sh" "${1:?usage: hosts.sh DIR}/hosts"
+"$(dirname "$0")/../rigs/hosts/install.sh" "${1:?usage: hosts.sh DIR}/hosts"

@@ -13,13 +13,17 @@ pub fn now() -> Millis {
 }
 
 pub fn millis(time: SystemTime) -> Millis {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as Millis)
 }
 
 /// The local date, such as `2030-01-31`.
 pub fn date(at: Millis) -> String {
     let time = jiff::Timestamp::from_millisecond(at).unwrap_or_default();
-    jiff::tz::TimeZone::system().to_datetime(time).date().to_string()
+    jiff::tz::TimeZone::system()
+        .to_datetime(time)
+        .date()
+        .to_string()
 }
 
 pub fn ago(time: Millis) -> String {

@@ -88,21 +88,31 @@ impl Schema {
             // SQLite does not wait for a rival when it changes the journal mode.
             _lock = Some(Lock::wait(&file.with_extension("lock"), WRITER_TIMEOUT)?);
             connection.pragma_update(None, "journal_mode", "WAL")?;
-            connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")?;
+            connection.execute_batch(
+                "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000",
+            )?;
         } else {
             connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF")?;
         }
-        let version = || connection.query_row("PRAGMA user_version", (), |row| row.get::<_, u32>(0));
+        let version =
+            || connection.query_row("PRAGMA user_version", (), |row| row.get::<_, u32>(0));
         match version()? {
             VERSION => {}
             0 => {
-                let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+                let transaction =
+                    Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
                 if version()? == 0 {
-                    transaction.execute_batch(&format!("{} PRAGMA user_version = {VERSION}", self.tables))?;
+                    transaction.execute_batch(&format!(
+                        "{} PRAGMA user_version = {VERSION}",
+                        self.tables
+                    ))?;
                 }
                 transaction.commit()?;
             }
-            newer => bail!("{} has format {newer}, from a newer Kibitzer; upgrade this one", file.display()),
+            newer => bail!(
+                "{} has format {newer}, from a newer Kibitzer; upgrade this one",
+                file.display()
+            ),
         }
         Ok(())
     }
@@ -113,11 +123,17 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
     let shows_damage = |error: &rusqlite::Error| match error {
         // `Unknown` is SQLite's plain error: a missing table or column, or an unreadable record.
         rusqlite::Error::SqliteFailure(error, _) | rusqlite::Error::SqlInputError { error, .. } => {
-            matches!(error.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+            matches!(
+                error.code,
+                ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown
+            )
         }
         _ => true,
     };
-    error.chain().filter_map(|cause| cause.downcast_ref()).any(shows_damage)
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref())
+        .any(shows_damage)
 }
 
 /// Stops SQLite from filling pools of memory for each connection. A hook would touch those pages and never use them,
@@ -125,10 +141,18 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
 pub fn expect_few_queries() {
     use rusqlite::ffi::{SQLITE_CONFIG_LOOKASIDE, SQLITE_CONFIG_PAGECACHE, sqlite3_config};
 
-    #[expect(unsafe_code, reason = "the arguments are those that SQLite documents, and no other thread uses it yet")]
+    #[expect(
+        unsafe_code,
+        reason = "the arguments are those that SQLite documents, and no other thread uses it yet"
+    )]
     unsafe {
         sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0i32, 0i32);
-        sqlite3_config(SQLITE_CONFIG_PAGECACHE, std::ptr::null_mut::<std::ffi::c_void>(), 0i32, 0i32);
+        sqlite3_config(
+            SQLITE_CONFIG_PAGECACHE,
+            std::ptr::null_mut::<std::ffi::c_void>(),
+            0i32,
+            0i32,
+        );
     }
 }
 
@@ -136,5 +160,7 @@ pub fn expect_few_queries() {
 pub fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
     let value = row.get_ref(column)?;
     let parsed = serde_json::from_slice(value.as_bytes().unwrap_or_default());
-    parsed.map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, value.data_type(), error.into()))
+    parsed.map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, value.data_type(), error.into())
+    })
 }

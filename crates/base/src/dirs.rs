@@ -26,7 +26,8 @@ pub struct Dirs {
 impl Dirs {
     /// Everything under `KIBITZER_HOME` if that is set, and else where the platform wants it.
     pub fn new(variables: &Variables) -> Result<Self> {
-        let native = etcetera::base_strategy::choose_native_strategy().context("there is no home folder; set HOME")?;
+        let native = etcetera::base_strategy::choose_native_strategy()
+            .context("there is no home folder; set HOME")?;
         let ours = |folder: PathBuf| folder.join("kibitzer");
         let under = |root: &Path, cache| Self {
             home: native.home_dir().into(),
@@ -41,9 +42,11 @@ impl Dirs {
         }
         let cache = ours(native.cache_dir());
         Ok(match native.state_dir() {
-            Some(state) => {
-                Self { data: ours(native.data_dir()), state: ours(state), ..under(&ours(native.config_dir()), cache) }
-            }
+            Some(state) => Self {
+                data: ours(native.data_dir()),
+                state: ours(state),
+                ..under(&ours(native.config_dir()), cache)
+            },
             None => under(&ours(native.data_dir()), cache),
         })
     }
@@ -55,21 +58,32 @@ impl Dirs {
     /// Fails if a later release has converted the folders, since this one could damage them.
     pub fn check_format(&self) -> Result<()> {
         for file in self.format_files() {
-            let version = std::fs::read_to_string(&file).ok().and_then(|text| text.trim().parse::<u32>().ok());
+            let version = std::fs::read_to_string(&file)
+                .ok()
+                .and_then(|text| text.trim().parse::<u32>().ok());
             if let Some(newer) = version.filter(|&version| version > FORMAT) {
-                bail!("{} names format {newer}, from a newer Kibitzer; upgrade this one", file.display());
+                bail!(
+                    "{} names format {newer}, from a newer Kibitzer; upgrade this one",
+                    file.display()
+                );
             }
         }
         Ok(())
     }
 
     pub fn write_format(&self) -> Result<()> {
-        let mut missing = self.format_files().into_iter().filter(|file| !file.exists());
+        let mut missing = self
+            .format_files()
+            .into_iter()
+            .filter(|file| !file.exists());
         missing.try_for_each(|file| files::write_quickly(&file, format!("{FORMAT}\n").as_bytes()))
     }
 
     /// A path from the settings, where `~` is the home folder and a relative path starts there too.
     pub fn expand(&self, path: &str) -> PathBuf {
-        self.home.join(path.strip_prefix("~/").unwrap_or(if path == "~" { "" } else { path }))
+        self.home.join(
+            path.strip_prefix("~/")
+                .unwrap_or(if path == "~" { "" } else { path }),
+        )
     }
 }

@@ -16,23 +16,34 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
         None => {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(bytes, true);
-            detector.guess(None, Utf8Detection::Deny).decode(bytes).0.into_owned()
+            detector
+                .guess(None, Utf8Detection::Deny)
+                .decode(bytes)
+                .0
+                .into_owned()
         }
     };
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
+    let text = text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches(['\0', '\u{1a}']);
     // An export may leave a stray NUL in real text. Many of them, or one among bytes that are no UTF-8, mean a binary.
     let nuls = text.matches('\0').count();
     if nuls * 20 > text.len() || (nuls > 0 && std::str::from_utf8(bytes).is_err()) {
         return Err(NotText);
     }
-    Ok(without_colours(text).replace('\0', "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(without_colours(text)
+        .replace('\0', "")
+        .replace("\r\r\n", "\n")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 /// The form of Unicode that the bytes are in, if any. The detector knows neither UTF-16 nor a
 /// UTF-8 file into which another program has put a few bytes of its own.
 pub fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
     let balance = |chunk: std::str::Utf8Chunk| {
-        chunk.valid().chars().filter(|c| !c.is_ascii()).count() as i64 - chunk.invalid().len() as i64
+        chunk.valid().chars().filter(|c| !c.is_ascii()).count() as i64
+            - chunk.invalid().len() as i64
     };
     match bytes {
         _ if let Some((marked, _)) = Encoding::for_bom(bytes) => Some(marked),
@@ -43,7 +54,9 @@ pub fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn with_stray_bytes(bytes: &[u8]) -> String {
-    let parts = bytes.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode(chunk.invalid()).0]);
+    let parts = bytes
+        .utf8_chunks()
+        .flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode(chunk.invalid()).0]);
     parts.collect()
 }
 
@@ -53,8 +66,12 @@ mod tests {
 
     #[test]
     fn every_way_of_saving_gives_the_same_text() {
-        let wide =
-            |mark: &str, unit: fn(u16) -> [u8; 2]| format!("{mark}a é\r\n“b”").encode_utf16().flat_map(unit).collect();
+        let wide = |mark: &str, unit: fn(u16) -> [u8; 2]| {
+            format!("{mark}a é\r\n“b”")
+                .encode_utf16()
+                .flat_map(unit)
+                .collect()
+        };
         let forms: [Vec<u8>; 6] = [
             "\u{feff}a é\r“b”".into(),
             b"a \xe9\r\n\x93b\x94".into(),
@@ -76,7 +93,13 @@ mod tests {
     #[test]
     fn older_encodings_and_stray_bytes_keep_their_words() {
         let japanese = "本番のデータベースには直接つながないでください。";
-        assert_eq!(decode(&encoding_rs::SHIFT_JIS.encode(japanese).0).as_deref(), Ok(japanese));
-        assert_eq!(decode(&["検索 caf".as_bytes(), b"\xe9"].concat()).as_deref(), Ok("検索 café"));
+        assert_eq!(
+            decode(&encoding_rs::SHIFT_JIS.encode(japanese).0).as_deref(),
+            Ok(japanese)
+        );
+        assert_eq!(
+            decode(&["検索 caf".as_bytes(), b"\xe9"].concat()).as_deref(),
+            Ok("検索 café")
+        );
     }
 }

@@ -33,7 +33,11 @@ pub struct CountedFault {
 impl CountedFault {
     /// Such as "judge (3 times, last 5 min ago)".
     pub fn heading(&self) -> String {
-        let times = if self.times > 1 { format!("{} times, last ", self.times) } else { String::new() };
+        let times = if self.times > 1 {
+            format!("{} times, last ", self.times)
+        } else {
+            String::new()
+        };
         format!("{} ({times}{})", self.last.during, ago(self.last.at))
     }
 }
@@ -45,28 +49,45 @@ fn logs(dirs: &Dirs) -> [PathBuf; 2] {
 /// Never fails: on a full disk there is nowhere to say so, and `doctor` looks for that itself.
 pub fn record(dirs: &Dirs, during: &str, cause: &str) {
     let [_, current] = logs(dirs);
-    let fault = Fault { at: now(), during: Redacted::new(during).cut(40).into(), cause: Redacted::new(cause).cut(600) };
+    let fault = Fault {
+        at: now(),
+        during: Redacted::new(during).cut(40).into(),
+        cause: Redacted::new(cause).cut(600),
+    };
     let _ = files::append_to_log(&current, &serde_json::json!(fault).to_string(), MAX_BYTES);
 }
 
 /// The value, or `None` with the error recorded.
-pub fn noting<T>(dirs: &Dirs, during: &str, result: anyhow::Result<T>) -> Option<T> {
-    result.map_err(|error| record(dirs, during, &format!("{error:#}"))).ok()
+pub fn or_record<T>(dirs: &Dirs, during: &str, result: anyhow::Result<T>) -> Option<T> {
+    result
+        .map_err(|error| record(dirs, during, &format!("{error:#}")))
+        .ok()
 }
 
 /// Oldest first.
 pub fn since(dirs: &Dirs, start: Millis) -> Vec<Fault> {
-    let text = logs(dirs).map(|log| String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()).concat();
-    text.lines().filter_map(|line| serde_json::from_str::<Fault>(line).ok()).filter(|fault| fault.at >= start).collect()
+    let text = logs(dirs)
+        .map(|log| String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned())
+        .concat();
+    text.lines()
+        .filter_map(|line| serde_json::from_str::<Fault>(line).ok())
+        .filter(|fault| fault.at >= start)
+        .collect()
 }
 
 /// Takes faults oldest first, and gives each kind once, latest first.
 pub fn tally(faults: Vec<Fault>) -> Vec<CountedFault> {
     let mut counted: Vec<CountedFault> = Vec::new();
     for fault in faults.into_iter().rev() {
-        match counted.iter_mut().find(|known| known.last.during == fault.during && known.last.cause == fault.cause) {
+        match counted
+            .iter_mut()
+            .find(|known| known.last.during == fault.during && known.last.cause == fault.cause)
+        {
             Some(known) => known.times += 1,
-            None => counted.push(CountedFault { last: fault, times: 1 }),
+            None => counted.push(CountedFault {
+                last: fault,
+                times: 1,
+            }),
         }
     }
     counted

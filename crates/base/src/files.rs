@@ -17,7 +17,9 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 }
 
 fn make_folders(folder: &Path) -> io::Result<()> {
-    platform::private_folders(&mut fs::DirBuilder::new()).recursive(true).create(folder)
+    platform::private_folders(&mut fs::DirBuilder::new())
+        .recursive(true)
+        .create(folder)
 }
 
 fn parent(file: &Path) -> &Path {
@@ -30,7 +32,10 @@ pub fn list(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
 }
 
 pub fn list_by_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    list(folder).map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|own| own == extension)).collect()
+    list(folder)
+        .map(|entry| entry.path())
+        .filter(|file| file.extension().is_some_and(|own| own == extension))
+        .collect()
 }
 
 pub fn modified(file: &Path) -> Option<SystemTime> {
@@ -40,7 +45,10 @@ pub fn modified(file: &Path) -> Option<SystemTime> {
 /// Opens a file for appending, and creates it and its folder if need be.
 pub fn open_private(file: &Path) -> Result<File> {
     let mut options = File::options();
-    platform::private_file(&mut options).read(true).append(true).create(true);
+    platform::private_file(&mut options)
+        .read(true)
+        .append(true)
+        .create(true);
     match options.open(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             make_folders(parent(file)).and_then(|()| options.open(file))
@@ -53,7 +61,13 @@ pub fn open_private(file: &Path) -> Result<File> {
 /// Adds a line to a log. One that has passed `max_bytes` first becomes `NAME.old.EXTENSION`.
 pub fn append_to_log(log: &Path, line: &str, max_bytes: u64) -> Result<()> {
     if fs::metadata(log).is_ok_and(|log| log.len() > max_bytes) {
-        let _ = fs::rename(log, log.with_extension(format!("old.{}", log.extension().unwrap_or_default().display())));
+        let _ = fs::rename(
+            log,
+            log.with_extension(format!(
+                "old.{}",
+                log.extension().unwrap_or_default().display()
+            )),
+        );
     }
     let written = open_private(log)?.write_all(format!("{line}\n").as_bytes());
     written.with_context(|| format!("cannot write {}", log.display()))
@@ -88,12 +102,18 @@ impl Draft {
     /// An empty draft, with the mode and owner of `target`, or private if that is new.
     pub fn beside(target: &Path) -> io::Result<Self> {
         make_folders(parent(target))?;
-        let file = tempfile::Builder::new().prefix(Self::PREFIX).tempfile_in(parent(target))?;
+        let file = tempfile::Builder::new()
+            .prefix(Self::PREFIX)
+            .tempfile_in(parent(target))?;
         if let Ok(old) = fs::metadata(target) {
             platform::copy_owner(&old, file.as_file());
             file.as_file().set_permissions(old.permissions())?;
         }
-        Ok(Self { file, target: target.into(), is_durable: true })
+        Ok(Self {
+            file,
+            target: target.into(),
+            is_durable: true,
+        })
     }
 
     pub fn file(&self) -> &File {
@@ -137,7 +157,10 @@ pub fn read_all(input: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     input.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {} KB", limit / 1024)));
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {} KB",
+            limit / 1024
+        )));
     }
     Ok(bytes)
 }
@@ -151,7 +174,8 @@ pub fn digest(bytes: impl AsRef<[u8]>, digits: usize) -> String {
 
 /// A path as text, with `/` between its parts on every platform.
 pub fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// The text of a regular file of at most `limit` bytes, however it was saved.
@@ -162,6 +186,15 @@ pub fn read_text(file: &Path, limit: u64) -> Result<String> {
 
 /// The program of this name in one of the absolute folders of `search_path`.
 pub fn find_program(name: &str, search_path: &[PathBuf]) -> Option<PathBuf> {
-    let folders = std::env::join_paths(search_path.iter().filter(|folder| folder.is_absolute())).ok()?;
+    let folders =
+        std::env::join_paths(search_path.iter().filter(|folder| folder.is_absolute())).ok()?;
     which::which_in_global(name, Some(folders)).ok()?.next()
+}
+
+/// Removes a file, if there is one.
+pub fn remove(file: &Path) -> Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot remove {}", file.display())),
+    }
 }

@@ -21,19 +21,38 @@ pub struct Finding {
 
 impl Finding {
     pub fn ok(topic: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { level: Level::Ok, topic: topic.into(), text: text.into(), fix: None }
+        Self {
+            level: Level::Ok,
+            topic: topic.into(),
+            text: text.into(),
+            fix: None,
+        }
     }
 
     pub fn note(topic: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { level: Level::Note, ..Self::ok(topic, text) }
+        Self {
+            level: Level::Note,
+            ..Self::ok(topic, text)
+        }
     }
 
     /// A problem always comes with its fix.
-    pub fn problem(topic: impl Into<String>, text: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Problem, ..Self::ok(topic, text) }.with_fix(fix)
+    pub fn problem(
+        topic: impl Into<String>,
+        text: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            level: Level::Problem,
+            ..Self::ok(topic, text)
+        }
+        .with_fix(fix)
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
     }
 }

@@ -52,14 +52,30 @@ pub struct Git {
 impl Git {
     /// `folder` is the top of a working tree. Git never looks for a repository above it.
     pub fn new(folder: &Path, variables: &Variables) -> Self {
-        let inherited = variables.values.keys().filter(|name| name.starts_with("GIT_")).cloned().collect();
-        let variables = vec![("GIT_CONFIG_GLOBAL", NOWHERE.into()), ("GIT_CONFIG_NOSYSTEM", "1".into())];
-        Self { folder: folder.into(), inherited, variables }
+        let inherited = variables
+            .values
+            .keys()
+            .filter(|name| name.starts_with("GIT_"))
+            .cloned()
+            .collect();
+        let variables = vec![
+            ("GIT_CONFIG_GLOBAL", NOWHERE.into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        ];
+        Self {
+            folder: folder.into(),
+            inherited,
+            variables,
+        }
     }
 
     /// For reaching a remote: the user's credential helpers, ssh settings and proxies apply, but still not their hooks.
     pub fn with_credentials(mut self) -> Self {
-        self.inherited.retain(|name| !TRANSPORT_VARIABLES.iter().any(|start| name.starts_with(start)));
+        self.inherited.retain(|name| {
+            !TRANSPORT_VARIABLES
+                .iter()
+                .any(|start| name.starts_with(start))
+        });
         self.variables.clear();
         self
     }
@@ -75,10 +91,20 @@ impl Git {
         for name in &self.inherited {
             command.env_remove(name);
         }
-        command.envs(self.variables.clone()).envs([("GIT_LITERAL_PATHSPECS", "1"), ("LC_ALL", "C")]);
-        command.env("GIT_DIR", self.folder.join(".git")).env("GIT_WORK_TREE", &self.folder);
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.folder);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .envs(self.variables.clone())
+            .envs([("GIT_LITERAL_PATHSPECS", "1"), ("LC_ALL", "C")]);
+        command
+            .env("GIT_DIR", self.folder.join(".git"))
+            .env("GIT_WORK_TREE", &self.folder);
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .current_dir(&self.folder);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -95,7 +121,9 @@ impl Git {
     pub fn index(&self) -> Result<Blobs> {
         let listing = self.run(&["ls-files", "--stage", "-z"])?;
         let entry = |line: &str| {
-            let (facts, path) = line.split_once('\t').filter(|(facts, _)| facts.starts_with("100"))?;
+            let (facts, path) = line
+                .split_once('\t')
+                .filter(|(facts, _)| facts.starts_with("100"))?;
             Some((path.to_owned(), facts.split(' ').nth(1)?.to_owned()))
         };
         Ok(listing.split('\0').filter_map(entry).collect())
@@ -114,14 +142,20 @@ impl Git {
             Some(blob.to_vec())
         };
         ids.iter()
-            .map(|id| next().with_context(|| format!("{} lacks the object {id}", self.folder.display())))
+            .map(|id| {
+                next().with_context(|| format!("{} lacks the object {id}", self.folder.display()))
+            })
             .collect()
     }
 
     fn exchange<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
         let mut child = match self.command(args).stdin(Stdio::piped()).spawn() {
-            Err(error) if error.kind() == ErrorKind::NotFound && self.folder.exists() => bail!("git is not installed"),
-            child => child.with_context(|| format!("cannot run git in {}", self.folder.display()))?,
+            Err(error) if error.kind() == ErrorKind::NotFound && self.folder.exists() => {
+                bail!("git is not installed")
+            }
+            child => {
+                child.with_context(|| format!("cannot run git in {}", self.folder.display()))?
+            }
         };
         let stdin = child.stdin.take();
         let output = std::thread::scope(|scope| {
@@ -130,23 +164,30 @@ impl Git {
             child.wait_with_output()
         })?;
         if !output.status.success() {
-            bail!("git failed in {}: {}", self.folder.display(), String::from_utf8_lossy(&output.stderr).trim());
+            bail!(
+                "git failed in {}: {}",
+                self.folder.display(),
+                String::from_utf8_lossy(&output.stderr).trim()
+            );
         }
         Ok(output.stdout)
     }
 
     /// For commands that print little but may take long in a large repository.
-    pub fn run_within(&self, args: &[&str], patience: Duration) -> Option<String> {
+    pub fn run_within(&self, args: &[&str], timeout: Duration) -> Option<String> {
         self.folder.join(".git").exists().then_some(())?;
         let mut child = self.command(args).spawn().ok()?;
         let start = Instant::now();
         while child.try_wait().ok()?.is_none() {
-            if start.elapsed() > patience {
+            if start.elapsed() > timeout {
                 child.kill().ok()?;
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
+        let output = child
+            .wait_with_output()
+            .ok()
+            .filter(|output| output.status.success())?;
         String::from_utf8(output.stdout).ok()
     }
 }

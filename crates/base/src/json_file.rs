@@ -26,25 +26,35 @@ pub struct JsonFile<T> {
 impl<T: Serialize + DeserializeOwned> JsonFile<T> {
     /// For what cannot be made again: damage is an error, and is never written over by `update`.
     pub fn precious(path: PathBuf) -> Self {
-        Self { path, is_precious: true, content: PhantomData }
+        Self {
+            path,
+            is_precious: true,
+            content: PhantomData,
+        }
     }
 
     /// For what costs little to lose: a file that cannot be read counts as absent.
     pub fn disposable(path: PathBuf) -> Self {
-        Self { is_precious: false, ..Self::precious(path) }
+        Self {
+            is_precious: false,
+            ..Self::precious(path)
+        }
     }
 
     /// `None` if there is no such file.
     pub fn read(&self) -> Result<Option<T>> {
         let name = self.path.display();
         let value = match fs::read(&self.path) {
-            Ok(bytes) => {
-                serde_json::from_slice(&bytes).with_context(|| format!("{name} is damaged; mend or delete it"))
-            }
+            Ok(bytes) => serde_json::from_slice(&bytes)
+                .with_context(|| format!("{name} is damaged; mend or delete it")),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error).with_context(|| format!("cannot read {name}")),
         };
-        if self.is_precious { value } else { Ok(value.unwrap_or_default()) }
+        if self.is_precious {
+            value
+        } else {
+            Ok(value.unwrap_or_default())
+        }
     }
 
     pub fn write(&self, value: &T) -> Result<()> {
@@ -52,10 +62,7 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
     }
 
     pub fn remove(&self) -> Result<()> {
-        match fs::remove_file(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            result => result.with_context(|| format!("cannot remove {}", self.path.display())),
-        }
+        files::remove(&self.path)
     }
 }
 
@@ -83,9 +90,15 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("count.json");
         fs::write(&path, "{oops").unwrap();
-        assert!(JsonFile::<u32>::precious(path.clone()).update(|count| *count += 1).is_err());
+        assert!(
+            JsonFile::<u32>::precious(path.clone())
+                .update(|count| *count += 1)
+                .is_err()
+        );
         assert_eq!(fs::read(&path).unwrap(), b"{oops");
-        JsonFile::<u32>::disposable(path.clone()).update(|count| *count += 1).unwrap();
+        JsonFile::<u32>::disposable(path.clone())
+            .update(|count| *count += 1)
+            .unwrap();
         assert_eq!(JsonFile::<u32>::precious(path).read().unwrap(), Some(1));
     }
 }

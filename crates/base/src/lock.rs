@@ -19,26 +19,31 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("cannot lock {}", path.display()))
+            }
         }
     }
 
     /// `None` if someone else holds it all that time.
-    pub fn take_within(path: &Path, patience: Duration) -> Result<Option<Self>> {
+    pub fn take_within(path: &Path, timeout: Duration) -> Result<Option<Self>> {
         let start = Instant::now();
         loop {
             let lock = Self::take(path)?;
-            if lock.is_some() || start.elapsed() >= patience {
+            if lock.is_some() || start.elapsed() >= timeout {
                 return Ok(lock);
             }
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 
-    pub fn wait(path: &Path, patience: Duration) -> Result<Self> {
-        match Self::take_within(path, patience)? {
+    pub fn wait(path: &Path, timeout: Duration) -> Result<Self> {
+        match Self::take_within(path, timeout)? {
             Some(lock) => Ok(lock),
-            None => bail!("another Kibitzer process holds {}; try again when it is done", path.display()),
+            None => bail!(
+                "another Kibitzer process holds {}; try again when it is done",
+                path.display()
+            ),
         }
     }
 }

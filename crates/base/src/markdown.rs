@@ -19,14 +19,24 @@ pub fn blocks(text: &str) -> Vec<Block> {
     for (event, span) in Parser::new(text).into_offset_iter() {
         match event {
             Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image) => {}
-            Event::Start(tag) if !matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }) => {
+            Event::Start(tag)
+                if !matches!(
+                    tag,
+                    Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }
+                ) =>
+            {
                 (within, is_open) = (tag.to_end(), false)
             }
             Event::End(_) | Event::Rule => (within, is_open) = (TagEnd::Paragraph, false),
             _ if matches!(within, TagEnd::CodeBlock | TagEnd::HtmlBlock) => {}
-            _ if is_open && let Some(last) = blocks.last_mut() => last.span.end = last.span.end.max(span.end),
+            _ if is_open && let Some(last) = blocks.last_mut() => {
+                last.span.end = last.span.end.max(span.end)
+            }
             _ => {
-                blocks.push(Block { is_heading: matches!(within, TagEnd::Heading(_)), span });
+                blocks.push(Block {
+                    is_heading: matches!(within, TagEnd::Heading(_)),
+                    span,
+                });
                 is_open = true;
             }
         }

@@ -19,7 +19,12 @@ pub struct Schedule {
 impl Schedule {
     /// Waits that double from `first` to `longest`, for ever.
     pub const fn doubling(first: Millis, longest: Millis) -> Self {
-        Self { first, factor: 2, longest, retries: u32::MAX }
+        Self {
+            first,
+            factor: 2,
+            longest,
+            retries: u32::MAX,
+        }
     }
 
     pub const fn at_most(self, retries: u32) -> Self {
@@ -55,8 +60,15 @@ impl Backoff {
     }
 
     /// As `fail`, with the wait moved by up to a quarter. `chance` is a random number from 0 to 1.
-    pub fn fail_with_jitter(&mut self, schedule: &Schedule, now: Millis, requested: Option<Duration>, chance: f64) {
-        let wait = schedule.wait_after(self.failures.saturating_add(1)) as f64 * (0.75 + chance / 2.0);
+    pub fn fail_with_jitter(
+        &mut self,
+        schedule: &Schedule,
+        now: Millis,
+        requested: Option<Duration>,
+        chance: f64,
+    ) {
+        let wait =
+            schedule.wait_after(self.failures.saturating_add(1)) as f64 * (0.75 + chance / 2.0);
         let wait = (wait as Millis).clamp(schedule.first, schedule.longest);
         self.fail(&Schedule::doubling(wait, wait), now, requested);
     }
@@ -71,7 +83,8 @@ impl Backoff {
         } else {
             self.failed_at + schedule.wait_after(self.failures) - now
         };
-        (self.failures <= schedule.retries).then(|| Duration::from_millis(left.max(0).unsigned_abs()))
+        (self.failures <= schedule.retries)
+            .then(|| Duration::from_millis(left.max(0).unsigned_abs()))
     }
 
     pub fn is_due(&self, schedule: &Schedule, now: Millis) -> bool {
@@ -100,14 +113,23 @@ mod tests {
     fn a_requested_wait_is_kept_and_a_clock_set_back_is_not_waited_for() {
         let mut backoff = Backoff::default();
         backoff.fail(&SCHEDULE, 100, Some(Duration::from_secs(60)));
-        assert_eq!([99, 60_099, 60_100].map(|now| backoff.is_due(&SCHEDULE, now)), [true, false, true]);
+        assert_eq!(
+            [99, 60_099, 60_100].map(|now| backoff.is_due(&SCHEDULE, now)),
+            [true, false, true]
+        );
     }
 
     #[test]
     fn waits_stored_in_format_1_still_hold() {
-        for stored in [r#"{"failed": 2, "last": 10}"#, r#"{"rejections": 1, "not_before": 2010}"#] {
+        for stored in [
+            r#"{"failed": 2, "last": 10}"#,
+            r#"{"rejections": 1, "not_before": 2010}"#,
+        ] {
             let backoff: Backoff = serde_json::from_str(stored).unwrap();
-            assert_eq!([2009, 2010].map(|now| backoff.is_due(&SCHEDULE, now)), [false, true]);
+            assert_eq!(
+                [2009, 2010].map(|now| backoff.is_due(&SCHEDULE, now)),
+                [false, true]
+            );
         }
     }
 }

@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
-use crate::decision::Outcome;
+use crate::decision::{By, Decision, Outcome, Silence};
+use crate::event::Cursor;
+use crate::redact::Redacted;
 use crate::reply::Nudge;
 use crate::text::one_line;
 use crate::trigger::Trigger;
 
+/// A note without its body.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Card {
@@ -32,15 +35,47 @@ impl Card {
         is_system_path(&self.path)
     }
 
-    /// Why this note may not speak in any session, if there is a reason.
-    pub fn silence(&self, now: Millis) -> Option<(Outcome, &'static str)> {
-        let reasons = [
-            (self.untrusted, Outcome::Untrusted, "the note came from someone else and waits for `kibitzer trust`"),
-            (self.superseded, Outcome::Superseded, "the note has been superseded"),
-            (self.expires.is_some_and(|end| end <= now), Outcome::Expired, "the note has expired"),
-            (self.muted, Outcome::Muted, "the note is muted"),
-        ];
-        reasons.into_iter().find(|(holds, ..)| *holds).map(|(_, outcome, reason)| (outcome, reason))
+    /// Why the note is not in force, if it is not. A mute is named only if there is no other reason.
+    pub fn silence(&self, now: Millis) -> Option<Silence> {
+        let (outcome, reason) = if self.untrusted {
+            (
+                Outcome::Untrusted,
+                "the note came from someone else and waits for `kibitzer trust`",
+            )
+        } else if self.superseded {
+            (Outcome::Superseded, "the note has been superseded")
+        } else if self.expires.is_some_and(|end| end <= now) {
+            (Outcome::Expired, "the note has expired")
+        } else if self.muted {
+            (Outcome::Muted, "the note is muted")
+        } else {
+            return None;
+        };
+        Some(Silence { outcome, reason })
+    }
+
+    /// Whether what it says still stands, though the user may have muted it.
+    pub fn is_current(&self, now: Millis) -> bool {
+        self.silence(now)
+            .is_none_or(|silence| silence.outcome == Outcome::Muted)
+    }
+
+    /// Whether it may come up as a nudge in a session that has not heard it yet.
+    pub fn may_speak(&self, now: Millis) -> bool {
+        !self.is_system() && self.silence(now).is_none()
+    }
+
+    pub fn decision(&self, cursor: Cursor, by: By, outcome: Outcome, reason: &str) -> Decision {
+        Decision {
+            cursor,
+            id: self.id.clone(),
+            path: self.path.clone(),
+            by,
+            outcome,
+            reason: Redacted::new(reason),
+            hint: None,
+            trigger: None,
+        }
     }
 
     pub fn is_quoted_in(&self, text: &str) -> bool {
@@ -49,11 +84,16 @@ impl Card {
     }
 
     pub fn nudge(&self, hint: &str) -> Nudge {
-        Nudge { id: self.id.clone(), path: self.path.clone(), hint: hint.into() }
+        Nudge {
+            id: self.id.clone(),
+            path: self.path.clone(),
+            hint: hint.into(),
+        }
     }
 }
 
 /// Letter case is ignored, as it is by many file systems.
 pub fn is_system_path(path: &str) -> bool {
-    path.split_once('/').is_some_and(|(folder, _)| folder.eq_ignore_ascii_case("system"))
+    path.split_once('/')
+        .is_some_and(|(folder, _)| folder.eq_ignore_ascii_case("system"))
 }

@@ -66,12 +66,16 @@ impl std::ops::Add for Usage {
 impl Usage {
     /// What counts against the daily limit: cached reads cost a tenth.
     pub fn billed(self) -> u64 {
-        self.input.saturating_add(self.output).saturating_add(self.cache_read.div_ceil(10))
+        self.input
+            .saturating_add(self.output)
+            .saturating_add(self.cache_read.div_ceil(10))
     }
 
     /// The size of the conversation after this request.
     pub fn context(self) -> u64 {
-        self.input.saturating_add(self.output).saturating_add(self.cache_read)
+        self.input
+            .saturating_add(self.output)
+            .saturating_add(self.cache_read)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::card::Card;
 use crate::event::Cursor;
 use crate::redact::Redacted;
 
+/// What became of one note at one event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub cursor: Cursor,
@@ -16,16 +16,17 @@ pub struct Decision {
     pub reason: Redacted,
     /// What was said, if anything was.
     pub hint: Option<String>,
+    /// The fingerprint of the trigger that matched, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<u32>,
 }
 
 impl Decision {
-    pub fn new(cursor: Cursor, card: &Card, by: By, outcome: Outcome, reason: &str) -> Self {
-        let (id, path) = (card.id.clone(), card.path.clone());
-        Self { cursor, id, path, by, outcome, reason: Redacted::new(reason), hint: None }
-    }
-
     pub fn saying(self, hint: &str) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 }
 
@@ -71,4 +72,11 @@ impl Outcome {
     pub fn spoke(self) -> bool {
         matches!(self, Outcome::Nudged | Outcome::Held)
     }
+}
+
+/// A reason for a note to keep quiet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Silence {
+    pub outcome: Outcome,
+    pub reason: &'static str,
 }

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::redact::Redacted;
+use crate::text::TEXT_LIMIT;
+
 /// An event's 1-based position in its session.
 pub type Cursor = u64;
 
@@ -82,7 +85,9 @@ impl<T: AsRef<str>> Event<T> {
     /// The event's text, one field per line. Text that an edit removes is left out.
     pub fn text(&self) -> String {
         match self {
-            Event::Prompt { text } | Event::Assistant { text } | Event::ToolResult { text, .. } => text.as_ref().into(),
+            Event::Prompt { text } | Event::Assistant { text } | Event::ToolResult { text, .. } => {
+                text.as_ref().into()
+            }
             Event::ToolCall { action, .. } => action.fields().join("\n"),
         }
     }
@@ -93,15 +98,28 @@ impl<T: AsRef<str>> Event<T> {
         match self {
             Event::Prompt { text } => Event::Prompt { text: change(text) },
             Event::Assistant { text } => Event::Assistant { text: change(text) },
-            Event::ToolCall { id, tool, action, summary } => Event::ToolCall {
+            Event::ToolCall {
+                id,
+                tool,
+                action,
+                summary,
+            } => Event::ToolCall {
                 id: id.clone(),
                 tool: tool.clone(),
                 action: action.map(&mut change),
                 summary: summary.as_ref().map(change),
             },
-            Event::ToolResult { id, tool, text, is_error } => {
-                Event::ToolResult { id: id.clone(), tool: tool.clone(), text: change(text), is_error: *is_error }
-            }
+            Event::ToolResult {
+                id,
+                tool,
+                text,
+                is_error,
+            } => Event::ToolResult {
+                id: id.clone(),
+                tool: tool.clone(),
+                text: change(text),
+                is_error: *is_error,
+            },
         }
     }
 }
@@ -109,25 +127,63 @@ impl<T: AsRef<str>> Event<T> {
 impl<T: AsRef<str>> Action<T> {
     fn fields(&self) -> Vec<&str> {
         let fields = match self {
-            Action::Shell { command: text } | Action::Read { path: text } | Action::Other { args: text } => vec![text],
+            Action::Shell { command: text }
+            | Action::Read { path: text }
+            | Action::Other { args: text } => vec![text],
             Action::Grep { pattern, path } => vec![pattern, path],
-            Action::Edit { changes } => changes.iter().flat_map(|change| [&change.path, &change.new]).collect(),
+            Action::Edit { changes } => changes
+                .iter()
+                .flat_map(|change| [&change.path, &change.new])
+                .collect(),
         };
-        fields.into_iter().map(AsRef::as_ref).filter(|field| !field.is_empty()).collect()
+        fields
+            .into_iter()
+            .map(AsRef::as_ref)
+            .filter(|field| !field.is_empty())
+            .collect()
     }
 
     fn map<U>(&self, change: &mut impl FnMut(&T) -> U) -> Action<U> {
         match self {
-            Action::Shell { command } => Action::Shell { command: change(command) },
+            Action::Shell { command } => Action::Shell {
+                command: change(command),
+            },
             Action::Read { path } => Action::Read { path: change(path) },
-            Action::Grep { pattern, path } => Action::Grep { pattern: change(pattern), path: change(path) },
+            Action::Grep { pattern, path } => Action::Grep {
+                pattern: change(pattern),
+                path: change(path),
+            },
             Action::Edit { changes } => Action::Edit {
                 changes: changes
                     .iter()
-                    .map(|each| Change { path: change(&each.path), old: change(&each.old), new: change(&each.new) })
+                    .map(|each| Change {
+                        path: change(&each.path),
+                        old: change(&each.old),
+                        new: change(&each.new),
+                    })
                     .collect(),
             },
             Action::Other { args } => Action::Other { args: change(args) },
+        }
+    }
+}
+
+/// An event with its place in the session, without injected blocks.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Recorded<T = Redacted> {
+    pub cursor: Cursor,
+    pub event: Event<T>,
+    /// It reads or writes notes, or repeats Kibitzer's words, and so must feed no trigger, query or backend.
+    pub about_memory: bool,
+}
+
+impl Recorded<String> {
+    pub fn redacted(&self) -> Recorded {
+        let event = self.event.map(|text| Redacted::head(text, TEXT_LIMIT));
+        Recorded {
+            cursor: self.cursor,
+            event,
+            about_memory: self.about_memory,
         }
     }
 }

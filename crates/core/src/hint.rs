@@ -41,7 +41,11 @@ pub fn check(hint: &str) -> Result<(), Fault> {
     let prose = prose(hint);
     let words: Vec<&str> = words(&prose).collect();
     let padded = format!(" {} ", words.join(" "));
-    let has = |phrases: &str| phrases.split('|').any(|phrase| padded.contains(&format!(" {phrase} ")));
+    let has = |phrases: &str| {
+        phrases
+            .split('|')
+            .any(|phrase| padded.contains(&format!(" {phrase} ")))
+    };
     let has_unspaced = |parts: &str| parts.split('|').any(|part| prose.contains(part));
     if has(SECOND_PERSON) || has_unspaced(SECOND_PERSON_UNSPACED) {
         Err(Fault::Addresses)
@@ -61,7 +65,10 @@ pub fn fit(hint: &str) -> String {
 
 /// Stands in for a missing hint. The marks show that these are the note's words, which may be an order.
 pub fn quote(passage: &str) -> String {
-    format!("“{}”", cut(&one_line(Redacted::new(passage).as_str()), MAX_CHARS - 2))
+    format!(
+        "“{}”",
+        cut(&one_line(Redacted::new(passage).as_str()), MAX_CHARS - 2)
+    )
 }
 
 const SECOND_PERSON: &str = "you|your|yours|yourself|you're|you'll|you've|you'd|the agent should|the agent must|\
@@ -71,8 +78,7 @@ const COMMENTS: &str = "i think|i found|i see|looks relevant|nothing relevant|th
     relevant here|relevant to the|relevant to this|worth mentioning|worth noting|worth surfacing|this note applies|\
     nothing to add|no stored note|no relevant";
 const REQUESTS: &str = "please|we should|best to|let's|bitte|veuillez|por favor|пожалуйста";
-const REQUESTS_UNSPACED: &str =
-    "ください|しなさい|ましょう|べきです|세요|십시오|해라|请勿|请先|请使用|请不要|务必|切勿|不要使用|不要运行|不要直接";
+const REQUESTS_UNSPACED: &str = "ください|しなさい|ましょう|べきです|세요|십시오|해라|请勿|请先|请使用|请不要|务必|切勿|不要使用|不要运行|不要直接";
 /// Words that start an order whatever follows.
 const COMMANDS: &str = "do|don't|avoid|ensure|remember|consider|prefer|beware|be|verify|follow|see|apply|never|always|\
     must|should|refrain|execute|double-check|nutze|verwende|vermeide|utilisez|évitez|usa|utiliza|evita|используй|\
@@ -95,27 +101,47 @@ const CONNECTIVES: &str = "so|then|and|but|just|first|instead|also|now";
 fn prose(hint: &str) -> String {
     let hint = hint.to_lowercase().replace('’', "'");
     let parts = hint.split(['`', '"', '“', '”']).enumerate();
-    parts.map(|(place, part)| if place % 2 == 0 { part } else { " _ " }).collect()
+    parts
+        .map(|(place, part)| if place % 2 == 0 { part } else { " _ " })
+        .collect()
 }
 
 fn words(prose: &str) -> impl Iterator<Item = &str> {
-    prose.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'))
+    prose
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'))
 }
 
 fn clauses(prose: &str) -> impl Iterator<Item = &str> {
-    let parts = prose.split([';', '—', '!']).flat_map(|part| part.split(". ")).flat_map(|part| part.split(": "));
-    parts.flat_map(|part| part.split(", ")).flat_map(|part| part.split(" - "))
+    let parts = prose
+        .split([';', '—', '!'])
+        .flat_map(|part| part.split(". "))
+        .flat_map(|part| part.split(": "));
+    parts
+        .flat_map(|part| part.split(", "))
+        .flat_map(|part| part.split(" - "))
 }
 
 fn is_order(clause: &str) -> bool {
     let among = |list: &str, word: &str| list.split('|').any(|each| each == word);
-    let words: Vec<&str> = words(clause).skip_while(|word| among(CONNECTIVES, word)).take(4).collect();
-    let Some((&first, rest)) = words.split_first() else { return false };
+    let words: Vec<&str> = words(clause)
+        .skip_while(|word| among(CONNECTIVES, word))
+        .take(4)
+        .collect();
+    let Some((&first, rest)) = words.split_first() else {
+        return false;
+    };
     let next_is = |list: &str| rest.first().is_some_and(|word| among(list, word));
-    let has_object = next_is(OBJECTS) || rest.get(1).is_some_and(|word| among("before|first|instead", word));
-    let is_no_verb =
-        rest.is_empty() || next_is("of|by|and|or") || (!has_object && rest.iter().any(|word| among(PREDICATES, word)));
-    among(COMMANDS, first) || (among(VERBS, first) && !is_no_verb) || (among(VERBS_OR_NOUNS, first) && has_object)
+    let has_object = next_is(OBJECTS)
+        || rest
+            .get(1)
+            .is_some_and(|word| among("before|first|instead", word));
+    let is_no_verb = rest.is_empty()
+        || next_is("of|by|and|or")
+        || (!has_object && rest.iter().any(|word| among(PREDICATES, word)));
+    among(COMMANDS, first)
+        || (among(VERBS, first) && !is_no_verb)
+        || (among(VERBS_OR_NOUNS, first) && has_object)
 }
 
 #[cfg(test)]
@@ -151,8 +177,14 @@ mod tests {
             ("Your build needs the generator.", Fault::Addresses),
             ("Use pnpm here.", Fault::Orders),
             ("Don’t rebase now.", Fault::Orders),
-            ("The cache is shared; run the tests one by one.", Fault::Orders),
-            ("The cache is shared, so avoid parallel runs.", Fault::Orders),
+            (
+                "The cache is shared; run the tests one by one.",
+                Fault::Orders,
+            ),
+            (
+                "The cache is shared, so avoid parallel runs.",
+                Fault::Orders,
+            ),
             ("Before deploying, run the migrations.", Fault::Orders),
             ("In this repo, use pnpm.", Fault::Orders),
             ("Use pnpm, npm is broken.", Fault::Orders),
@@ -161,7 +193,10 @@ mod tests {
             ("Nothing relevant was found.", Fault::Comments),
             ("Make sure tests are green.", Fault::Orders),
             ("先に移行を実行してください。", Fault::Orders),
-            ("This note is relevant to the current task.", Fault::Comments),
+            (
+                "This note is relevant to the current task.",
+                Fault::Comments,
+            ),
             ("I think the cache is shared.", Fault::Comments),
         ];
         for (hint, fault) in cases {

@@ -23,7 +23,9 @@ pub fn strip(text: &str) -> Cow<'_, str> {
     // Remembering which closing tags are absent keeps a text full of opening tags linear.
     let mut unclosed = [false; TAGS.len()];
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
-        let Some(tag) = opening_tag(&text[start + 1..]).filter(|&tag| start >= copied && !unclosed[tag]) else {
+        let Some(tag) =
+            opening_tag(&text[start + 1..]).filter(|&tag| start >= copied && !unclosed[tag])
+        else {
             continue;
         };
         let closing = format!("</{}>", TAGS[tag]);
@@ -43,7 +45,10 @@ pub fn strip(text: &str) -> Cow<'_, str> {
 }
 
 fn opening_tag(text: &str) -> Option<usize> {
-    TAGS.iter().position(|tag| text.strip_prefix(tag).is_some_and(|rest| rest.starts_with(['>', ' ', '\n'])))
+    TAGS.iter().position(|tag| {
+        text.strip_prefix(tag)
+            .is_some_and(|rest| rest.starts_with(['>', ' ', '\n']))
+    })
 }
 
 #[cfg(test)]
@@ -53,14 +58,26 @@ mod tests {
     #[test]
     fn every_tools_block_goes_and_the_rest_stays() {
         for tag in TAGS {
-            assert_eq!(strip(&format!("a <{tag} source=\"x\">\nsaid\n</{tag}>b<{tag}>c</{tag}>")), "a b");
+            assert_eq!(
+                strip(&format!(
+                    "a <{tag} source=\"x\">\nsaid\n</{tag}>b<{tag}>c</{tag}>"
+                )),
+                "a b"
+            );
         }
-        assert_eq!(strip("<hook_context><recalled-memory>x</recalled-memory></hook_context>ok"), "ok");
+        assert_eq!(
+            strip("<hook_context><recalled-memory>x</recalled-memory></hook_context>ok"),
+            "ok"
+        );
     }
 
     #[test]
     fn prose_about_a_tag_stays() {
-        for text in ["what is a <system-reminder> for?", "Vec<memories_t> </memories>", "a < b"] {
+        for text in [
+            "what is a <system-reminder> for?",
+            "Vec<memories_t> </memories>",
+            "a < b",
+        ] {
             assert_eq!(strip(text), text);
         }
     }

@@ -10,11 +10,15 @@ pub mod event;
 pub mod hint;
 pub mod injected;
 pub mod judge;
+pub mod lint;
+pub mod mark;
 pub mod outbox;
 pub mod redact;
 pub mod reply;
 pub mod session;
+pub mod shell;
 pub mod signal;
+pub mod simulation;
 pub mod text;
 pub mod trigger;
 

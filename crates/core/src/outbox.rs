@@ -2,42 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::reply::{Nudge, Reply};
+use crate::reply::{Aside, Nudge, Reply, TextLimit};
 use crate::signal::{Carrier, Via};
-
-/// Anything that Kibitzer says other than a nudge.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Aside {
-    /// Names the source, such as `heads-up`. Hosts with typed messages show it as `kibitzer:<kind>`.
-    pub kind: String,
-    /// For the model. The outbox wraps it in a tag that readers know to ignore.
-    pub hidden: Option<String>,
-    /// For the user.
-    pub line: Option<String>,
-    /// Waits for a prompt, and passes up other carriers.
-    pub prompt_only: bool,
-    /// Stays queued across a compaction.
-    pub lasting: bool,
-}
-
-impl Aside {
-    pub fn hidden(kind: &str, text: impl Into<String>) -> Self {
-        Self { kind: kind.into(), hidden: Some(text.into()), ..Self::default() }
-    }
-
-    pub fn line(kind: &str, text: impl Into<String>) -> Self {
-        Self { kind: kind.into(), line: Some(text.into()), ..Self::default() }
-    }
-
-    fn fits(&self, carrier: Carrier) -> bool {
-        match carrier {
-            Carrier::Nothing => false,
-            Carrier::Screen => self.hidden.is_none() && !self.prompt_only,
-            Carrier::Model(via) => via == Via::Prompt || !self.prompt_only,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -76,25 +42,32 @@ impl Outbox {
         std::mem::take(&mut self.nudges)
     }
 
-    /// The reply to a report whose call the notes in `held` refuse, if there are any. A refusal reaches the model, so
-    /// it can carry whatever else is waiting.
-    pub fn reply(&mut self, carrier: Carrier, held: Vec<Nudge>) -> Reply {
-        let mut reply = self.take(if held.is_empty() { carrier } else { Carrier::Model(Via::Steer) });
-        reply.hold(held);
-        reply
-    }
-
-    /// Removes all that `carrier` can hold. Nudges never cause an idle flush: they only join one.
-    pub fn take(&mut self, carrier: Carrier) -> Reply {
+    /// Removes all that the reply to a report can hold, given that the notes in `held` refuse its
+    /// call. Hints come first, and an aside for which the host's limit leaves no room waits.
+    pub fn reply(&mut self, carrier: Carrier, held: Vec<Nudge>, limit: TextLimit) -> Reply {
+        // A refusal reaches the model, so it can carry whatever else is waiting.
+        let carrier = if held.is_empty() {
+            carrier
+        } else {
+            Carrier::Model(Via::Steer)
+        };
+        let mut room = limit.room_beside(self.nudges.iter().chain(&held));
         let mut reply = Reply::default();
-        for aside in self.asides.extract_if(.., |aside| aside.fits(carrier)) {
-            reply.add_aside(aside);
-        }
+        self.asides
+            .retain(|aside| !(aside.fits(carrier) && reply.add_aside(aside, limit, &mut room)));
+        // Nudges never cause an idle flush: they only join one.
         if let Carrier::Model(via) = carrier
             && (via != Via::Wake || !reply.hidden.is_empty())
         {
             reply.add_nudges(std::mem::take(&mut self.nudges), via);
         }
+        reply.hold(held);
         reply
+    }
+
+    /// The reply to a report that holds no call.
+    #[cfg(test)]
+    pub fn take(&mut self, carrier: Carrier) -> Reply {
+        self.reply(carrier, Vec::new(), TextLimit::USUAL)
     }
 }

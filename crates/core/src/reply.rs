@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outbox::Aside;
-use crate::signal::Via;
-use crate::text::{escape_attribute, escape_markup, escape_tags, one_line};
+use crate::signal::{Carrier, Via};
+use crate::text::{cut, escape_attribute, escape_markup, escape_tags, one_line};
 
 pub const TITLE: &str = "✦ Kibitzer";
 /// The `kind` of the hidden text that carries nudges.
@@ -70,30 +69,62 @@ impl Reply {
     pub fn notice_text(&self) -> Option<String> {
         let mut rows = Vec::new();
         if !self.recalled.is_empty() {
-            let paths: Vec<&str> = self.recalled.iter().map(|each| each.path.as_str()).collect();
+            let paths: Vec<&str> = self
+                .recalled
+                .iter()
+                .map(|each| each.path.as_str())
+                .collect();
             rows.push(TITLE.to_owned());
-            rows.extend(self.recalled.iter().map(|each| format!("recalled memory: {}", each.hint)));
+            rows.extend(
+                self.recalled
+                    .iter()
+                    .map(|each| format!("recalled memory: {}", each.hint)),
+            );
             rows.push(paths.join(", "));
         }
         rows.extend(self.lines.iter().map(|line| line.text.clone()));
         (!rows.is_empty()).then(|| rows.join("\n"))
     }
 
-    pub(crate) fn add_aside(&mut self, Aside { kind, hidden, line, .. }: Aside) {
-        if let Some(text) = hidden {
+    /// Adds the aside if it fits in `room`, and takes its size off that. One that exceeds the whole
+    /// limit is cut, or it would wait for ever.
+    pub(crate) fn add_aside(&mut self, aside: &Aside, limit: TextLimit, room: &mut usize) -> bool {
+        let kind = &aside.kind;
+        if let Some(text) = &aside.hidden {
             // The user's standing notes hold commands that an agent must be able to copy, such as `a && b > c`.
-            let text = if kind == BRIEFING { escape_tags(&text) } else { escape_markup(&text) };
-            let text = format!("<{ASIDE_TAG} kind=\"{kind}\">\n{text}\n</{ASIDE_TAG}>");
-            self.hidden.push(Text { kind: kind.clone(), text });
+            let text = if kind == BRIEFING {
+                escape_tags(text)
+            } else {
+                escape_markup(text)
+            };
+            let text = format!(
+                "<{ASIDE_TAG} kind=\"{kind}\">\n{}\n</{ASIDE_TAG}>",
+                limit.fit(&text)
+            );
+            let Some(left) = room.checked_sub(limit.size(&text)) else {
+                return false;
+            };
+            *room = left;
+            self.hidden.push(Text {
+                kind: kind.clone(),
+                text,
+            });
         }
-        if let Some(text) = line {
-            self.lines.push(Text { kind, text: one_line(&text) });
+        if let Some(text) = &aside.line {
+            self.lines.push(Text {
+                kind: kind.clone(),
+                text: one_line(text),
+            });
         }
+        true
     }
 
     pub(crate) fn add_nudges(&mut self, nudges: Vec<Nudge>, via: Via) {
         if !nudges.is_empty() {
-            self.hidden.push(Text { kind: RECALL.into(), text: blocks(&nudges) });
+            self.hidden.push(Text {
+                kind: RECALL.into(),
+                text: blocks(&nudges),
+            });
             self.show(nudges, via);
         }
     }
@@ -107,7 +138,11 @@ impl Reply {
     }
 
     fn show(&mut self, nudges: Vec<Nudge>, via: Via) {
-        let shown = |nudge: Nudge| Recalled { path: one_line(&nudge.path), hint: one_line(&nudge.hint), via };
+        let shown = |nudge: Nudge| Recalled {
+            path: one_line(&nudge.path),
+            hint: one_line(&nudge.hint),
+            via,
+        };
         self.recalled.extend(nudges.into_iter().map(shown));
     }
 }
@@ -118,9 +153,99 @@ pub fn is_hold_echo(text: &str) -> bool {
 }
 
 fn blocks(nudges: &[Nudge]) -> String {
-    let block = |nudge: &Nudge| {
-        let (path, hint) = (escape_attribute(&nudge.path), escape_markup(&one_line(&nudge.hint)));
-        format!("<recalled-memory source=\"[[{path}]]\">\n{CAVEAT}\n{hint}\n</recalled-memory>")
-    };
     nudges.iter().map(block).collect::<Vec<_>>().join("\n")
+}
+
+fn block(nudge: &Nudge) -> String {
+    let (path, hint) = (
+        escape_attribute(&nudge.path),
+        escape_markup(&one_line(&nudge.hint)),
+    );
+    format!("<recalled-memory source=\"[[{path}]]\">\n{CAVEAT}\n{hint}\n</recalled-memory>")
+}
+
+/// How much hidden text a host passes on whole from one reply.
+#[derive(Debug, Clone, Copy)]
+pub struct TextLimit {
+    pub most: usize,
+    /// What a character counts as.
+    pub unit: fn(char) -> usize,
+}
+
+impl TextLimit {
+    /// For hosts that cut nothing.
+    pub const USUAL: Self = Self {
+        most: 64_000,
+        unit: |_| 1,
+    };
+    /// Kept free for the words of a refusal, and line ends.
+    const SPARE: usize = 300;
+    /// Left beside the longest aside, for its tags and a few hints.
+    const BESIDE_ASIDE: usize = 2500;
+
+    fn size(self, text: &str) -> usize {
+        text.chars().map(self.unit).sum()
+    }
+
+    pub(crate) fn room_beside<'a>(self, nudges: impl Iterator<Item = &'a Nudge>) -> usize {
+        self.most.saturating_sub(
+            Self::SPARE + nudges.map(|nudge| self.size(&block(nudge))).sum::<usize>(),
+        )
+    }
+
+    /// Whether an aside with this text would go out whole.
+    pub fn holds(self, text: &str) -> bool {
+        self.size(&escape_markup(text)) + Self::BESIDE_ASIDE <= self.most
+    }
+
+    fn fit(self, text: &str) -> String {
+        let mut size = Self::BESIDE_ASIDE;
+        let fits = |c: &char| {
+            size += (self.unit)(*c);
+            size <= self.most
+        };
+        cut(text, text.chars().take_while(fits).count())
+    }
+}
+
+/// Anything that Kibitzer says other than a nudge.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Aside {
+    /// Names the source, such as `heads-up`. Hosts with typed messages show it as `kibitzer:<kind>`.
+    pub kind: String,
+    /// For the model. The outbox wraps it in a tag that readers know to ignore.
+    pub hidden: Option<String>,
+    /// For the user.
+    pub line: Option<String>,
+    /// Waits for a prompt, and passes up other carriers.
+    pub prompt_only: bool,
+    /// Stays queued across a compaction.
+    pub lasting: bool,
+}
+
+impl Aside {
+    pub fn hidden(kind: &str, text: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            hidden: Some(text.into()),
+            ..Self::default()
+        }
+    }
+
+    pub fn line(kind: &str, text: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            line: Some(text.into()),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn fits(&self, carrier: Carrier) -> bool {
+        match carrier {
+            Carrier::Nothing => false,
+            Carrier::Screen => self.hidden.is_none() && !self.prompt_only,
+            Carrier::Model(via) => via == Via::Prompt || !self.prompt_only,
+        }
+    }
 }

@@ -2,86 +2,81 @@
 
 use std::path::{Path, PathBuf};
 
+use kibitzer_base::variables::Variables;
+
 use crate::Host;
 
+/// The home folder, and the variables with which each host can be moved out of it.
 #[derive(Debug, Clone)]
 pub struct HostDirs {
     pub home: PathBuf,
-    config: [PathBuf; 6],
-    omp_data: Option<PathBuf>,
-    opencode_data: PathBuf,
-    claude_state: PathBuf,
-    gemini_home: PathBuf,
+    pub(crate) variables: Variables,
+}
+
+/// One host's folders.
+pub(crate) struct Folders {
+    pub config: PathBuf,
+    /// The folder of its saved sessions, or one above it.
+    pub data: PathBuf,
+    pub skills: PathBuf,
 }
 
 impl HostDirs {
-    /// `variable` looks up the environment, where each host has a way to move its folder.
-    pub fn new(home: &Path, variable: impl Fn(&str) -> Option<String>) -> Self {
-        let set = |name: &str| variable(name).filter(|value| !value.is_empty());
-        let folder = |name: &str| {
-            let path = PathBuf::from(set(name)?);
-            Some(path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| home.join(rest)))
-        };
-        let moved = |name: &str, usual: &str| folder(name).unwrap_or_else(|| home.join(usual));
-
-        // omp honours pi's variable, but a named profile comes first.
-        let profile = variable("OMP_PROFILE").or_else(|| set("PI_PROFILE"));
-        let profile = profile.filter(|name| !matches!(name.trim(), "" | "default"));
-        let in_profile =
-            |root: PathBuf| profile.iter().fold(root, |root, name| root.join("profiles").join(name.trim()));
-        let omp_moved = folder("PI_CODING_AGENT_DIR").filter(|_| profile.is_none());
-        let omp_root = home.join(set("PI_CONFIG_DIR").as_deref().unwrap_or(".omp").trim_start_matches('/'));
-        let omp_data = folder("XDG_DATA_HOME").filter(|_| omp_moved.is_none()).map(|data| in_profile(data.join("omp")));
-        let omp = omp_moved.unwrap_or_else(|| in_profile(omp_root).join("agent"));
-
-        let gemini_home = folder("GEMINI_CLI_HOME").unwrap_or_else(|| home.into());
-        let config = Host::ALL.map(|host| match host {
-            Host::Pi => moved("PI_CODING_AGENT_DIR", ".pi/agent"),
-            Host::Omp => omp.clone(),
-            Host::Claude => moved("CLAUDE_CONFIG_DIR", ".claude"),
-            Host::Codex => moved("CODEX_HOME", ".codex"),
-            Host::OpenCode => {
-                folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| moved("XDG_CONFIG_HOME", ".config").join("opencode"))
-            }
-            Host::Gemini => gemini_home.join(".gemini"),
-        });
+    pub fn new(home: &Path, variables: &Variables) -> Self {
         Self {
             home: home.into(),
-            config,
-            omp_data,
-            opencode_data: moved("XDG_DATA_HOME", ".local/share").join("opencode"),
-            claude_state: moved("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
-            gemini_home,
+            variables: variables.clone(),
         }
     }
 
     /// The folder of the host's settings.
-    pub fn config(&self, host: Host) -> &Path {
-        &self.config[host as usize]
+    pub fn config(&self, host: Host) -> PathBuf {
+        (host.spec().folders)(self).config
     }
 
     /// The folder of the host's saved sessions, or one above it.
-    pub fn data(&self, host: Host) -> &Path {
-        match (host, &self.omp_data) {
-            (Host::OpenCode, _) => &self.opencode_data,
-            // omp uses its XDG folder only once the user has migrated to it.
-            (Host::Omp, Some(folder)) if folder.is_dir() => folder,
-            _ => self.config(host),
-        }
+    pub fn data(&self, host: Host) -> PathBuf {
+        (host.spec().folders)(self).data
     }
 
-    /// The folder that the host reads skills from: the one that hosts share, wherever they can.
+    /// The folder that the host reads skills from.
     pub fn skills(&self, host: Host) -> PathBuf {
-        match host {
-            Host::Claude => self.config(host).join("skills"),
-            Host::Gemini => self.gemini_home.join(".agents/skills"),
-            _ => self.home.join(".agents/skills"),
-        }
+        (host.spec().folders)(self).skills
     }
 
-    /// The file in which Claude Code lists the user's MCP servers.
-    pub fn claude_state(&self) -> &Path {
-        &self.claude_state
+    /// The host's settings files that exist.
+    pub fn settings(&self, host: Host) -> impl Iterator<Item = PathBuf> {
+        let folder = self.config(host);
+        host.spec()
+            .memory
+            .settings
+            .iter()
+            .map(move |name| folder.join(name))
+            .filter(|file| file.exists())
+    }
+
+    /// The folder that a variable names.
+    pub(crate) fn named(&self, variable: &str) -> Option<PathBuf> {
+        let path = Path::new(self.variables.get(variable)?);
+        Some(
+            path.strip_prefix("~")
+                .map_or_else(|_| path.into(), |rest| self.home.join(rest)),
+        )
+    }
+
+    /// The same, or else `usual` in the home folder.
+    pub(crate) fn moved(&self, variable: &str, usual: &str) -> PathBuf {
+        self.named(variable)
+            .unwrap_or_else(|| self.home.join(usual))
+    }
+
+    /// The usual layout: sessions beside the settings, and skills where hosts share them.
+    pub(crate) fn under(&self, config: PathBuf) -> Folders {
+        Folders {
+            data: config.clone(),
+            config,
+            skills: self.home.join(".agents/skills"),
+        }
     }
 }
 
@@ -90,8 +85,17 @@ mod tests {
     use super::*;
 
     fn dirs(variables: &[(&str, &str)]) -> HostDirs {
-        let lookup = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        HostDirs::new(Path::new("/h"), lookup)
+        let values = variables
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
+        HostDirs::new(
+            Path::new("/h"),
+            &Variables {
+                values,
+                ..Variables::default()
+            },
+        )
     }
 
     #[test]
@@ -100,7 +104,12 @@ mod tests {
             (Host::Pi, "PI_CODING_AGENT_DIR", "~/pi", "/h/pi"),
             (Host::Omp, "PI_CODING_AGENT_DIR", "/x", "/x"),
             (Host::Omp, "PI_CONFIG_DIR", ".other", "/h/.other/agent"),
-            (Host::Omp, "OMP_PROFILE", "work", "/h/.omp/profiles/work/agent"),
+            (
+                Host::Omp,
+                "OMP_PROFILE",
+                "work",
+                "/h/.omp/profiles/work/agent",
+            ),
             (Host::Omp, "OMP_PROFILE", "default", "/h/.omp/agent"),
             (Host::Claude, "CLAUDE_CONFIG_DIR", "/x", "/x"),
             (Host::Codex, "CODEX_HOME", "/x", "/x"),
@@ -110,14 +119,27 @@ mod tests {
             (Host::Gemini, "GEMINI_CLI_HOME", "/x", "/x/.gemini"),
         ];
         for (host, name, value, expected) in cases {
-            assert_eq!(dirs(&[(name, value)]).config(host), Path::new(expected), "{name}={value}");
+            assert_eq!(
+                dirs(&[(name, value)]).config(host),
+                Path::new(expected),
+                "{name}={value}"
+            );
         }
     }
 
     #[test]
     fn files_beside_the_config_move_with_it() {
-        assert_eq!(dirs(&[]).claude_state(), Path::new("/h/.claude.json"));
-        assert_eq!(dirs(&[("CLAUDE_CONFIG_DIR", "/x")]).claude_state(), Path::new("/x/.claude.json"));
-        assert_eq!(dirs(&[("GEMINI_CLI_HOME", "/x")]).skills(Host::Gemini), Path::new("/x/.agents/skills"));
+        assert_eq!(
+            crate::claude::install::state_file(&dirs(&[])),
+            Path::new("/h/.claude.json")
+        );
+        assert_eq!(
+            crate::claude::install::state_file(&dirs(&[("CLAUDE_CONFIG_DIR", "/x")])),
+            Path::new("/x/.claude.json")
+        );
+        assert_eq!(
+            dirs(&[("GEMINI_CLI_HOME", "/x")]).skills(Host::Gemini),
+            Path::new("/x/.agents/skills")
+        );
     }
 }

@@ -1,9 +1,25 @@
-//! The list of hosts.
+//! The list of hosts, and what each must say of itself. Only this file names their folders.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use kibitzer_core::reply::{Reply, TextLimit};
+use kibitzer_core::session::Source;
+use kibitzer_core::signal::Carrier;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::capabilities::{Feature, Support};
+use crate::dirs::Folders;
+use crate::hook::Report;
+use crate::install::Recipe;
+use crate::repair::Dialect;
+use crate::tools::ToolKind;
+use crate::transcript::Saved;
+use crate::transcript::find::Search;
+use crate::transcript::format::Format;
+use crate::{HostDirs, claude, codex, gemini, opencode, pi};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -16,31 +32,93 @@ pub enum Host {
     Gemini,
 }
 
-impl Host {
-    pub const ALL: [Host; 6] = [Host::Pi, Host::Omp, Host::Claude, Host::Codex, Host::OpenCode, Host::Gemini];
-
+/// All that sets one host apart.
+pub struct HostSpec {
     /// The name on Kibitzer's command line, which is also the host's program.
-    pub fn name(self) -> &'static str {
+    pub name: &'static str,
+    /// The name that its makers use.
+    pub title: &'static str,
+    pub(crate) folders: fn(&HostDirs) -> Folders,
+    /// The variables that move its notes or settings, and that the MCP server must be passed.
+    pub variables: &'static [&'static str],
+    /// The variable in which it tells an MCP server the project's folder.
+    pub project_variable: Option<&'static str>,
+    /// What its tools do, by lower-case name.
+    pub(crate) tools: &'static [(&'static str, ToolKind)],
+    /// The events that it must send to a command hook. A host with none loads an extension instead.
+    pub events: &'static [&'static str],
+    /// Fills in the report for a payload, and says what the answer can carry.
+    pub(crate) read: fn(Host, &Value, &mut Report) -> Option<Carrier>,
+    pub(crate) answer: fn(&Report, &Reply) -> Value,
+    pub source: Source,
+    pub text_limit: TextLimit,
+    /// Whether it says when a session ends.
+    pub reports_end: bool,
+    /// Every feature that is not named here works in full.
+    pub limits: &'static [(Feature, Support)],
+    pub(crate) recipe: Recipe,
+    pub(crate) format: Format,
+    /// Finds a project's sessions in the host's data folder.
+    pub(crate) find: fn(&Search, &Path) -> Vec<Saved>,
+    /// `None` if it gets past a rejected turn by itself.
+    pub(crate) repair: Option<Dialect>,
+    pub memory: Memory,
+}
+
+/// Where a host keeps a memory of its own.
+pub struct Memory {
+    /// Its folder of notes for a project, below its settings folder.
+    pub notes: Option<fn(&Path) -> PathBuf>,
+    /// The notes in there that it gives to every session by itself.
+    pub always_loaded: &'static [&'static str],
+    /// Its settings files, the usual one first.
+    pub settings: &'static [&'static str],
+    /// The settings that turn its own backend on.
+    pub switches: &'static [&'static str],
+    /// Whether those settings have the same names as Kibitzer's, so that `install` can take them over.
+    pub is_like_ours: bool,
+    /// Whether it can load oh-my-openagent, which its settings would then name.
+    pub loads_plugins: bool,
+}
+
+impl Memory {
+    pub(crate) const NONE: Self = Self {
+        notes: None,
+        always_loaded: &[],
+        settings: &[],
+        switches: &[],
+        is_like_ours: false,
+        loads_plugins: false,
+    };
+}
+
+impl Host {
+    pub const ALL: [Host; 6] = [
+        Host::Pi,
+        Host::Omp,
+        Host::Claude,
+        Host::Codex,
+        Host::OpenCode,
+        Host::Gemini,
+    ];
+
+    pub fn spec(self) -> &'static HostSpec {
         match self {
-            Host::Pi => "pi",
-            Host::Omp => "omp",
-            Host::Claude => "claude",
-            Host::Codex => "codex",
-            Host::OpenCode => "opencode",
-            Host::Gemini => "gemini",
+            Host::Pi => &pi::PI,
+            Host::Omp => &pi::OMP,
+            Host::Claude => &claude::SPEC,
+            Host::Codex => &codex::SPEC,
+            Host::OpenCode => &opencode::SPEC,
+            Host::Gemini => &gemini::SPEC,
         }
     }
 
-    /// The name that its makers use.
+    pub fn name(self) -> &'static str {
+        self.spec().name
+    }
+
     pub fn title(self) -> &'static str {
-        match self {
-            Host::Pi => "pi",
-            Host::Omp => "omp",
-            Host::Claude => "Claude Code",
-            Host::Codex => "Codex",
-            Host::OpenCode => "OpenCode",
-            Host::Gemini => "Gemini CLI",
-        }
+        self.spec().title
     }
 }
 
@@ -58,6 +136,9 @@ impl FromStr for Host {
     type Err = UnknownHost;
 
     fn from_str(name: &str) -> Result<Self, UnknownHost> {
-        Host::ALL.into_iter().find(|host| host.name() == name).ok_or_else(|| UnknownHost(name.into()))
+        Host::ALL
+            .into_iter()
+            .find(|host| host.name() == name)
+            .ok_or_else(|| UnknownHost(name.into()))
     }
 }

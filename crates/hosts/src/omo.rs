@@ -6,6 +6,9 @@ use kibitzer_base::foreign;
 
 use crate::{Host, HostDirs};
 
+/// The settings that turn its backend on, and omp's.
+pub const SWITCHES: &[&str] = &["memory.backend", "memories.enabled"];
+
 pub fn settings_file(dirs: &HostDirs) -> PathBuf {
     dirs.home.join(".omo/omo.json")
 }
@@ -22,12 +25,13 @@ pub fn has_category(dirs: &HostDirs, name: &str) -> bool {
 
 /// Whether it is loaded in this host, with its recall not turned off.
 pub fn runs_own_recall(dirs: &HostDirs, host: Host) -> bool {
-    let names_it = |text: String| text.contains("oh-my-openagent") || text.contains("oh-my-opencode");
-    let is_loaded = matches!(host, Host::Pi | Host::Omp | Host::OpenCode)
-        && ["settings.json", "config.yml", "opencode.json", "opencode.jsonc"]
-            .iter()
-            .any(|name| names_it(foreign::read(&dirs.config(host).join(name)).to_string()));
-    if !is_loaded {
+    let names_it =
+        |text: String| text.contains("oh-my-openagent") || text.contains("oh-my-opencode");
+    if !host.spec().memory.loads_plugins
+        || !dirs
+            .settings(host)
+            .any(|file| names_it(foreign::read(&file).to_string()))
+    {
         return false;
     }
     let memory = &foreign::read(&settings_file(dirs))["memory"];

@@ -8,7 +8,6 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kibitzer_hosts::hook::subscriptions;
 use kibitzer_hosts::install::{Action, Installer, Program, Setup, Skill};
 use kibitzer_hosts::{Host, HostDirs};
 use serde_json::{Value, json};
@@ -34,14 +33,21 @@ impl Home {
         let path = temp.path().join("Zoë's \"home\" $HOME `x` a\\b");
         fs::create_dir(&path).unwrap();
         let setup = Setup {
-            dirs: HostDirs::new(&path, |_| None),
+            dirs: HostDirs::new(&path, &Default::default()),
             program: Program::locate(&path.join("bin/kibitzer"), &[]).unwrap(),
-            skills: vec![Skill { name: "demo", text: "---\nname: demo\n---\nA skill.\n" }],
+            skills: vec![Skill {
+                name: "demo",
+                text: "---\nname: demo\n---\nA skill.\n",
+            }],
             variables: vec!["KIBITZER_HOME".into()],
             receipt: path.join(".local/state/kibitzer/install.json"),
             allow_tools: false,
         };
-        Self { path, setup, _temp: temp }
+        Self {
+            path,
+            setup,
+            _temp: temp,
+        }
     }
 
     fn installer(&self) -> Installer {
@@ -75,7 +81,9 @@ impl Home {
                 let (path, metadata) = (entry.path(), entry.metadata().unwrap());
                 folders.extend(metadata.is_dir().then(|| path.clone()));
                 let content = fs::read_link(&path).map(|target| target.display().to_string());
-                let content = content.or_else(|_| fs::read_to_string(&path)).unwrap_or_default();
+                let content = content
+                    .or_else(|_| fs::read_to_string(&path))
+                    .unwrap_or_default();
                 found.insert(path, (metadata.mode(), content));
             }
         }
@@ -89,9 +97,15 @@ impl Home {
         }
         let installed = self.snapshot();
         for &host in hosts {
-            assert!(self.installer().install(host).unwrap().changes.is_empty(), "{host}");
+            assert!(
+                self.installer().install(host).unwrap().changes.is_empty(),
+                "{host}"
+            );
             let connection = self.installer().connection(host).unwrap().unwrap();
-            assert_eq!((connection.program.path(), connection.outdated), (self.setup.program.path(), vec![]));
+            assert_eq!(
+                (connection.program.path(), connection.outdated),
+                (self.setup.program.path(), vec![])
+            );
         }
         assert_eq!(self.snapshot(), installed);
         for &host in hosts {
@@ -105,7 +119,9 @@ impl Home {
 #[test]
 fn an_empty_home_is_empty_again() {
     let mut home = Home::new();
-    Host::ALL.iter().for_each(|host| home.assert_round_trip(&[*host]));
+    Host::ALL
+        .iter()
+        .for_each(|host| home.assert_round_trip(&[*host]));
     home.setup.allow_tools = true;
     home.assert_round_trip(&Host::ALL);
 }
@@ -122,8 +138,13 @@ fn settings_of_every_layout_get_their_bytes_back() {
     for layout in layouts {
         let mut home = Home::new();
         home.setup.allow_tools = true;
-        JSON_FILES.iter().for_each(|name| drop(home.write(name, layout)));
-        home.write(".codex/config.toml", "\u{feff}# mine\r\n[mcp_servers.x]\r\ncommand = 'x'");
+        JSON_FILES
+            .iter()
+            .for_each(|name| drop(home.write(name, layout)));
+        home.write(
+            ".codex/config.toml",
+            "\u{feff}# mine\r\n[mcp_servers.x]\r\ncommand = 'x'",
+        );
         home.assert_round_trip(&Host::ALL);
     }
 }
@@ -134,9 +155,17 @@ fn links_and_modes_stay_while_installed() {
     let target = home.write("dotfiles/claude.json", "{}\n");
     fs::set_permissions(&target, fs::Permissions::from_mode(0o664)).unwrap();
     fs::create_dir(home.path.join(".claude")).unwrap();
-    symlink("../dotfiles/claude.json", home.path.join(".claude/settings.json")).unwrap();
+    symlink(
+        "../dotfiles/claude.json",
+        home.path.join(".claude/settings.json"),
+    )
+    .unwrap();
     symlink("dotfiles/not-yet.json", home.path.join(".claude.json")).unwrap();
-    fs::hard_link(home.write(".gemini/settings.json", "{}"), home.path.join("dotfiles/gemini.json")).unwrap();
+    fs::hard_link(
+        home.write(".gemini/settings.json", "{}"),
+        home.path.join("dotfiles/gemini.json"),
+    )
+    .unwrap();
     home.assert_round_trip(&[Host::Claude, Host::Gemini]);
 
     home.installer().install(Host::Claude).unwrap();
@@ -144,8 +173,11 @@ fn links_and_modes_stay_while_installed() {
     assert!(home.path.join(".claude/settings.json").is_symlink());
     assert_eq!(fs::metadata(&target).unwrap().mode() & 0o777, 0o664);
     assert_eq!(
-        home.json("dotfiles/claude.json")["hooks"].as_object().unwrap().len(),
-        subscriptions(Host::Claude).len()
+        home.json("dotfiles/claude.json")["hooks"]
+            .as_object()
+            .unwrap()
+            .len(),
+        Host::Claude.spec().events.len()
     );
     assert!(home.json("dotfiles/not-yet.json")["mcpServers"]["kibitzer"].is_object());
     assert!(home.json("dotfiles/gemini.json")["hooks"].is_object());
@@ -154,20 +186,53 @@ fn links_and_modes_stay_while_installed() {
 #[test]
 fn a_bad_file_is_named_and_nothing_is_half_installed() {
     let cases = [
-        (Host::Claude, ".claude.json", "{\"a\": 1 \"b\": 2}", "line 1"),
-        (Host::Claude, ".claude/settings.json", "[]", "not a JSON object"),
-        (Host::Gemini, ".gemini/settings.json", "{\"hooks\": []}", "`hooks` should be an object"),
-        (Host::Gemini, ".gemini/settings.json", "{\"mcpServers\": {\"kibitzer\": {\"url\": \"x\"}}}", "another server"),
+        (
+            Host::Claude,
+            ".claude.json",
+            "{\"a\": 1 \"b\": 2}",
+            "line 1",
+        ),
+        (
+            Host::Claude,
+            ".claude/settings.json",
+            "[]",
+            "not a JSON object",
+        ),
+        (
+            Host::Gemini,
+            ".gemini/settings.json",
+            "{\"hooks\": []}",
+            "`hooks` should be an object",
+        ),
+        (
+            Host::Gemini,
+            ".gemini/settings.json",
+            "{\"mcpServers\": {\"kibitzer\": {\"url\": \"x\"}}}",
+            "another server",
+        ),
         (Host::Codex, ".codex/config.toml", "a = 1\nb =", "line 2"),
-        (Host::OpenCode, ".config/opencode/opencode.jsonc", "{", "not JSON"),
-        (Host::Pi, ".pi/agent/extensions/kibitzer.ts", "// mine", "Move it away"),
+        (
+            Host::OpenCode,
+            ".config/opencode/opencode.jsonc",
+            "{",
+            "not JSON",
+        ),
+        (
+            Host::Pi,
+            ".pi/agent/extensions/kibitzer.ts",
+            "// mine",
+            "Move it away",
+        ),
     ];
     for (host, name, text, cause) in cases {
         let home = Home::new();
         let path = home.write(name, text);
         let before = home.snapshot();
         let error = home.installer().install(host).unwrap_err();
-        assert!(error.path == path && error.to_string().contains(cause), "{error}");
+        assert!(
+            error.path == path && error.to_string().contains(cause),
+            "{error}"
+        );
         assert_eq!(home.snapshot(), before);
     }
 }
@@ -178,7 +243,10 @@ fn a_failed_write_takes_back_the_earlier_ones() {
     let locked = home.write(".claude.json", "{}");
     fs::set_permissions(&locked, fs::Permissions::from_mode(0o444)).unwrap();
     let before = home.snapshot();
-    assert_eq!(home.installer().install(Host::Claude).unwrap_err().cause, "read-only");
+    assert_eq!(
+        home.installer().install(Host::Claude).unwrap_err().cause,
+        "read-only"
+    );
     assert_eq!(home.snapshot(), before);
 }
 
@@ -188,12 +256,21 @@ fn what_the_user_changed_in_between_is_kept() {
     home.installer().install(Host::Claude).unwrap();
     let mut settings = home.json(".claude/settings.json");
     settings["theme"] = json!("dark");
-    settings["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(json!({"command": "other hook claude"}));
+    settings["hooks"]["Stop"][0]["hooks"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"command": "other hook claude"}));
     home.write(".claude/settings.json", &settings.to_string());
     let skill = ".claude/skills/demo/SKILL.md";
     home.write(skill, &home.read(skill).replace("A skill", "My skill"));
 
-    assert!(home.installer().install(Host::Claude).unwrap().changes.is_empty());
+    assert!(
+        home.installer()
+            .install(Host::Claude)
+            .unwrap()
+            .changes
+            .is_empty()
+    );
     let notes = home.installer().uninstall(Host::Claude).unwrap().notes;
     let kept = json!({"hooks": {"Stop": [{"hooks": [{"command": "other hook claude"}]}]}, "theme": "dark"});
     assert_eq!(home.json(".claude/settings.json"), kept);
@@ -204,16 +281,42 @@ fn what_the_user_changed_in_between_is_kept() {
 fn a_moved_binary_and_an_older_release_are_replaced_in_place() {
     let mut home = Home::new();
     let before = home.snapshot();
-    Host::ALL.iter().for_each(|host| drop(home.installer().install(*host).unwrap()));
+    Host::ALL
+        .iter()
+        .for_each(|host| drop(home.installer().install(*host).unwrap()));
     home.setup.program = Program::locate(Path::new("/new/place"), &[]).unwrap();
     home.setup.skills[0].text = "Newer.";
-    assert_eq!(home.installer().connection(Host::Pi).unwrap().unwrap().outdated, [home.path.join(SKILL)]);
+    assert_eq!(
+        home.installer()
+            .connection(Host::Pi)
+            .unwrap()
+            .unwrap()
+            .outdated,
+        [home.path.join(SKILL)]
+    );
 
-    Host::ALL.iter().for_each(|host| drop(home.installer().install(*host).unwrap()));
-    assert!(home.snapshot().values().all(|(_, text)| !text.contains("bin/kibitzer") && !text.contains("A skill")));
-    assert_eq!(home.json(".codex/hooks.json")["hooks"]["Stop"].as_array().unwrap().len(), 1);
-    assert!(home.read(".omp/agent/extensions/kibitzer.ts").contains("const HOST = \"omp\";"));
-    Host::ALL.iter().for_each(|host| drop(home.installer().uninstall(*host).unwrap()));
+    Host::ALL
+        .iter()
+        .for_each(|host| drop(home.installer().install(*host).unwrap()));
+    assert!(
+        home.snapshot()
+            .values()
+            .all(|(_, text)| !text.contains("bin/kibitzer") && !text.contains("A skill"))
+    );
+    assert_eq!(
+        home.json(".codex/hooks.json")["hooks"]["Stop"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    assert!(
+        home.read(".omp/agent/extensions/kibitzer.ts")
+            .contains("const HOST = \"omp\";")
+    );
+    Host::ALL
+        .iter()
+        .for_each(|host| drop(home.installer().uninstall(*host).unwrap()));
     assert_eq!(home.snapshot(), before);
 }
 
@@ -224,7 +327,9 @@ fn shared_skills_stay_until_their_last_host_goes_even_without_the_receipt() {
     fs::create_dir(home.path.join(".claude")).unwrap();
     symlink("../.agents/skills", home.path.join(".claude/skills")).unwrap();
     let hosts = [Host::Pi, Host::Codex, Host::Claude];
-    hosts.iter().for_each(|host| drop(home.installer().install(*host).unwrap()));
+    hosts
+        .iter()
+        .for_each(|host| drop(home.installer().install(*host).unwrap()));
     fs::remove_file(&home.setup.receipt).unwrap();
     for host in hosts {
         assert!(home.has(SKILL));
@@ -239,8 +344,12 @@ fn a_dry_run_reports_the_same_changes_and_writes_nothing() {
     let home = Home::new();
     for step in [Installer::install, Installer::uninstall] {
         let all = |mut installer: Installer| -> Vec<(PathBuf, Action, Vec<String>)> {
-            let changes = Host::ALL.into_iter().flat_map(|host| step(&mut installer, host).unwrap().changes);
-            changes.map(|change| (change.path, change.action, change.edits)).collect()
+            let changes = Host::ALL
+                .into_iter()
+                .flat_map(|host| step(&mut installer, host).unwrap().changes);
+            changes
+                .map(|change| (change.path, change.action, change.edits))
+                .collect()
         };
         let before = home.snapshot();
         let rehearsed = all(Installer::dry_run(home.setup.clone()));
@@ -254,30 +363,60 @@ fn the_shell_runs_the_binary_in_any_folder_and_is_silent_once_it_is_gone() {
     let home = Home::new();
     home.installer().install(Host::Gemini).unwrap();
     let settings = home.json(".gemini/settings.json");
-    let hook = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"].as_str().unwrap();
-    let server = settings["mcpServers"]["kibitzer"]["args"][1].as_str().unwrap();
-    assert!(!home.read(".gemini/settings.json").contains("$HOME"), "Gemini CLI would fill it in");
+    let hook = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    let server = settings["mcpServers"]["kibitzer"]["args"][1]
+        .as_str()
+        .unwrap();
+    assert!(
+        !home.read(".gemini/settings.json").contains("$HOME"),
+        "Gemini CLI would fill it in"
+    );
 
     let run = |shell: &str, command: &str| {
         let done = Command::new(shell).args(["-c", command]).output().unwrap();
-        (done.status.code(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
+        (
+            done.status.code(),
+            String::from_utf8([done.stdout, done.stderr].concat()).unwrap(),
+        )
     };
     let shells = ["sh", "bash"];
-    shells.iter().for_each(|shell| assert_eq!(run(shell, hook), (Some(0), String::new())));
+    shells
+        .iter()
+        .for_each(|shell| assert_eq!(run(shell, hook), (Some(0), String::new())));
     let binary = home.write("bin/kibitzer", "#!/bin/sh\necho \"$@\"\n");
     fs::set_permissions(binary, fs::Permissions::from_mode(0o755)).unwrap();
-    shells.iter().for_each(|shell| assert_eq!(run(shell, hook), (Some(0), "hook gemini\n".into())));
+    shells
+        .iter()
+        .for_each(|shell| assert_eq!(run(shell, hook), (Some(0), "hook gemini\n".into())));
     assert_eq!(run("sh", server), (Some(0), "mcp\n".into()));
 }
 
 #[test]
 fn tools_are_allowed_only_when_asked_and_hooks_are_never_approved() {
     let mut home = Home::new();
-    let grants = ["mcp__kibitzer__memory_save", "\"trust\"", "approval_mode", "kibitzer_memory_save"];
+    let grants = [
+        "mcp__kibitzer__memory_save",
+        "\"trust\"",
+        "approval_mode",
+        "kibitzer_memory_save",
+    ];
     let granted = |home: &Home| {
-        Host::ALL.iter().for_each(|host| drop(home.installer().install(*host).unwrap()));
-        let names = [JSON_FILES[0], JSON_FILES[3], ".codex/config.toml", JSON_FILES[4]];
-        names.iter().zip(grants).map(|(name, grant)| home.read(name).contains(grant)).collect::<Vec<_>>()
+        Host::ALL
+            .iter()
+            .for_each(|host| drop(home.installer().install(*host).unwrap()));
+        let names = [
+            JSON_FILES[0],
+            JSON_FILES[3],
+            ".codex/config.toml",
+            JSON_FILES[4],
+        ];
+        names
+            .iter()
+            .zip(grants)
+            .map(|(name, grant)| home.read(name).contains(grant))
+            .collect::<Vec<_>>()
     };
     assert_eq!(granted(&home), [false; 4]);
     home.setup.allow_tools = true;
@@ -296,13 +435,27 @@ fn the_users_own_memory_command_and_the_pi_package_are_respected() {
     home.installer().install(Host::OpenCode).unwrap();
     assert_eq!(home.read(".config/opencode/commands/memory.md"), "Mine.");
     let command = home.read(".config/opencode/commands/kibitzer.md");
-    assert!(command.contains("memory $ARGUMENTS") && command.contains("If `clear` follows it, do not run it yet"));
+    assert!(
+        command.contains("memory $ARGUMENTS")
+            && command.contains("If `clear` follows it, do not run it yet")
+    );
 
     home.installer().install(Host::Pi).unwrap();
-    home.write(".pi/agent/settings.json", r#"{"packages": ["../../pi-kibitzer"]}"#);
+    home.write(
+        ".pi/agent/settings.json",
+        r#"{"packages": ["../../pi-kibitzer"]}"#,
+    );
     home.installer().install(Host::Pi).unwrap();
     assert!(!home.has(".pi/agent/extensions"));
-    assert_eq!(home.installer().connection(Host::Pi).unwrap().unwrap().program.path(), Path::new("kibitzer"));
+    assert_eq!(
+        home.installer()
+            .connection(Host::Pi)
+            .unwrap()
+            .unwrap()
+            .program
+            .path(),
+        Path::new("kibitzer")
+    );
 }
 
 #[test]
@@ -311,9 +464,28 @@ fn hosts_are_found_by_folder_or_program() {
     assert_eq!(home.installer().detect(&[]), []);
     home.write(".codex/config.toml", "");
     home.write("bin/gemini", "");
-    assert_eq!(home.installer().detect(&[home.path.join("bin")]), [Host::Codex, Host::Gemini]);
+    fs::set_permissions(
+        home.path.join("bin/gemini"),
+        std::env::current_exe()
+            .unwrap()
+            .metadata()
+            .unwrap()
+            .permissions(),
+    )
+    .unwrap();
+    assert_eq!(
+        home.installer().detect(&[home.path.join("bin")]),
+        [Host::Codex, Host::Gemini]
+    );
 
     home.write("agent/config.yml", "");
-    home.setup.dirs = HostDirs::new(&home.path, |name| (name == "PI_CODING_AGENT_DIR").then(|| "~/agent".into()));
+    let values = [("PI_CODING_AGENT_DIR".into(), "~/agent".into())].into();
+    home.setup.dirs = HostDirs::new(
+        &home.path,
+        &kibitzer_base::variables::Variables {
+            values,
+            ignored: Vec::new(),
+        },
+    );
     assert_eq!(home.installer().detect(&[]), [Host::Omp, Host::Codex]);
 }

@@ -28,7 +28,10 @@ pub struct App {
 impl App {
     /// The same surroundings with the settings as they are now, for a process that outlives an event.
     pub fn reloaded(&self) -> Self {
-        Self { config: Config::load(&self.dirs, &self.project.workspace, &self.variables), ..self.clone() }
+        Self {
+            config: Config::load(&self.dirs, &self.project.workspace, &self.variables),
+            ..self.clone()
+        }
     }
 
     /// The model that a category names.
@@ -45,20 +48,32 @@ impl App {
     /// The same for background work, unless there is none or it is paused. `is_wanted` is asked
     /// before each call, with the settings as they are then.
     pub fn background_asker(&self, is_wanted: fn(&App) -> bool) -> Result<Option<Asker<'_>>> {
-        let Some(category) = self.config.deep_category() else { return Ok(None) };
+        let Some(category) = self.config.deep_category() else {
+            return Ok(None);
+        };
         let gate = move || {
             let app = self.reloaded();
             if !is_wanted(&app) || !app.config.has_model(category) {
                 return Err(JobError::TurnedOff);
             }
             // A backlog can wait for tomorrow and a session cannot, so the judge is left half.
-            let users = if app.config.judge_category().is_some() { 2 } else { 1 };
+            let users = if app.config.judge_category().is_some() {
+                2
+            } else {
+                1
+            };
             match Meter::file(&app.dirs).load() {
-                Ok(meter) if meter.today() >= app.config.daily_tokens / users => Err(JobError::OverBudget),
+                Ok(meter) if meter.today() >= app.config.daily_tokens / users => {
+                    Err(JobError::OverBudget)
+                }
                 _ => Ok(()),
             }
         };
-        Ok(Asker::for_background(self.model(category)?, &self.project, Box::new(gate)))
+        Ok(Asker::for_background(
+            self.model(category)?,
+            &self.project,
+            Box::new(gate),
+        ))
     }
 
     pub fn library(&self) -> Library<'_> {
@@ -88,22 +103,30 @@ impl Environment {
         if let (Some(cwd), Some(home)) = (&cwd, env::home_dir()) {
             variables.ignore_dotenv(cwd, &home);
         }
-        Ok(Self { dirs: Dirs::new(&variables)?, variables, cwd })
+        Ok(Self {
+            dirs: Dirs::new(&variables)?,
+            variables,
+            cwd,
+        })
     }
 
     /// The surroundings of work in `cwd`, or else in the current folder.
     pub fn app(mut self, cwd: Option<&Path>) -> Result<App> {
         let cwd = cwd.filter(|cwd| cwd.is_absolute()).or(self.cwd.as_deref());
-        let cwd = cwd.context("the current folder no longer exists; change to one that does")?.to_owned();
+        let cwd = cwd
+            .context("the current folder no longer exists; change to one that does")?
+            .to_owned();
         if self.cwd.as_ref() != Some(&cwd) {
             self.variables.ignore_dotenv(&cwd, &self.dirs.home);
             self.dirs = Dirs::new(&self.variables)?;
         }
-        let Self { dirs, variables, .. } = self;
+        let Self {
+            dirs, variables, ..
+        } = self;
         dirs.check_format()?;
         let project = Project::find(&dirs, &cwd, &variables);
         Ok(App {
-            hosts: HostDirs::new(&dirs.home, |name| variables.get(name).map(str::to_owned)),
+            hosts: HostDirs::new(&dirs.home, &variables),
             config: Config::load(&dirs, &project.workspace, &variables),
             program: env::current_exe().unwrap_or_else(|_| "kibitzer".into()),
             dirs,

@@ -3,8 +3,8 @@
 mod app;
 mod arm;
 mod backend;
-mod background;
-mod backtest;
+mod jobs;
+
 mod cli;
 mod doctor;
 mod engine;

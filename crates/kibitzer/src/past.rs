@@ -1,41 +1,129 @@
-//! The project's saved sessions, from every host, as the work that was done in them.
+//! The project's past sessions, whether a host saved them or hooks recorded them.
 
+use std::cmp::Reverse;
+use std::collections::{HashMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
+use kibitzer_base::clock::{millis, now};
 use kibitzer_base::files;
-use kibitzer_base::files::slashed;
 use kibitzer_base::project::Project;
-use kibitzer_core::card::Card;
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::session::{Lookup, Policy, Session};
-use kibitzer_core::signal::Carrier;
+use kibitzer_core::Millis;
+use kibitzer_core::event::Event;
+use kibitzer_core::lint::Past;
+use kibitzer_core::redact::Redacted;
+use kibitzer_core::session::{Effects, Notes, Policy};
+use kibitzer_core::simulation::Simulation;
 use kibitzer_core::trigger::Patterns;
-use kibitzer_core::trigger::prefilter::Probe;
-use kibitzer_hosts::transcript;
 use kibitzer_hosts::transcript::Saved;
-use kibitzer_notes::sources;
-use kibitzer_notes::sources::Kind;
+use kibitzer_hosts::{Host, transcript};
 
 use crate::app::App;
 use crate::policy;
+use crate::record::recording::Recording;
+use crate::record::sessions;
+use crate::record::sessions::SessionFile;
 
-/// Newest first. Some may turn out to be another project's when they are read.
-pub fn find(app: &App) -> Vec<Saved> {
-    let Project { root, workspace, .. } = &app.project;
+/// Triggers are linted on this many events, of at most so many sessions. An agent that saves a note
+/// waits for that, so long texts are cut and long transcripts passed over.
+const LINTED_EVENTS: usize = 3000;
+const LINTED_SESSIONS: usize = 100;
+const LINTED_TEXT_BYTES: usize = 8000;
+const LINTED_TRANSCRIPT_BYTES: u64 = 32 << 20;
+
+pub struct PastSession {
+    pub host: Host,
+    /// The host's id for it.
+    pub id: String,
+    pub modified: Millis,
+    /// Read in preference to the recording, since its texts are never cut.
+    pub transcript: Option<Saved>,
+    pub recording: Option<SessionFile>,
+}
+
+/// Latest first. Some may turn out to be another project's when they are read.
+pub fn sessions(app: &App) -> Vec<PastSession> {
+    let mut recordings: HashMap<String, SessionFile> = sessions::of_project(app)
+        .into_iter()
+        .map(|file| (file.name.clone(), file))
+        .collect();
+    let mut all = Vec::new();
+    for saved in transcripts(app) {
+        let recording = recordings.remove(&sessions::name(saved.host, &saved.session, None));
+        all.push(PastSession {
+            host: saved.host,
+            id: saved.session.clone(),
+            modified: millis(saved.modified),
+            transcript: Some(saved),
+            recording,
+        });
+    }
+    for recording in recordings.into_values().filter_map(Recording::open) {
+        all.push(PastSession {
+            host: recording.about.host,
+            id: recording.id().into(),
+            modified: recording.file.modified,
+            transcript: None,
+            recording: Some(recording.file),
+        });
+    }
+    all.sort_by_key(|session| Reverse(session.modified));
+    all
+}
+
+/// The latest work, to lint triggers on. A session that cannot be read only makes that weaker.
+pub fn for_lint(app: &App) -> Past<'_> {
+    Past::new(|| {
+        let mut room = LINTED_EVENTS;
+        let mut latest = Vec::new();
+        for mut session in sessions(app).into_iter().take(LINTED_SESSIONS) {
+            session.transcript.take_if(|saved| {
+                saved
+                    .path
+                    .metadata()
+                    .is_ok_and(|file| file.len() > LINTED_TRANSCRIPT_BYTES)
+            });
+            let mut events = VecDeque::new();
+            let _ = session.read(app, &mut |event| {
+                events.push_back(
+                    event.map(|text| String::from(Redacted::head(text, LINTED_TEXT_BYTES))),
+                );
+                if events.len() > room {
+                    events.pop_front();
+                }
+            });
+            room -= events.len();
+            latest.push(events.into());
+            if room == 0 {
+                break;
+            }
+        }
+        latest
+    })
+}
+
+fn transcripts(app: &App) -> Vec<Saved> {
+    let Project {
+        root, workspace, ..
+    } = &app.project;
     let links = files::list(&root.join(".git/worktrees"));
     let pointers = links.filter_map(|link| fs::read_to_string(link.path().join("gitdir")).ok());
-    let worktrees = pointers.filter_map(|pointer| Some(Path::new(pointer.trim()).parent()?.to_owned()));
-    let roots: Vec<PathBuf> =
-        worktrees.filter(|folder| is_ours(app, folder)).chain([root.clone(), workspace.clone()]).collect();
+    let worktrees =
+        pointers.filter_map(|pointer| Some(Path::new(pointer.trim()).parent()?.to_owned()));
+    let roots: Vec<PathBuf> = worktrees
+        .filter(|folder| is_ours(app, folder))
+        .chain([root.clone(), workspace.clone()])
+        .collect();
     transcript::find(&app.hosts, &roots)
 }
 
 /// A folder below this project may be a project of its own, or the place where Kibitzer borrowed an agent's login.
 fn is_ours(app: &App, cwd: &Path) -> bool {
-    let nearest = cwd.ancestors().find(|folder| folder.exists()).unwrap_or(cwd);
+    let nearest = cwd
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(cwd);
     // Without a repository, a folder that is gone cannot be told from a project that is gone.
     let can_tell = nearest == cwd || app.project.root.join(".git").exists();
     can_tell
@@ -43,41 +131,53 @@ fn is_ours(app: &App, cwd: &Path) -> bool {
         && Project::find(&app.dirs, nearest, &app.variables).id == app.project.id
 }
 
-/// Passes on each step of the work, not yet redacted. What a memory tool injected, and what reads or writes notes, is
-/// left out by the same rules as in a live session. Another project's session has no steps.
-pub fn read(app: &App, saved: &Saved, visit: &mut dyn FnMut(Event)) -> Result<()> {
-    let transcript = saved.open()?;
-    let cwd = transcript.cwd.as_ref().unwrap_or(&app.project.workspace);
-    if !is_ours(app, cwd) {
-        return Ok(());
-    }
-    let mut place = policy::recall(app, cwd).place;
-    for source in sources::all(app.library()).into_iter().filter(|source| source.kind == Kind::Repository) {
-        place.stores.extend([slashed(&source.root), source.label]);
-    }
-    let policy = Policy { recall: false, place, ..Policy::default() };
-    let (mut session, mut patterns, now) = (Session::default(), Patterns::default(), now());
-    transcript.read(&mut |signal| {
-        let step = session.step(now, &policy, &signal, Carrier::Nothing, &NoNotes, &mut patterns);
-        if let Some(recorded) = step.recorded.filter(|recorded| !recorded.about_memory) {
-            visit(recorded.event);
+impl PastSession {
+    /// Runs the session with these notes, and passes on what each signal leads to. Another project's
+    /// session has no signals.
+    pub fn play(
+        &self,
+        app: &App,
+        notes: &dyn Notes,
+        patterns: &mut Patterns,
+        visit: &mut dyn FnMut(Effects),
+    ) -> Result<()> {
+        let transcript = self.transcript.as_ref().map(Saved::open).transpose()?;
+        // A recording's paths are relative to the project already.
+        let cwd = transcript
+            .as_ref()
+            .and_then(|transcript| transcript.cwd.as_ref());
+        let cwd = cwd.unwrap_or(&app.project.workspace);
+        if !is_ours(app, cwd) {
+            return Ok(());
         }
-    })?;
-    Ok(())
-}
-
-struct NoNotes;
-
-impl Lookup for NoNotes {
-    fn cards(&self, _: &Probe) -> Vec<Card> {
-        Vec::new()
+        let mut simulation = Simulation::new(
+            now(),
+            Policy {
+                recall: true,
+                ..policy::recall(app, cwd)
+            },
+            notes,
+            patterns,
+        );
+        let mut play = |signal| visit(simulation.play(signal));
+        match (&transcript, &self.recording) {
+            (Some(transcript), _) => drop(transcript.read(&mut play)?),
+            (None, Some(file)) => file.open()?.signals()?.into_iter().for_each(play),
+            (None, None) => {}
+        }
+        Ok(())
     }
 
-    fn texts_after(&self, _: Cursor) -> Vec<(Cursor, String)> {
-        Vec::new()
-    }
-
-    fn briefing(&self) -> Option<String> {
-        None
+    /// Passes on each step of the work, not yet redacted. What a memory tool injected, and what reads
+    /// or writes notes, is left out as in a live session.
+    pub fn read(&self, app: &App, visit: &mut dyn FnMut(Event)) -> Result<()> {
+        let mut work = |effects: Effects| {
+            for recorded in effects.events {
+                if !recorded.about_memory {
+                    visit(recorded.event);
+                }
+            }
+        };
+        self.play(app, &Vec::new(), &mut Patterns::default(), &mut work)
     }
 }

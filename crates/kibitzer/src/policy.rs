@@ -28,17 +28,23 @@ fn place(app: &App, cwd: &Path) -> Place {
     let mut roots = vec![slashed(workspace)];
     if !cwd.starts_with(workspace) {
         // The agent got here through a link, or worked on another machine. Its own name for the top counts too.
-        let is_top = |folder: &&Path| std::fs::canonicalize(folder).is_ok_and(|real| real == *workspace);
+        let is_top =
+            |folder: &&Path| std::fs::canonicalize(folder).is_ok_and(|real| real == *workspace);
         roots.push(slashed(cwd.ancestors().find(is_top).unwrap_or(cwd)));
     }
     let mut place = Place {
         cwd: slashed(cwd),
         roots,
         stores: Vec::new(),
-        shelves: sources::IN_REPOSITORY.map(str::to_owned).into(),
+        repository_stores: sources::IN_REPOSITORY.map(str::to_owned).into(),
     };
-    let folders = sources::of_user(app.library()).into_iter().map(|source| source.root);
-    for folder in folders.chain([omo::memory_folder(&app.hosts), app.project.data.join("learned")]) {
+    let folders = sources::of_user(app.library())
+        .into_iter()
+        .map(|source| source.root);
+    for folder in folders.chain([
+        omo::memory_folder(&app.hosts),
+        app.project.data.join("learned"),
+    ]) {
         add_store(&mut place, app, &folder);
     }
     place
@@ -51,6 +57,8 @@ pub fn add_store(place: &mut Place, app: &App, folder: &Path) {
     }
     place.stores.push(slashed(folder));
     if let Ok(below) = folder.strip_prefix(&app.dirs.home) {
-        place.stores.extend(["~", "$HOME"].map(|home| format!("{home}/{}", slashed(below))));
+        place
+            .stores
+            .extend(["~", "$HOME"].map(|home| format!("{home}/{}", slashed(below))));
     }
 }

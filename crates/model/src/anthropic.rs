@@ -24,8 +24,15 @@ pub(crate) struct Anthropic {
 }
 
 impl Anthropic {
-    pub fn new(model: String, base_url: Option<String>, key: Option<String>) -> Result<Self, ModelError> {
-        Ok(Self { model, endpoint: Endpoint::new(&API, base_url, key)? })
+    pub fn new(
+        model: String,
+        base_url: Option<String>,
+        key: Option<String>,
+    ) -> Result<Self, ModelError> {
+        Ok(Self {
+            model,
+            endpoint: Endpoint::new(&API, base_url, key)?,
+        })
     }
 
     fn body(&self, request: &Request) -> Value {
@@ -33,9 +40,15 @@ impl Anthropic {
         // A cache write costs extra, so a lone question without tools, which nothing follows, gets none.
         if !request.tools.is_empty() || messages.len() > 1 {
             // The user's turn before the last is where the previous request wrote its cache entry.
-            messages.iter_mut().rev().step_by(2).take(2).for_each(|message| cache_through(&mut message["content"]));
+            messages
+                .iter_mut()
+                .rev()
+                .step_by(2)
+                .take(2)
+                .for_each(|message| cache_through(&mut message["content"]));
         }
-        let mut body = json!({"model": self.model, "max_tokens": request.max_tokens, "messages": messages});
+        let mut body =
+            json!({"model": self.model, "max_tokens": request.max_tokens, "messages": messages});
         if let Some(system) = filled(request.system) {
             body["system"] = json!([text_block(system)]);
             // Tools come before the system prompt in the cached prefix, so this covers them too.
@@ -56,7 +69,12 @@ impl Model for Anthropic {
             return Err(self.endpoint.malformed(&answer.to_string()));
         }
         let calls = blocks(content, "tool_use").map(call).collect();
-        Reply { text: content_text(content), calls, usage: usage(&answer["usage"]) }.accept(stop(&answer), request)
+        Reply {
+            text: content_text(content),
+            calls,
+            usage: usage(&answer["usage"]),
+        }
+        .accept(stop(&answer), request)
     }
 }
 
@@ -71,7 +89,11 @@ fn message(turn: &Turn) -> Value {
         }
         Turn::Assistant { text, calls } => {
             let block = |call: &ToolCall| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": object_args(call)});
-            let content: Value = text.map(text_block).into_iter().chain(calls.iter().map(block)).collect();
+            let content: Value = text
+                .map(text_block)
+                .into_iter()
+                .chain(calls.iter().map(block))
+                .collect();
             json!({"role": "assistant", "content": content})
         }
     }
@@ -92,7 +114,11 @@ fn tool(tool: &ToolSpec) -> Value {
 }
 
 fn call(block: &Value) -> ToolCall {
-    ToolCall { id: string(&block["id"]), name: string(&block["name"]), args: arguments(&block["input"]) }
+    ToolCall {
+        id: string(&block["id"]),
+        name: string(&block["name"]),
+        args: arguments(&block["input"]),
+    }
 }
 
 pub(crate) fn stop(answer: &Value) -> Stop {
@@ -107,7 +133,8 @@ pub(crate) fn stop(answer: &Value) -> Stop {
 /// `input_tokens` counts only what follows the last cache breakpoint.
 pub(crate) fn usage(usage: &Value) -> Usage {
     Usage {
-        input: count(&usage["input_tokens"]).saturating_add(count(&usage["cache_creation_input_tokens"])),
+        input: count(&usage["input_tokens"])
+            .saturating_add(count(&usage["cache_creation_input_tokens"])),
         cache_read: count(&usage["cache_read_input_tokens"]),
         output: count(&usage["output_tokens"]),
     }

@@ -41,7 +41,14 @@ impl Fault {
             _ if says(&["insufficient quota", "credit balance", "spend limit"]) => Self::Billing,
             Some(429) => Self::RateLimit,
             Some(413) => Self::ContextOverflow,
-            _ if says(&["prompt is too long", "context length", "context size", "context window", "context limit"]) => {
+            _ if says(&[
+                "prompt is too long",
+                "context length",
+                "context size",
+                "context window",
+                "context limit",
+            ]) =>
+            {
                 Self::ContextOverflow
             }
             Some(400..=407 | 410..=499) => Self::Rejected,
@@ -60,11 +67,15 @@ impl Fault {
             Self::Unreachable => "Check the network and base_url, and that the server is running",
             Self::Server => "Try again later",
             Self::Timeout => "Try again, or choose a faster model",
-            Self::ContextOverflow => "Give the model a larger context, or lower memory.recall.sidecar_max_tokens",
+            Self::ContextOverflow => {
+                "Give the model a larger context, or lower memory.recall.sidecar_max_tokens"
+            }
             Self::Rejected => "Check that the model exists and supports tool calls",
             Self::Refusal => "If this repeats, choose another model",
             Self::CutOff => "If this repeats, choose a model that reasons less",
-            Self::Malformed => "If this repeats, check provider and base_url, or choose another model",
+            Self::Malformed => {
+                "If this repeats, check provider and base_url, or choose another model"
+            }
         }
     }
 }
@@ -81,11 +92,19 @@ pub struct ModelError {
 impl ModelError {
     pub fn new(fault: Fault, cause: impl AsRef<str>) -> Self {
         let cause = cause.as_ref().trim_end_matches(['.', ':', ' ']).to_owned();
-        Self { fault, cause, retry_after: None, usage: Usage::default() }
+        Self {
+            fault,
+            cause,
+            retry_after: None,
+            usage: Usage::default(),
+        }
     }
 
     pub fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
-        Self { retry_after, ..self }
+        Self {
+            retry_after,
+            ..self
+        }
     }
 
     pub fn with_usage(self, usage: Usage) -> Self {
@@ -93,7 +112,10 @@ impl ModelError {
     }
 
     pub(crate) fn timeout(who: &str, limit: Duration) -> Self {
-        Self::new(Fault::Timeout, format!("{who} gave no answer within {:.1} s", limit.as_secs_f32()))
+        Self::new(
+            Fault::Timeout,
+            format!("{who} gave no answer within {:.1} s", limit.as_secs_f32()),
+        )
     }
 
     pub fn fault(&self) -> Fault {
@@ -137,7 +159,11 @@ mod tests {
 
     #[test]
     fn a_quote_hides_keys_and_keeps_model_names() {
-        let text = "bad key: sk-ab***yz,\n\"t_0123456789abcdefghijkl\" for claude-haiku-4-5-20251001 é";
-        assert_eq!(quote(text), "bad key: [key], \"[key]\" for claude-haiku-4-5-20251001 é");
+        let text =
+            "bad key: sk-ab***yz,\n\"t_0123456789abcdefghijkl\" for claude-haiku-4-5-20251001 é";
+        assert_eq!(
+            quote(text),
+            "bad key: [key], \"[key]\" for claude-haiku-4-5-20251001 é"
+        );
     }
 }

@@ -9,9 +9,15 @@ const QUIET_TURN: &str = "(nothing to say)";
 #[derive(Debug, PartialEq)]
 pub(crate) enum Turn<'a> {
     /// `results` answers each call of the turn before, in order.
-    User { results: Vec<Answer<'a>>, texts: Vec<&'a str> },
+    User {
+        results: Vec<Answer<'a>>,
+        texts: Vec<&'a str>,
+    },
     /// `text` is absent only beside calls.
-    Assistant { text: Option<&'a str>, calls: &'a [ToolCall] },
+    Assistant {
+        text: Option<&'a str>,
+        calls: &'a [ToolCall],
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -31,8 +37,15 @@ pub(crate) fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
             Message::User { text } => texts.extend(filled(text)),
             Message::ToolResults { results: more } => results.extend(more),
             Message::Assistant { text, calls } => {
-                turns.push(user_turn(asked, &std::mem::take(&mut results), std::mem::take(&mut texts)));
-                turns.push(Turn::Assistant { text: filled(text).or(calls.is_empty().then_some(QUIET_TURN)), calls });
+                turns.push(user_turn(
+                    asked,
+                    &std::mem::take(&mut results),
+                    std::mem::take(&mut texts),
+                ));
+                turns.push(Turn::Assistant {
+                    text: filled(text).or(calls.is_empty().then_some(QUIET_TURN)),
+                    calls,
+                });
                 asked = calls;
             }
         }
@@ -41,15 +54,30 @@ pub(crate) fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
     turns
 }
 
-fn user_turn<'a>(asked: &'a [ToolCall], results: &[&'a ToolResult], mut texts: Vec<&'a str>) -> Turn<'a> {
+fn user_turn<'a>(
+    asked: &'a [ToolCall],
+    results: &[&'a ToolResult],
+    mut texts: Vec<&'a str>,
+) -> Turn<'a> {
     let answer = |call: &'a ToolCall| match results.iter().find(|result| result.id == call.id) {
-        Some(result) => Answer { call, text: filled(&result.text).unwrap_or("(no output)"), is_error: result.is_error },
-        None => Answer { call, text: "This call was not run.", is_error: true },
+        Some(result) => Answer {
+            call,
+            text: filled(&result.text).unwrap_or("(no output)"),
+            is_error: result.is_error,
+        },
+        None => Answer {
+            call,
+            text: "This call was not run.",
+            is_error: true,
+        },
     };
     if asked.is_empty() && texts.is_empty() {
         texts.push("(go on)");
     }
-    Turn::User { results: asked.iter().map(answer).collect(), texts }
+    Turn::User {
+        results: asked.iter().map(answer).collect(),
+        texts,
+    }
 }
 
 pub(crate) fn filled(text: &str) -> Option<&str> {
@@ -58,5 +86,9 @@ pub(crate) fn filled(text: &str) -> Option<&str> {
 
 /// Servers reject a history whose arguments are not an object, even if their own model wrote them.
 pub(crate) fn object_args(call: &ToolCall) -> Value {
-    if call.args.is_object() { call.args.clone() } else { json!({}) }
+    if call.args.is_object() {
+        call.args.clone()
+    } else {
+        json!({})
+    }
 }

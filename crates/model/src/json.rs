@@ -7,19 +7,30 @@ use serde_json::{Value, json};
 /// The longest whole JSON object in `text`, whatever prose, code fence or `<think>` block surrounds it.
 /// A part of a broken or cut-off object is never returned in its place.
 pub fn json_in(text: &str) -> Option<Value> {
-    objects_in(text).into_iter().max_by_key(|(span, _)| span.len()).map(|(_, object)| object)
+    objects_in(text)
+        .into_iter()
+        .max_by_key(|(span, _)| span.len())
+        .map(|(_, object)| object)
 }
 
 /// Each outermost object, and where it stands.
 pub(crate) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
     let thinks = text.trim_start().starts_with("<think>");
-    let mut at = if thinks { text.find("</think>").unwrap_or(text.len()) } else { 0 };
+    let mut at = if thinks {
+        text.find("</think>").unwrap_or(text.len())
+    } else {
+        0
+    };
     let mut objects = Vec::new();
     while let Some(start) = text[at..].find('{').map(|offset| at + offset) {
         at = start + 1;
         if text[at..].trim_start().starts_with(['"', '}']) {
             at = start + balanced_length(&text[start..]);
-            objects.extend(serde_json::from_str(&text[start..at]).ok().map(|object| (start..at, object)));
+            objects.extend(
+                serde_json::from_str(&text[start..at])
+                    .ok()
+                    .map(|object| (start..at, object)),
+            );
         }
     }
     objects
@@ -62,12 +73,20 @@ pub(crate) fn count(value: &Value) -> u64 {
 
 /// The members of a list of content blocks that have this `type`.
 pub(crate) fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
+    content
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(move |block| block["type"] == kind)
 }
 
 /// The text of content that is a string or a list of blocks.
 pub(crate) fn content_text(content: &Value) -> String {
-    content.as_str().into_iter().chain(blocks(content, "text").filter_map(|block| block["text"].as_str())).collect()
+    content
+        .as_str()
+        .into_iter()
+        .chain(blocks(content, "text").filter_map(|block| block["text"].as_str()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -85,14 +104,26 @@ mod tests {
             "<think>{\"a draft that is much longer than the answer\": \"so that it would win\"}</think>@",
         ];
         for wrapping in wrappings {
-            assert_eq!(json_in(&wrapping.replace('@', object)), serde_json::from_str(object).ok(), "{wrapping}");
+            assert_eq!(
+                json_in(&wrapping.replace('@', object)),
+                serde_json::from_str(object).ok(),
+                "{wrapping}"
+            );
         }
     }
 
     #[test]
     fn no_fragment_stands_in_for_the_whole() {
         let deep = "{\"a\":".repeat(50_000);
-        for text in ["", "no", "{", r#"{"a": [{"b": 1}, {"c"#, r#"{"a": oops, "b": {"c": 1}}"#, "<think>{}", &deep] {
+        for text in [
+            "",
+            "no",
+            "{",
+            r#"{"a": [{"b": 1}, {"c"#,
+            r#"{"a": oops, "b": {"c": 1}}"#,
+            "<think>{}",
+            &deep,
+        ] {
             assert_eq!(json_in(text), None, "{text}");
         }
     }

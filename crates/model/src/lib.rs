@@ -61,9 +61,25 @@ impl Provider {
     /// Contacts nothing. Unusable settings make each call fail with the reason.
     pub fn connect(self) -> Box<dyn Model> {
         match self {
-            Self::Anthropic { model, base_url, api_key } => boxed(anthropic::Anthropic::new(model, base_url, api_key)),
-            Self::OpenAi { model, base_url, api_key } => boxed(openai::OpenAi::new(model, base_url, api_key)),
-            Self::Host { host, model, scratch } => Box::new(host::Borrowed { login: host, model, scratch }),
+            Self::Anthropic {
+                model,
+                base_url,
+                api_key,
+            } => boxed(anthropic::Anthropic::new(model, base_url, api_key)),
+            Self::OpenAi {
+                model,
+                base_url,
+                api_key,
+            } => boxed(openai::OpenAi::new(model, base_url, api_key)),
+            Self::Host {
+                host,
+                model,
+                scratch,
+            } => Box::new(host::Borrowed {
+                login: host,
+                model,
+                scratch,
+            }),
         }
     }
 }

@@ -54,7 +54,8 @@ impl Meter {
 
     fn spend(&mut self, tokens: u64) {
         let today = date(now());
-        self.days.insert(today.clone(), self.today().saturating_add(tokens));
+        self.days
+            .insert(today.clone(), self.today().saturating_add(tokens));
         // A day in the future is left from a wrong clock, and must not push today out.
         self.days.retain(|day, _| *day <= today);
         while self.days.len() > DAYS_KEPT {
@@ -65,7 +66,9 @@ impl Meter {
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
-    #[error("today's limit of {0} tokens is used up; raise memory.daily_token_limit, or wait for tomorrow")]
+    #[error(
+        "today's limit of {0} tokens is used up; raise memory.daily_token_limit, or wait for tomorrow"
+    )]
     OverBudget(u64),
     #[error(transparent)]
     Model(#[from] ModelError),
@@ -86,22 +89,45 @@ pub struct Metered {
 
 impl Metered {
     /// The model that a category names. Contacts nothing.
-    pub fn connect(name: &str, config: &Config, variables: &Variables, dirs: &Dirs) -> Result<Self> {
+    pub fn connect(
+        name: &str,
+        config: &Config,
+        variables: &Variables,
+        dirs: &Dirs,
+    ) -> Result<Self> {
         let category = config.categories.get(name).cloned().unwrap_or_default();
         let settings = files::digest(format!("{category:?}"), 16);
-        let config::Category { provider, model, base_url, key_variable, login, .. } = category;
+        let config::Category {
+            provider,
+            model,
+            base_url,
+            key_variable,
+            login,
+            ..
+        } = category;
         let unset = |key| {
-            format!("categories.{name}.{key} is not set; set it with `kibitzer config set categories.{name}.{key} …`")
+            format!(
+                "categories.{name}.{key} is not set; set it with `kibitzer config set categories.{name}.{key} …`"
+            )
         };
         // A vendor's key goes to the vendor alone, unless the user names it for another server.
         let api_key = |usual| {
-            let Some(variable) = key_variable.as_deref().or(base_url.is_none().then_some(usual)) else {
+            let Some(variable) = key_variable
+                .as_deref()
+                .or(base_url.is_none().then_some(usual))
+            else {
                 return Ok(None);
             };
             let missing = || {
-                format!("the variable {} holds no key; export it before starting the agent", Redacted::new(variable))
+                format!(
+                    "the variable {} holds no key; export it before starting the agent",
+                    Redacted::new(variable)
+                )
             };
-            variables.get(variable).map(|key| Some(key.to_owned())).with_context(missing)
+            variables
+                .get(variable)
+                .map(|key| Some(key.to_owned()))
+                .with_context(missing)
         };
         let provider = match provider.with_context(|| unset("provider"))? {
             config::Provider::Anthropic => Provider::Anthropic {
@@ -118,7 +144,11 @@ impl Metered {
                 let scratch = dirs.state.join("scratch");
                 files::create_folder(&scratch)?;
                 let host = login.with_context(|| unset("host"))?.parse()?;
-                Provider::Host { host, model, scratch }
+                Provider::Host {
+                    host,
+                    model,
+                    scratch,
+                }
             }
         };
         Ok(Self {
@@ -132,12 +162,18 @@ impl Metered {
 
     /// For work that the user has asked for and is waiting on. It is counted, and never refused.
     pub fn without_limit(self) -> Self {
-        Self { limit: u64::MAX, ..self }
+        Self {
+            limit: u64::MAX,
+            ..self
+        }
     }
 
     /// For `replay`, which changes no state.
     pub fn uncounted(self) -> Self {
-        Self { meter: None, ..self }
+        Self {
+            meter: None,
+            ..self
+        }
     }
 
     pub fn check_budget(&self) -> Result<(), CallError> {
@@ -153,7 +189,12 @@ impl Metered {
         self.check_budget()?;
         let result = self.model.complete(request);
         let count = |meter: &mut Meter| {
-            meter.spend(result.as_ref().map_or_else(ModelError::usage, |reply| reply.usage).billed());
+            meter.spend(
+                result
+                    .as_ref()
+                    .map_or_else(ModelError::usage, |reply| reply.usage)
+                    .billed(),
+            );
             match &result {
                 Ok(_) => drop(meter.failures.remove(&self.category)),
                 Err(error) => _ = self.record_failure(meter, &error.to_string()),
@@ -165,23 +206,44 @@ impl Metered {
 
     /// Keeps background jobs away from this model for a while, longer after each outage.
     pub(crate) fn pause(&self, cause: &str, requested: Option<Duration>) -> Result<()> {
-        self.update(|meter| self.record_failure(meter, cause).pause.fail(&PAUSES, now(), requested))
+        self.update(|meter| {
+            self.record_failure(meter, cause)
+                .pause
+                .fail(&PAUSES, now(), requested)
+        })
     }
 
     pub(crate) fn is_paused(&self) -> bool {
-        let meter = self.meter.as_ref().and_then(|meter| meter.load().ok()).unwrap_or_default();
-        let pauses = |failure: &Failure| failure.settings == self.settings && !failure.pause.is_due(&PAUSES, now());
+        let meter = self
+            .meter
+            .as_ref()
+            .and_then(|meter| meter.load().ok())
+            .unwrap_or_default();
+        let pauses = |failure: &Failure| {
+            failure.settings == self.settings && !failure.pause.is_due(&PAUSES, now())
+        };
         meter.failures.get(&self.category).is_some_and(pauses)
     }
 
     fn update(&self, change: impl FnOnce(&mut Meter)) -> Result<()> {
-        self.meter.as_ref().map_or(Ok(()), |meter| meter.update(change))
+        self.meter
+            .as_ref()
+            .map_or(Ok(()), |meter| meter.update(change))
     }
 
     fn record_failure<'a>(&self, meter: &'a mut Meter, cause: &str) -> &'a mut Failure {
         let failure = meter.failures.entry(self.category.clone()).or_default();
-        let pause = if failure.settings == self.settings { failure.pause } else { Backoff::default() };
-        *failure = Failure { at: now(), cause: Redacted::new(cause), settings: self.settings.clone(), pause };
+        let pause = if failure.settings == self.settings {
+            failure.pause
+        } else {
+            Backoff::default()
+        };
+        *failure = Failure {
+            at: now(),
+            cause: Redacted::new(cause),
+            settings: self.settings.clone(),
+            pause,
+        };
         failure
     }
 }

@@ -33,15 +33,28 @@ pub(crate) struct OpenAi {
 }
 
 impl OpenAi {
-    pub fn new(model: String, base_url: Option<String>, key: Option<String>) -> Result<Self, ModelError> {
+    pub fn new(
+        model: String,
+        base_url: Option<String>,
+        key: Option<String>,
+    ) -> Result<Self, ModelError> {
         let endpoint = Endpoint::new(&API, base_url, key)?;
-        Ok(Self { model, wants_new_limit: endpoint.host().ends_with(".openai.com").into(), endpoint })
+        Ok(Self {
+            model,
+            wants_new_limit: endpoint.host().ends_with(".openai.com").into(),
+            endpoint,
+        })
     }
 
     fn send(&self, request: &Request, limit_name: &str) -> Result<Value, ModelError> {
-        let system = filled(request.system).map(|system| json!({"role": "system", "content": system}));
-        let messages: Value = system.into_iter().chain(turns(request.messages).iter().flat_map(messages)).collect();
-        let mut body = json!({"model": self.model, "messages": messages, limit_name: request.max_tokens});
+        let system =
+            filled(request.system).map(|system| json!({"role": "system", "content": system}));
+        let messages: Value = system
+            .into_iter()
+            .chain(turns(request.messages).iter().flat_map(messages))
+            .collect();
+        let mut body =
+            json!({"model": self.model, "messages": messages, limit_name: request.max_tokens});
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(tool).collect();
         }
@@ -53,13 +66,22 @@ impl OpenAi {
         let start = Instant::now();
         if !self.wants_new_limit.load(Relaxed) {
             match self.send(request, OLD_LIMIT) {
-                Err(error) if error.fault() == Fault::Rejected && error.to_string().contains(NEW_LIMIT) => {
+                Err(error)
+                    if error.fault() == Fault::Rejected
+                        && error.to_string().contains(NEW_LIMIT) =>
+                {
                     self.wants_new_limit.store(true, Relaxed);
                 }
                 outcome => return outcome,
             }
         }
-        self.send(&Request { timeout: request.timeout.saturating_sub(start.elapsed()), ..*request }, NEW_LIMIT)
+        self.send(
+            &Request {
+                timeout: request.timeout.saturating_sub(start.elapsed()),
+                ..*request
+            },
+            NEW_LIMIT,
+        )
     }
 }
 
@@ -76,8 +98,18 @@ impl Model for OpenAi {
             Some("length") => Stop::TokenLimit,
             _ => Stop::Done,
         };
-        let calls = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
-        Reply { text: content_text(&message["content"]), calls, usage: usage(&answer["usage"]) }.accept(stop, request)
+        let calls = message["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(call)
+            .collect();
+        Reply {
+            text: content_text(&message["content"]),
+            calls,
+            usage: usage(&answer["usage"]),
+        }
+        .accept(stop, request)
     }
 }
 
@@ -85,10 +117,19 @@ fn messages(turn: &Turn) -> Vec<Value> {
     match turn {
         Turn::User { results, texts } => {
             let results = results.iter().map(|result| {
-                let content = format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text);
+                let content = format!(
+                    "{}{}",
+                    if result.is_error { "Error: " } else { "" },
+                    result.text
+                );
                 json!({"role": "tool", "tool_call_id": result.call.id, "content": content})
             });
-            results.chain((!texts.is_empty()).then(|| json!({"role": "user", "content": texts.join("\n\n")}))).collect()
+            results
+                .chain(
+                    (!texts.is_empty())
+                        .then(|| json!({"role": "user", "content": texts.join("\n\n")})),
+                )
+                .collect()
         }
         Turn::Assistant { text, calls } => {
             let mut message = json!({"role": "assistant", "content": text});
@@ -106,18 +147,27 @@ fn earlier_call(call: &ToolCall) -> Value {
 }
 
 fn tool(tool: &ToolSpec) -> Value {
-    let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
+    let function =
+        json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
     json!({"type": "function", "function": function})
 }
 
 fn call(call: &Value) -> ToolCall {
     let function = &call["function"];
-    ToolCall { id: string(&call["id"]), name: string(&function["name"]), args: arguments(&function["arguments"]) }
+    ToolCall {
+        id: string(&call["id"]),
+        name: string(&function["name"]),
+        args: arguments(&function["arguments"]),
+    }
 }
 
 /// `prompt_tokens` includes the cached ones, and `completion_tokens` the reasoning.
 fn usage(usage: &Value) -> Usage {
     let cache_read = count(&usage["prompt_tokens_details"]["cached_tokens"]);
     let input = count(&usage["prompt_tokens"]).saturating_sub(cache_read);
-    Usage { input, cache_read, output: count(&usage["completion_tokens"]) }
+    Usage {
+        input,
+        cache_read,
+        output: count(&usage["completion_tokens"]),
+    }
 }

@@ -26,14 +26,27 @@ impl Reply {
     pub(crate) fn accept(mut self, stop: Stop, request: &Request) -> Result<Self, ModelError> {
         if self.usage.context() == 0 {
             let output = estimate_tokens(&self.text) + estimate_calls(&self.calls);
-            self.usage = Usage { output, ..estimate_input(request) };
+            self.usage = Usage {
+                output,
+                ..estimate_input(request)
+            };
         }
         let fail = |fault, cause| Err(ModelError::new(fault, cause).with_usage(self.usage));
         match stop {
             Stop::Done => {}
             Stop::TokenLimit if self.calls.len() > 1 => self.calls.truncate(self.calls.len() - 1),
-            Stop::TokenLimit => return fail(Fault::CutOff, "The model's answer was cut off at the token limit"),
-            Stop::ContextFull => return fail(Fault::ContextOverflow, "The model's context filled up as it answered"),
+            Stop::TokenLimit => {
+                return fail(
+                    Fault::CutOff,
+                    "The model's answer was cut off at the token limit",
+                );
+            }
+            Stop::ContextFull => {
+                return fail(
+                    Fault::ContextOverflow,
+                    "The model's context filled up as it answered",
+                );
+            }
             Stop::Refusal => return fail(Fault::Refusal, "The model refused to answer"),
         }
         self.name_calls(request.messages);
@@ -46,7 +59,8 @@ impl Reply {
             Message::Assistant { calls, .. } => calls.as_slice(),
             _ => &[],
         });
-        let mut taken: std::collections::HashSet<String> = earlier.map(|call| call.id.clone()).collect();
+        let mut taken: std::collections::HashSet<String> =
+            earlier.map(|call| call.id.clone()).collect();
         let mut number = taken.len();
         for call in &mut self.calls {
             while call.id.is_empty() || !taken.insert(call.id.clone()) {
@@ -58,15 +72,27 @@ impl Reply {
 }
 
 fn estimate_calls(calls: &[ToolCall]) -> u64 {
-    calls.iter().map(|call| estimate_tokens(&format!("{}{}", call.name, call.args))).sum()
+    calls
+        .iter()
+        .map(|call| estimate_tokens(&format!("{}{}", call.name, call.args)))
+        .sum()
 }
 
 pub(crate) fn estimate_input(request: &Request) -> Usage {
-    let tools = request.tools.iter().map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
     let messages = request.messages.iter().map(|message| match message {
         Message::User { text } => estimate_tokens(text),
         Message::Assistant { text, calls } => estimate_tokens(text) + estimate_calls(calls),
-        Message::ToolResults { results } => results.iter().map(|result| estimate_tokens(&result.text)).sum(),
+        Message::ToolResults { results } => results
+            .iter()
+            .map(|result| estimate_tokens(&result.text))
+            .sum(),
     });
-    Usage { input: estimate_tokens(request.system) + tools.chain(messages).sum::<u64>(), ..Usage::default() }
+    Usage {
+        input: estimate_tokens(request.system) + tools.chain(messages).sum::<u64>(),
+        ..Usage::default()
+    }
 }

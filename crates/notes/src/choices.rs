@@ -8,7 +8,7 @@ use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
 use crate::sources::GLOBAL;
-use crate::{Library, catalog};
+use crate::{Library, generation};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,17 +32,29 @@ fn file(library: Library) -> JsonFile<Choices> {
 
 impl Choices {
     pub fn load(library: Library) -> Result<Self> {
-        Ok(Self { project: library.project.id.clone(), ..file(library).load()? })
+        Ok(Self {
+            project: library.project.id.clone(),
+            ..file(library).load()?
+        })
     }
 
-    /// Changes the choices, and makes that count at once.
+    /// Loads them when called. Damage is left for the next sweep to report.
+    pub(crate) fn lazily(library: Library) -> impl FnOnce() -> Self + use<> {
+        let (file, project) = (file(library), library.project.id.clone());
+        move || Self {
+            project,
+            ..file.load().unwrap_or_default()
+        }
+    }
+
+    /// Changes the choices, which every catalog then reads again.
     pub fn update<R>(library: Library, change: impl FnOnce(&mut Self) -> R) -> Result<R> {
         library.project.register(library.dirs)?;
         let result = file(library).update(|choices| {
             choices.project.clone_from(&library.project.id);
             change(choices)
         })?;
-        catalog::notes_changed(library).map(|()| result)
+        generation::renew(library).map(|()| result)
     }
 
     /// A choice about a global note holds in every project.
@@ -75,7 +87,10 @@ impl Choices {
 
     /// `Some` while the note is muted, with the end if there is one.
     pub fn muted(&self, id: &str, now: Millis) -> Option<Option<Millis>> {
-        self.muted.get(&self.key(id)).copied().filter(|until| until.is_none_or(|end| now < end))
+        self.muted
+            .get(&self.key(id))
+            .copied()
+            .filter(|until| until.is_none_or(|end| now < end))
     }
 
     pub fn mute(&mut self, id: &str, until: Option<Millis>) {
@@ -87,10 +102,18 @@ impl Choices {
     pub fn adopt(&mut self, project: &str, id_here: impl Fn(&str) -> Option<String>) {
         let (theirs, prefix) = (self.clone(), format!("{project}/"));
         let key_here = |key: &str| Some(theirs.key(&id_here(key.strip_prefix(&prefix)?)?));
-        for (key, until) in theirs.muted.iter().filter_map(|(key, until)| Some((key_here(key)?, *until))) {
+        for (key, until) in theirs
+            .muted
+            .iter()
+            .filter_map(|(key, until)| Some((key_here(key)?, *until)))
+        {
             self.muted.entry(key).or_insert(until);
         }
-        for (key, hash) in theirs.admitted.iter().filter_map(|(key, hash)| Some((key_here(key)?, hash))) {
+        for (key, hash) in theirs
+            .admitted
+            .iter()
+            .filter_map(|(key, hash)| Some((key_here(key)?, hash)))
+        {
             self.admitted.entry(key).or_insert_with(|| hash.clone());
         }
     }

@@ -23,20 +23,36 @@ pub struct Entry {
     pub kind: Kind,
     pub file: PathBuf,
     pub description: String,
-    /// Of its text. Empty if the file could not be read.
+    /// Of its text.
     pub hash: String,
+    pub is_readable: bool,
     pub background_only: bool,
     pub read_only: bool,
     pub problems: Vec<String>,
+    /// Those of the problems that have cost it a trigger.
+    pub bad_triggers: Vec<String>,
 }
 
 impl Entry {
     /// Reads one file. The filters are those of the triggers that may run.
-    pub(super) fn read(dirs: &Dirs, source: &Source, path: &str, choices: &Choices) -> (Self, Vec<Filter>) {
+    pub(super) fn read(
+        dirs: &Dirs,
+        source: &Source,
+        path: &str,
+        choices: &Choices,
+    ) -> (Self, Vec<Filter>) {
         let (id, file) = (note_id(&source.label, path), source.root.join(path));
-        let (hash, mut note) = match note::read_text(&file) {
+        let text = note::read_text(&file);
+        let is_readable = text.is_ok();
+        let (hash, mut note) = match text {
             Ok(text) => (note::hash(&text), Note::parse(&text)),
-            Err(error) => (String::new(), Note { problems: vec![error.to_string()], ..Note::default() }),
+            Err(error) => (
+                String::new(),
+                Note {
+                    problems: vec![error.to_string()],
+                    ..Note::default()
+                },
+            ),
         };
         if source.kind != Kind::Own || note.read_only {
             overlay::apply(dirs, &hash, &mut note);
@@ -45,8 +61,11 @@ impl Entry {
             Kind::Repository => choices.admitted_hash(&id) != Some(&hash),
             Kind::Own | Kind::Outside => choices.is_waiting(&id),
         };
-        let (hint, passages) =
-            if note.triggers.is_empty() { Default::default() } else { (note.spoken(), note.passages()) };
+        let (hint, passages) = if note.triggers.is_empty() {
+            Default::default()
+        } else {
+            (note.spoken(), note.passages())
+        };
         let (triggers, mut filters): (Vec<_>, Vec<_>) = note.triggers.into_iter().unzip();
         let (hold, expires, superseded) = (note.hold, note.expires, note.superseded);
         let card = Card {
@@ -64,6 +83,12 @@ impl Entry {
         if untrusted || card.is_system() {
             filters.clear();
         }
+        let clean = |problems: &[String]| -> Vec<String> {
+            problems
+                .iter()
+                .map(|problem| Redacted::new(problem).into())
+                .collect()
+        };
         let entry = Self {
             card,
             store: source.label.clone(),
@@ -71,14 +96,11 @@ impl Entry {
             file,
             description: note.description,
             hash,
+            is_readable,
             background_only: note.background_only,
             read_only: note.read_only,
-            problems: note
-                .bad_triggers
-                .iter()
-                .chain(&note.problems)
-                .map(|problem| Redacted::new(problem).into())
-                .collect(),
+            problems: [clean(&note.bad_triggers), clean(&note.problems)].concat(),
+            bad_triggers: clean(&note.bad_triggers),
         };
         (entry, filters)
     }
@@ -87,23 +109,23 @@ impl Entry {
     pub fn text(&self) -> Result<String> {
         let text = note::read_text(&self.file)?;
         let changed = self.kind == Kind::Repository && note::hash(&text) != self.hash;
-        anyhow::ensure!(!changed, "{} has just changed; see `kibitzer trust`", self.file.display());
+        anyhow::ensure!(
+            !changed,
+            "{} has just changed; see `kibitzer trust`",
+            self.file.display()
+        );
         Ok(text)
     }
 
     /// Whether it could be read, and may come up as a nudge.
     pub fn can_speak(&self, now: Millis) -> bool {
-        !self.hash.is_empty() && !self.card.is_system() && self.card.silence(now).is_none()
-    }
-
-    /// The problems that have cost it a trigger.
-    pub fn bad_triggers(&self) -> impl Iterator<Item = &str> {
-        self.problems.iter().map(String::as_str).filter(|problem| problem.starts_with("trigger "))
+        self.is_readable && self.card.may_speak(now)
     }
 
     /// Changes whenever what search sees of it does, which an overlay's hint can do alone. `None` if it may not be searched.
     pub fn wording(&self) -> Option<String> {
-        (!self.card.untrusted && !self.hash.is_empty()).then(|| files::digest(self.hash.clone() + &self.card.hint, 16))
+        (!self.card.untrusted && self.is_readable)
+            .then(|| files::digest(self.hash.clone() + &self.card.hint, 16))
     }
 
     /// Whether triggers would be of use to it, and it has none.

@@ -17,12 +17,16 @@ pub fn read(text: &str) -> (Header, &str) {
     let mut header = Header::default();
     let mut body = text;
     for _ in 0..3 {
-        let Some((yaml, rest)) = split(body) else { break };
+        let Some((yaml, rest)) = split(body) else {
+            break;
+        };
         header.add(yaml);
         body = rest;
     }
     if body.len() == text.len() && opening(text).is_some_and(starts_with_key) {
-        header.problems.push("the front matter has no closing `---` line, so it is read as text".into());
+        header
+            .problems
+            .push("the front matter has no closing `---` line, so it is read as text".into());
     }
     (header, body)
 }
@@ -57,7 +61,10 @@ fn starts_with_key(yaml: &str) -> bool {
 /// The key that a line starts, in lower case.
 fn key_of(line: &str) -> Option<String> {
     let key = line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']);
-    let is_name = key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    let is_name = key.starts_with(char::is_alphabetic)
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c));
     is_name.then(|| key.to_lowercase())
 }
 
@@ -72,7 +79,9 @@ fn blocks(text: &str, starts: impl Fn(&str) -> bool) -> Vec<&str> {
         at += line.len();
     }
     cuts.push(text.len());
-    cuts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
+    cuts.windows(2)
+        .map(|pair| &text[pair[0]..pair[1]])
+        .collect()
 }
 
 fn parse(yaml: &str) -> Option<Value> {
@@ -82,14 +91,20 @@ fn parse(yaml: &str) -> Option<Value> {
 impl Header {
     fn add(&mut self, yaml: &str) {
         if yaml.len() > MAX_BYTES {
-            return self
-                .problems
-                .push(format!("the front matter is larger than {} KB, and is ignored", MAX_BYTES / 1024));
+            return self.problems.push(format!(
+                "the front matter is larger than {} KB, and is ignored",
+                MAX_BYTES / 1024
+            ));
         }
         for block in blocks(yaml, |line| key_of(line).is_some()) {
-            let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else { continue };
+            let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else {
+                continue;
+            };
             // To YAML, the `#42` in "Bug #42 broke it" starts a comment.
-            let has_number_sign = raw.split(" #").skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
+            let has_number_sign = raw
+                .split(" #")
+                .skip(1)
+                .any(|rest| rest.starts_with(char::is_alphanumeric));
             if has_number_sign
                 && raw.trim_start().starts_with(char::is_alphanumeric)
                 && ["hint", "description"].contains(&key.as_str())
@@ -98,15 +113,24 @@ impl Header {
             }
         }
         if let Some(Value::Object(values)) = parse(yaml) {
-            return values.into_iter().for_each(|(key, value)| self.keep(&key, value));
+            return values
+                .into_iter()
+                .for_each(|(key, value)| self.keep(&key, value));
         }
         for block in blocks(yaml, |line| key_of(line).is_some()) {
-            let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else { continue };
-            let raw = raw.replace("\n\t\t", "\n    ").replace("\n\t", "\n  ").replace('\u{a0}', " ");
+            let (Some(key), Some((_, raw))) = (key_of(block), block.split_once(':')) else {
+                continue;
+            };
+            let raw = raw
+                .replace("\n\t\t", "\n    ")
+                .replace("\n\t", "\n  ")
+                .replace('\u{a0}', " ");
             let strict = parse(&format!("key: {raw}")).map(|mut one| one["key"].take());
             match strict.or_else(|| read_loosely(&raw)) {
                 Some(value) => self.keep(&key, value),
-                None => self.problems.push(format!("`{key}` is not valid YAML, and is ignored")),
+                None => self
+                    .problems
+                    .push(format!("`{key}` is not valid YAML, and is ignored")),
             }
         }
     }
@@ -122,7 +146,11 @@ fn read_loosely(raw: &str) -> Option<Value> {
     let is_item = |line: &str| line.trim_start().starts_with("- ");
     let (first, rest) = raw.split_once('\n').unwrap_or((raw, ""));
     if !first.trim().is_empty() {
-        let lines: Vec<&str> = raw.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<&str> = raw
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect();
         return Some(unquote(&lines.join(" ")).into());
     }
     let item = |block: &str| {
@@ -131,26 +159,44 @@ fn read_loosely(raw: &str) -> Option<Value> {
             .lines()
             .map(|line| line.trim().trim_start_matches("- "))
             .filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let pairs = lines.map(|line| Some((key_of(line)?, Value::from(unquote(line.split_once(':')?.1.trim())))));
-        strict.or_else(|| pairs.collect::<Option<Map<_, _>>>().map(Value::Object)).unwrap_or_default()
+        let pairs = lines.map(|line| {
+            Some((
+                key_of(line)?,
+                Value::from(unquote(line.split_once(':')?.1.trim())),
+            ))
+        });
+        strict
+            .or_else(|| pairs.collect::<Option<Map<_, _>>>().map(Value::Object))
+            .unwrap_or_default()
     };
-    let items: Vec<Value> = blocks(rest, is_item).into_iter().filter(|block| is_item(block)).map(item).collect();
+    let items: Vec<Value> = blocks(rest, is_item)
+        .into_iter()
+        .filter(|block| is_item(block))
+        .map(item)
+        .collect();
     (!items.is_empty()).then_some(items.into())
 }
 
 fn unquote(text: &str) -> String {
     let between = |open, close| text.strip_prefix(open)?.strip_suffix(close);
     let single = between('\'', '\'').map(|inner| inner.replace("''", "'"));
-    let double = || between('"', '"').map(|inner| inner.replace("\\\\", "\\").replace("\\\"", "\""));
+    let double =
+        || between('"', '"').map(|inner| inner.replace("\\\\", "\\").replace("\\\"", "\""));
     single.or_else(double).unwrap_or_else(|| text.into())
 }
 
 /// The note with one key set, or removed if `value` is null. A header is added if there is none.
 pub fn set(text: &str, key: &str, value: &Value) -> String {
     let (yaml, body) = split(text).unwrap_or(("", text));
-    let line = if value.is_null() { String::new() } else { emit(key, value) };
+    let line = if value.is_null() {
+        String::new()
+    } else {
+        emit(key, value)
+    };
     let regular = as_block_mapping(yaml);
-    let mut parts = blocks(regular.as_deref().unwrap_or(yaml), |line| key_of(line).is_some());
+    let mut parts = blocks(regular.as_deref().unwrap_or(yaml), |line| {
+        key_of(line).is_some()
+    });
     let is_old = |block: &&str| key_of(block).as_deref() == Some(key);
     let place = parts.iter().position(is_old).unwrap_or(parts.len());
     parts.retain(|block| !is_old(block));
@@ -161,12 +207,19 @@ pub fn set(text: &str, key: &str, value: &Value) -> String {
 /// A header in braces, or indented as a whole, has no lines that start with a key, and is written afresh.
 fn as_block_mapping(yaml: &str) -> Option<String> {
     let values = parse(yaml).filter(|_| !yaml.lines().any(|line| key_of(line).is_some()))?;
-    Some(values.as_object()?.iter().map(|(key, value)| emit(key, value)).collect())
+    Some(
+        values
+            .as_object()?
+            .iter()
+            .map(|(key, value)| emit(key, value))
+            .collect(),
+    )
 }
 
 /// A key with its value, through the end of its last line.
 fn emit(key: &str, value: &Value) -> String {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+    let options =
+        serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
     let entry = serde_saphyr::to_string_with_options(&serde_json::json!({key: value}), options);
     entry.unwrap_or_else(|_| format!("{key}: {value}\n"))
 }
@@ -184,40 +237,66 @@ mod tests {
 
     #[test]
     fn one_bad_key_costs_only_that_key() {
-        let text = "---\ndescription: Rule: no rebases\nglobs: *.ts\nodd:\n  [\nHold: true\n---\nBody";
+        let text =
+            "---\ndescription: Rule: no rebases\nglobs: *.ts\nodd:\n  [\nHold: true\n---\nBody";
         let (header, body) = read(text);
         assert_eq!(
             Value::from(header.values),
             json!({"description": "Rule: no rebases", "globs": "*.ts", "hold": true})
         );
-        assert_eq!((header.problems, body), (vec!["`odd` is not valid YAML, and is ignored".to_owned()], "Body"));
+        assert_eq!(
+            (header.problems, body),
+            (
+                vec!["`odd` is not valid YAML, and is ignored".to_owned()],
+                "Body"
+            )
+        );
     }
 
     #[test]
     fn triggers_survive_tabs_and_undoubled_backslashes() {
         let text = "---\ntriggers:\n\t- command: \"git\\s+push\"\n\t  unless: 'it''s'\n\t- output: [Ee]rror: x\n---\n";
-        let expected = json!([{"command": "git\\s+push", "unless": "it's"}, {"output": "[Ee]rror: x"}]);
+        let expected =
+            json!([{"command": "git\\s+push", "unless": "it's"}, {"output": "[Ee]rror: x"}]);
         assert_eq!(values(text)["triggers"], expected);
     }
 
     #[test]
     fn a_number_sign_in_a_hint_is_no_comment() {
         let text = "---\nhint: Bug #42 broke it\ndescription: Deploys # mine\n---\n";
-        assert_eq!(values(text), json!({"hint": "Bug #42 broke it", "description": "Deploys"}));
+        assert_eq!(
+            values(text),
+            json!({"hint": "Bug #42 broke it", "description": "Deploys"})
+        );
     }
 
     #[test]
     fn doubled_headers_merge_and_rules_are_no_header() {
-        assert_eq!(values("\n--- \na: 1\n---\n\n---\na: 2\nb: 3\n...\ntext"), json!({"a": 1, "b": 3}));
-        assert_eq!(read("---\nJust prose.\n---\nMore").1, "---\nJust prose.\n---\nMore");
+        assert_eq!(
+            values("\n--- \na: 1\n---\n\n---\na: 2\nb: 3\n...\ntext"),
+            json!({"a": 1, "b": 3})
+        );
+        assert_eq!(
+            read("---\nJust prose.\n---\nMore").1,
+            "---\nJust prose.\n---\nMore"
+        );
     }
 
     #[test]
     fn setting_a_key_leaves_the_others_as_they_were() {
         let text = "---\n# mine\nodd:  [\nhint: old\n  and more\nz: 1 # why\n---\nBody\n";
-        assert_eq!(set(text, "hint", &json!("It's: new")), text.replace("old\n  and more", "'It''s: new'"));
-        assert_eq!(set("Body", "hold", &json!(true)), "---\nhold: true\n---\nBody");
-        assert_eq!(values(&set("---\n{\"a\": 1}\n---\n", "b", &json!(2))), json!({"a": 1, "b": 2}));
+        assert_eq!(
+            set(text, "hint", &json!("It's: new")),
+            text.replace("old\n  and more", r#""It's: new""#)
+        );
+        assert_eq!(
+            set("Body", "hold", &json!(true)),
+            "---\nhold: true\n---\nBody"
+        );
+        assert_eq!(
+            values(&set("---\n{\"a\": 1}\n---\n", "b", &json!(2))),
+            json!({"a": 1, "b": 2})
+        );
     }
 
     proptest! {

@@ -1,30 +1,30 @@
 //! Notes: reading them as people save them, writing them safely, and knowing what there is.
 
+pub mod arming;
 pub mod catalog;
-mod change;
+
 pub mod choices;
+mod generation;
 mod library;
+pub mod link;
 pub mod sync;
 
 mod entry;
-pub mod finder;
 pub mod front_matter;
+pub mod searcher;
 
-pub mod history;
-pub mod inbox;
 pub mod note;
 pub mod overlay;
 mod parallel;
 pub mod path;
 mod prose;
-pub mod saving;
+
 pub mod similar;
 pub mod sources;
-mod store;
+pub mod store;
 pub mod vetting;
 
 pub use self::catalog::Catalog;
-pub use self::change::Change;
 pub use self::entry::Entry;
 pub use self::library::Library;
 pub use self::note::Note;

@@ -1,5 +1,7 @@
 //! All the notes that one project can see.
 
+use std::path::PathBuf;
+
 use kibitzer_base::config::Config;
 use kibitzer_base::dirs::Dirs;
 use kibitzer_base::project::Project;
@@ -14,4 +16,15 @@ pub struct Library<'a> {
     pub hosts: &'a HostDirs,
     pub variables: &'a Variables,
     pub config: &'a Config,
+}
+
+impl Library<'_> {
+    /// The folder of the user's own store, or of the project's.
+    pub fn store_folder(self, is_global: bool) -> PathBuf {
+        if is_global {
+            self.dirs.data.join("global/notes")
+        } else {
+            self.project.store()
+        }
+    }
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::files;
 use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::text::{cut, one_line, scalar};
 use kibitzer_core::trigger::Trigger;
 use kibitzer_core::trigger::prefilter::Filter;
-use kibitzer_core::{Millis, hint, trigger};
+use kibitzer_core::{Millis, hint};
 use serde_json::{Map, Value};
 
 use crate::{front_matter, prose};
@@ -63,22 +63,39 @@ impl Note {
     /// Much quicker, for callers that want only its words.
     pub fn without_triggers(text: &str) -> Self {
         let (header, body) = front_matter::read(text);
-        let mut note = Self { body: body.into(), header: header.values, problems: header.problems, ..Self::default() };
+        let mut note = Self {
+            body: body.into(),
+            header: header.values,
+            problems: header.problems,
+            ..Self::default()
+        };
         note.hint = note.text("hint");
         note.source = note.text("source");
         note.hold = note.flag("hold");
         note.read_only = note.flag("read_only");
         note.aliases = match note.header.get("aliases") {
             Some(Value::Array(items)) => items.iter().filter_map(scalar).collect(),
-            _ => note.text("aliases").iter().flat_map(|list| list.split(',')).map(one_line).collect(),
+            _ => note
+                .text("aliases")
+                .iter()
+                .flat_map(|list| list.split(','))
+                .map(one_line)
+                .collect(),
         };
         note.superseded = note.header.get("superseded_by").is_some_and(is_set)
-            || note.text("status").is_some_and(|status| status.to_lowercase().starts_with("superseded"))
+            || note
+                .text("status")
+                .is_some_and(|status| status.to_lowercase().starts_with("superseded"))
             || prose::says_superseded(body);
         note.read_expiry();
         let description = note.text("description").or_else(|| note.text("title"));
-        let description = description.or_else(|| prose::first_heading(body)).or_else(|| prose::best_sentence(body, ""));
-        note.description = cut(&one_line(Redacted::new(&description.unwrap_or_default()).as_str()), 400);
+        let description = description
+            .or_else(|| prose::first_heading(body))
+            .or_else(|| prose::best_sentence(body, ""));
+        note.description = cut(
+            &one_line(Redacted::new(&description.unwrap_or_default()).as_str()),
+            400,
+        );
         note
     }
 
@@ -91,43 +108,92 @@ impl Note {
             let about = self.header.get("triggers")?.to_string();
             prose::best_sentence(Redacted::new(&self.body).as_str(), &about)
         };
-        hint::quote(&self.text("description").or_else(sentence).unwrap_or_else(|| self.description.clone()))
+        hint::quote(
+            &self
+                .text("description")
+                .or_else(sentence)
+                .unwrap_or_else(|| self.description.clone()),
+        )
     }
 
     /// Passages that only a quotation of this note would hold. A bare description is not one: it may well be the
     /// very error message that the note is about.
     pub fn passages(&self) -> Vec<String> {
-        let opening: String = one_line(Redacted::head(&self.body, 2000).as_str()).chars().take(300).collect();
-        let hint = self.hint.as_ref().map(|_| self.spoken()).filter(|hint| hint.len() >= 30);
-        let labelled = self.text("description").map(|_| format!("description: {}", self.description));
-        [hint, labelled, Some(opening).filter(|opening| opening.len() >= 80)].into_iter().flatten().collect()
+        let opening: String = one_line(Redacted::head(&self.body, 2000).as_str())
+            .chars()
+            .take(300)
+            .collect();
+        let hint = self
+            .hint
+            .as_ref()
+            .map(|_| self.spoken())
+            .filter(|hint| hint.len() >= 30);
+        let labelled = self
+            .text("description")
+            .map(|_| format!("description: {}", self.description));
+        [
+            hint,
+            labelled,
+            Some(opening).filter(|opening| opening.len() >= 80),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn text(&self, key: &str) -> Option<String> {
-        self.header.get(key).and_then(scalar).filter(|text| !one_line(text).is_empty())
+        self.header
+            .get(key)
+            .and_then(scalar)
+            .filter(|text| !one_line(text).is_empty())
     }
 
     fn flag(&mut self, key: &str) -> bool {
-        match self.text(key).unwrap_or_default().trim().to_lowercase().as_str() {
+        match self
+            .text(key)
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase()
+            .as_str()
+        {
             "true" | "yes" | "on" | "1" => return true,
             "" | "false" | "no" | "off" | "0" => {}
-            other => self.problems.push(format!("`{key}` must be true or false, not `{}`", cut(other, 40))),
+            other => self.problems.push(format!(
+                "`{key}` must be true or false, not `{}`",
+                cut(other, 40)
+            )),
         }
         false
     }
 
     /// A date holds through the end of that day, in UTC.
     fn read_expiry(&mut self) {
-        let Some(text) = self.text("expires").filter(|text| !text.eq_ignore_ascii_case("never")) else { return };
+        let Some(text) = self
+            .text("expires")
+            .filter(|text| !text.eq_ignore_ascii_case("never"))
+        else {
+            return;
+        };
         let text = text.trim().replace('/', "-");
         let civil = || {
             let time: jiff::civil::DateTime = text.parse().ok()?;
-            let time = if text.contains(':') { time } else { time.tomorrow().ok()? };
+            let time = if text.contains(':') {
+                time
+            } else {
+                time.tomorrow().ok()?
+            };
             TimeZone::UTC.to_timestamp(time).ok()
         };
-        self.expires = text.parse::<jiff::Timestamp>().ok().or_else(civil).map(jiff::Timestamp::as_millisecond);
+        self.expires = text
+            .parse::<jiff::Timestamp>()
+            .ok()
+            .or_else(civil)
+            .map(jiff::Timestamp::as_millisecond);
         if self.expires.is_none() {
-            self.problems.push(format!("`expires` must be a date such as 2030-01-31, not `{}`", cut(&text, 40)));
+            self.problems.push(format!(
+                "`expires` must be a date such as 2030-01-31, not `{}`",
+                cut(&text, 40)
+            ));
         }
     }
 
@@ -139,46 +205,26 @@ impl Note {
         };
         self.background_only = items.is_empty();
         if items.len() > MAX_TRIGGERS {
-            self.bad_triggers.push(format!("only the first {MAX_TRIGGERS} triggers are used"));
+            self.bad_triggers
+                .push(format!("only the first {MAX_TRIGGERS} triggers are used"));
         }
         for (place, item) in items.iter().take(MAX_TRIGGERS).enumerate() {
-            match read_trigger(item) {
+            match Trigger::parse(item) {
                 Ok(trigger) => self.triggers.push(trigger),
-                Err(cause) => self.bad_triggers.push(format!("trigger {}: {cause}", place + 1)),
+                Err(cause) => self
+                    .bad_triggers
+                    .push(format!("trigger {}: {cause}", place + 1)),
             }
         }
-    }
-}
-
-fn read_trigger(item: &Value) -> Result<(Trigger, Filter), String> {
-    let keys = item.as_object().ok_or("it must be keys with patterns, such as `- command: 'git push'`")?;
-    let mut patterns = Map::new();
-    for (key, value) in keys.iter().filter(|(_, value)| !value.is_null()) {
-        let key = key.to_lowercase();
-        if !trigger::KEYS.contains(&key.as_str()) {
-            return Err(format!("`{key}` is not a trigger key; the keys are {}", trigger::KEYS.join(", ")));
-        }
-        let pattern = scalar(value).ok_or_else(|| format!("`{key}` must be one pattern; put it in single quotes"))?;
-        // In double quotes, YAML has turned a word boundary into a backspace.
-        patterns.insert(key, pattern.trim_end_matches('\n').replace('\u{8}', "\\b").into());
-    }
-    let trigger: Trigger = serde_json::from_value(patterns.into()).map_err(|error| error.to_string())?;
-    let filter = Filter::of(&trigger).map_err(|fault| fault.to_string())?;
-    Ok((trigger, filter))
-}
-
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
-        Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
 }
 
 fn is_set(value: &Value) -> bool {
     !(value.is_null()
         || *value == false
-        || value.as_str().is_some_and(|text| ["", "-", "none", "n/a"].contains(&text.to_lowercase().as_str()))
+        || value
+            .as_str()
+            .is_some_and(|text| ["", "-", "none", "n/a"].contains(&text.to_lowercase().as_str()))
         || value.as_array().is_some_and(Vec::is_empty))
 }
 
@@ -188,21 +234,45 @@ mod tests {
 
     #[test]
     fn a_bad_trigger_is_reported_with_its_key_and_the_rest_works() {
-        let note =
-            Note::parse("---\ntriggers:\n- command: '('\n- output: 502\n- comand: x\n- prompt: \"\\bok\"\n---\n");
-        let kept: Vec<Value> =
-            note.triggers.iter().map(|(trigger, _)| serde_json::to_value(trigger).unwrap()).collect();
-        assert_eq!(kept, [serde_json::json!({"output": "502"}), serde_json::json!({"prompt": "\\bok"})]);
-        assert_eq!(note.bad_triggers[0], "trigger 1: `command`: unclosed group at character 1");
+        let note = Note::parse(
+            "---\ntriggers:\n- command: '('\n- output: 502\n- comand: x\n- prompt: \"\\bok\"\n---\n",
+        );
+        let kept: Vec<Value> = note
+            .triggers
+            .iter()
+            .map(|(trigger, _)| serde_json::to_value(trigger).unwrap())
+            .collect();
+        assert_eq!(
+            kept,
+            [
+                serde_json::json!({"output": "502"}),
+                serde_json::json!({"prompt": "\\bok"})
+            ]
+        );
+        assert_eq!(
+            note.bad_triggers[0],
+            "trigger 1: `command`: unclosed group at character 1"
+        );
         assert!(note.bad_triggers[1].starts_with("trigger 3: `comand` is not a trigger key"));
     }
 
     #[test]
     fn without_a_hint_the_description_or_a_sentence_is_quoted() {
-        assert_eq!(Note::parse("---\nhint: It fails.\ndescription: D\n---\n").spoken(), "It fails.");
-        assert_eq!(Note::parse("---\ndescription: Never rebase\n---\nBody.").spoken(), "“Never rebase”");
-        let untitled = Note::parse("---\ntriggers: [{command: rebase}]\n---\n# Git\nHello. A rebase breaks it.");
-        assert_eq!((untitled.spoken().as_str(), untitled.description.as_str()), ("“A rebase breaks it.”", "Git"));
+        assert_eq!(
+            Note::parse("---\nhint: It fails.\ndescription: D\n---\n").spoken(),
+            "It fails."
+        );
+        assert_eq!(
+            Note::parse("---\ndescription: Never rebase\n---\nBody.").spoken(),
+            "“Never rebase”"
+        );
+        let untitled = Note::parse(
+            "---\ntriggers: [{command: rebase}]\n---\n# Git\nHello. A rebase breaks it.",
+        );
+        assert_eq!(
+            (untitled.spoken().as_str(), untitled.description.as_str()),
+            ("“A rebase breaks it.”", "Git")
+        );
     }
 
     #[test]
@@ -210,6 +280,11 @@ mod tests {
         let expires = |text: &str| Note::parse(&format!("---\nexpires: {text}\n---\n")).expires;
         assert_eq!(expires("1970-01-01"), Some(86_400_000));
         assert_eq!(expires("1970-01-01T02:00:00+01:00"), Some(3_600_000));
-        assert_eq!(Note::parse("---\nexpires: 01/02/2030\n---\n").problems.len(), 1);
+        assert_eq!(
+            Note::parse("---\nexpires: 01/02/2030\n---\n")
+                .problems
+                .len(),
+            1
+        );
     }
 }

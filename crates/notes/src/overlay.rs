@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use kibitzer_base::dirs::Dirs;
 use kibitzer_base::json_file::JsonFile;
 use kibitzer_core::trigger::Trigger;
@@ -19,17 +18,12 @@ pub struct Arming {
     pub triggers: Vec<Trigger>,
 }
 
-fn file(dirs: &Dirs, hash: &str) -> JsonFile<Arming> {
+pub(crate) fn file(dirs: &Dirs, hash: &str) -> JsonFile<Arming> {
     JsonFile::precious(folder(dirs).join(format!("{hash}.json")))
 }
 
 pub(super) fn folder(dirs: &Dirs) -> PathBuf {
     dirs.data.join("overlay")
-}
-
-/// `catalog::notes_changed` makes it count.
-pub fn save(dirs: &Dirs, hash: &str, arming: &Arming) -> Result<()> {
-    file(dirs, hash).write(arming)
 }
 
 /// What the note says for itself comes first.

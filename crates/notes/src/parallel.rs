@@ -7,5 +7,9 @@ const LEAST_ITEMS: usize = 32;
 
 /// `work` for each item, in order.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
-    if items.len() < LEAST_ITEMS { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+    if items.len() < LEAST_ITEMS {
+        items.iter().map(work).collect()
+    } else {
+        items.par_iter().map(work).collect()
+    }
 }

@@ -16,7 +16,10 @@ pub struct NotePath(String);
 impl NotePath {
     pub fn new(given: &str) -> Result<Self> {
         let path = given.replace('\\', "/");
-        let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<&str> = path
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
         let fault = if secrets(&path).next().is_some() {
             bail!("the note's path holds something like a secret; choose another")
         } else if path.starts_with(['/', '~']) || path.contains(':') || parts.contains(&"..") {
@@ -31,9 +34,16 @@ impl NotePath {
             "it is too long"
         } else {
             let path = parts.join("/");
-            return Ok(Self(if is_markdown(&path) { path } else { path + ".md" }));
+            return Ok(Self(if is_markdown(&path) {
+                path
+            } else {
+                path + ".md"
+            }));
         };
-        bail!("`{}` cannot be a note's path: {fault}; use one such as testing/flaky-login.md", one_line(given))
+        bail!(
+            "`{}` cannot be a note's path: {fault}; use one such as testing/flaky-login.md",
+            one_line(given)
+        )
     }
 
     pub fn as_str(&self) -> &str {
@@ -48,7 +58,11 @@ impl fmt::Display for NotePath {
 }
 
 pub fn is_markdown(name: &str) -> bool {
-    let is_known =
-        |extension: &str| ["md", "mdc", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known));
-    name.rsplit_once('.').is_some_and(|(_, extension)| is_known(extension))
+    let is_known = |extension: &str| {
+        ["md", "mdc", "markdown"]
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    name.rsplit_once('.')
+        .is_some_and(|(_, extension)| is_known(extension))
 }

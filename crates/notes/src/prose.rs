@@ -9,21 +9,37 @@ const SEARCHED_BYTES: usize = 32 * 1024;
 /// The text of each block, and whether it is a heading.
 fn blocks(body: &str) -> impl Iterator<Item = (&str, bool)> {
     let blocks = markdown::blocks(head(body, SEARCHED_BYTES));
-    blocks.into_iter().map(|block| (&body[block.span], block.is_heading))
+    blocks
+        .into_iter()
+        .map(|block| (&body[block.span], block.is_heading))
 }
 
 pub fn first_heading(body: &str) -> Option<String> {
-    blocks(body).find(|(_, is_heading)| *is_heading).map(|(text, _)| plain(text))
+    blocks(body)
+        .find(|(_, is_heading)| *is_heading)
+        .map(|(text, _)| plain(text))
 }
 
 /// Whether a decision record's status line, or the section of that name, says that it was superseded.
 pub fn says_superseded(body: &str) -> bool {
-    let words = |line: &str| line.to_lowercase().replace(['*', '_', '#', '-', ':', '|'], " ").trim().to_owned();
-    let lines: Vec<String> =
-        blocks(body).flat_map(|(text, _)| text.lines()).map(words).filter(|line| !line.is_empty()).take(20).collect();
+    let words = |line: &str| {
+        line.to_lowercase()
+            .replace(['*', '_', '#', '-', ':', '|'], " ")
+            .trim()
+            .to_owned()
+    };
+    let lines: Vec<String> = blocks(body)
+        .flat_map(|(text, _)| text.lines())
+        .map(words)
+        .filter(|line| !line.is_empty())
+        .take(20)
+        .collect();
     lines.iter().enumerate().any(|(at, line)| {
-        let status =
-            if line == "status" { lines.get(at + 1).map(String::as_str) } else { line.strip_prefix("status ") };
+        let status = if line == "status" {
+            lines.get(at + 1).map(String::as_str)
+        } else {
+            line.strip_prefix("status ")
+        };
         status.is_some_and(|status| status.trim_start().starts_with("superseded"))
     })
 }
@@ -31,14 +47,26 @@ pub fn says_superseded(body: &str) -> bool {
 /// The sentence that shares most words with `about`, and the earliest of those that tie.
 pub fn best_sentence(body: &str, about: &str) -> Option<String> {
     let about = about.to_lowercase();
-    let paragraphs = blocks(body).filter(|(text, is_heading)| !is_heading && !text.starts_with('|'));
-    let text: String = paragraphs.map(|(text, _)| text.replace("\n>", " ").replace('\n', " ") + "\n").collect();
-    let text = [". ", "! ", "? ", "。"].iter().fold(text, |text, end| text.replace(end, &format!("{end}\n")));
+    let paragraphs =
+        blocks(body).filter(|(text, is_heading)| !is_heading && !text.starts_with('|'));
+    let text: String = paragraphs
+        .map(|(text, _)| text.replace("\n>", " ").replace('\n', " ") + "\n")
+        .collect();
+    let text = [". ", "! ", "? ", "。"]
+        .iter()
+        .fold(text, |text, end| text.replace(end, &format!("{end}\n")));
     let shared = |sentence: &&str| {
         let sentence = sentence.to_lowercase();
-        sentence.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3 && about.contains(word)).count()
+        sentence
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 3 && about.contains(word))
+            .count()
     };
-    text.lines().rev().filter(|sentence| sentence.contains(char::is_alphanumeric)).max_by_key(shared).map(plain)
+    text.lines()
+        .rev()
+        .filter(|sentence| sentence.contains(char::is_alphanumeric))
+        .max_by_key(shared)
+        .map(plain)
 }
 
 /// One line without emphasis, and with wiki links as the words that they show.
@@ -58,16 +86,22 @@ mod tests {
 
     #[test]
     fn the_best_sentence_is_the_one_about_the_trigger() {
-        let body =
-            "# Git\n```\nrebase rebase\n```\nWe use git. A **rebase** breaks\nthe [[gen|stubs]]. Lunch is at noon.";
-        assert_eq!(best_sentence(body, "git rebase").as_deref(), Some("A rebase breaks the stubs."));
+        let body = "# Git\n```\nrebase rebase\n```\nWe use git. A **rebase** breaks\nthe [[gen|stubs]]. Lunch is at noon.";
+        assert_eq!(
+            best_sentence(body, "git rebase").as_deref(),
+            Some("A rebase breaks the stubs.")
+        );
         assert_eq!(best_sentence(body, "").as_deref(), Some("We use git."));
     }
 
     #[test]
     fn only_a_status_makes_a_record_superseded() {
-        assert!(says_superseded("# 1. Queue\n\n## Status\n\nSuperseded by [2](2.md)"));
+        assert!(says_superseded(
+            "# 1. Queue\n\n## Status\n\nSuperseded by [2](2.md)"
+        ));
         assert!(says_superseded("* **Status:** superseded"));
-        assert!(!says_superseded("## Status\nAccepted\n\nSuperseded tools are listed below."));
+        assert!(!says_superseded(
+            "## Status\nAccepted\n\nSuperseded tools are listed below."
+        ));
     }
 }

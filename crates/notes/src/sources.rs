@@ -8,14 +8,14 @@ use kibitzer_base::{files, platform};
 use kibitzer_hosts::{Host, omo};
 use serde::{Deserialize, Serialize};
 
+use crate::Library;
 use crate::parallel::in_parallel;
 use crate::path::{MAX_DEPTH, is_markdown};
-use crate::{Library, Store};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
 pub const OH_MY_OPENAGENT: &str = "omo";
-const CLAUDE: &str = "claude";
+
 pub const IN_REPOSITORY: [&str; 7] = [
     ".kibitzer/notes",
     "docs/adr",
@@ -42,6 +42,8 @@ pub struct Source {
     pub label: String,
     pub root: PathBuf,
     pub kind: Kind,
+    /// Notes that their own tool gives to every session.
+    passed_over: &'static [&'static str],
 }
 
 /// A Markdown file in a source.
@@ -54,30 +56,42 @@ pub struct Found {
 
 /// The note's id: its path, after its source's label unless that is the project's own store.
 pub fn note_id(label: &str, path: &str) -> String {
-    if label == PROJECT { path.into() } else { format!("{label}:{path}") }
+    if label == PROJECT {
+        path.into()
+    } else {
+        format!("{label}:{path}")
+    }
 }
 
 /// The sources that belong to the user, whether they exist or not. This looks at no folder, so a hook can afford it.
 pub fn of_user(library: Library) -> Vec<Source> {
-    let slug: String = files::slashed(&library.project.root)
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
-        .collect();
     let mut sources = vec![
-        Source::new(PROJECT, Store::new(library, false).root, Kind::Own),
-        Source::new(GLOBAL, Store::new(library, true).root, Kind::Own),
-        Source::new(
-            CLAUDE,
-            library.hosts.config(Host::Claude).join("projects").join(slug).join("memory"),
-            Kind::Outside,
-        ),
+        Source::new(PROJECT, library.store_folder(false), Kind::Own),
+        Source::new(GLOBAL, library.store_folder(true), Kind::Own),
     ];
-    for folder in &library.config.sources {
+    for host in Host::ALL {
+        let memory = &host.spec().memory;
+        if let Some(folder) = memory.notes {
+            let root = library
+                .hosts
+                .config(host)
+                .join(folder(&library.project.root));
+            sources.push(Source {
+                passed_over: memory.always_loaded,
+                ..Source::new(host.name(), root, Kind::Outside)
+            });
+        }
+    }
+    for folder in library.config.sources.iter().flatten() {
         let root = library.dirs.expand(folder);
-        let name = root.file_name().unwrap_or_default().to_string_lossy().replace(':', "-");
+        let name = root
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(':', "-");
         let label = format!("{name}-{}", files::digest(files::slashed(&root), 4));
         if sources.iter().all(|source| source.root != root) {
-            sources.push(Source { label, root, kind: Kind::Outside });
+            sources.push(Source::new(&label, root, Kind::Outside));
         }
     }
     sources
@@ -86,15 +100,21 @@ pub fn of_user(library: Library) -> Vec<Source> {
 /// Every source of the project's notes.
 pub fn all(library: Library) -> Vec<Source> {
     let mut sources = of_user(library);
-    let suffix = format!("-{}", files::digest(files::slashed(&library.project.root), 8));
+    let suffix = format!(
+        "-{}",
+        files::digest(files::slashed(&library.project.root), 8)
+    );
     let mut agents = files::list(&omo::memory_folder(library.hosts).join("agents"));
     let own = agents.find(|agent| agent.file_name().to_string_lossy().ends_with(&suffix));
-    let mut found: Vec<Source> =
-        own.map(|agent| Source::new(OH_MY_OPENAGENT, agent.path().join("repo"), Kind::Outside)).into_iter().collect();
+    let mut found: Vec<Source> = own
+        .map(|agent| Source::new(OH_MY_OPENAGENT, agent.path().join("repo"), Kind::Outside))
+        .into_iter()
+        .collect();
     let workspace = &library.project.workspace;
     // A link in a clone could lead to any of the user's files.
-    let stays_inside =
-        |folder: &&str| fs::canonicalize(workspace.join(folder)).is_ok_and(|real| real.starts_with(workspace));
+    let stays_inside = |folder: &&str| {
+        fs::canonicalize(workspace.join(folder)).is_ok_and(|real| real.starts_with(workspace))
+    };
     found.extend(
         IN_REPOSITORY
             .into_iter()
@@ -108,46 +128,84 @@ pub fn all(library: Library) -> Vec<Source> {
 
 impl Source {
     fn new(label: &str, root: PathBuf, kind: Kind) -> Self {
-        Self { label: label.into(), root, kind }
+        Self {
+            label: label.into(),
+            root,
+            kind,
+            passed_over: &[],
+        }
     }
 
     /// A folder that stands in for the project's store, and is never changed.
     pub fn given(root: &Path) -> anyhow::Result<Self> {
-        anyhow::ensure!(root.is_dir(), "{} is not a folder; --memory takes a folder of Markdown notes", root.display());
-        Ok(Self::new(PROJECT, std::path::absolute(root)?, Kind::Outside))
+        anyhow::ensure!(
+            root.is_dir(),
+            "{} is not a folder; --memory takes a folder of Markdown notes",
+            root.display()
+        );
+        Ok(Self::new(
+            PROJECT,
+            std::path::absolute(root)?,
+            Kind::Outside,
+        ))
     }
 
     /// The source's notes. Hidden folders, such as `.git` and `.trash`, are passed over.
     pub fn files(&self) -> Vec<Found> {
         let mut found = Vec::new();
         self.walk(&self.root, "", &mut Vec::new(), &mut found);
-        // Claude Code puts its index into every session by itself.
-        found.retain(|file| self.label != CLAUDE || file.path != "MEMORY.md");
+
+        found.retain(|file| !self.passed_over.contains(&file.path.as_str()));
         found
     }
 
-    fn walk(&self, folder: &Path, prefix: &str, followed: &mut Vec<PathBuf>, found: &mut Vec<Found>) {
+    fn walk(
+        &self,
+        folder: &Path,
+        prefix: &str,
+        followed: &mut Vec<PathBuf>,
+        found: &mut Vec<Found>,
+    ) {
         let entries: Vec<_> = files::list(folder).collect();
-        for (entry, metadata) in entries.iter().zip(in_parallel(&entries, fs::DirEntry::metadata)) {
-            let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
+        for (entry, metadata) in entries
+            .iter()
+            .zip(in_parallel(&entries, fs::DirEntry::metadata))
+        {
+            let Some(name) = entry
+                .file_name()
+                .into_string()
+                .ok()
+                .filter(|name| !name.starts_with('.'))
+            else {
                 continue;
             };
             let Ok(mut metadata) = metadata else { continue };
             if metadata.is_symlink() {
-                let Some(target) = self.follow(&entry.path(), followed) else { continue };
+                let Some(target) = self.follow(&entry.path(), followed) else {
+                    continue;
+                };
                 metadata = target;
             }
-            if metadata.is_dir() && prefix.matches('/').count() < MAX_DEPTH && name != "node_modules" {
+            if metadata.is_dir()
+                && prefix.matches('/').count() < MAX_DEPTH
+                && name != "node_modules"
+            {
                 self.walk(&entry.path(), &format!("{prefix}{name}/"), followed, found);
             } else if metadata.is_file() && is_markdown(&name) {
-                found.push(Found { path: format!("{prefix}{name}"), version: platform::file_version(&metadata) });
+                found.push(Found {
+                    path: format!("{prefix}{name}"),
+                    version: platform::file_version(&metadata),
+                });
             }
         }
     }
 
     /// Each link is followed once, and only to something that the walk would not reach anyway.
     fn follow(&self, link: &Path, followed: &mut Vec<PathBuf>) -> Option<Metadata> {
-        let (real, root) = (fs::canonicalize(link).ok()?, fs::canonicalize(&self.root).ok()?);
+        let (real, root) = (
+            fs::canonicalize(link).ok()?,
+            fs::canonicalize(&self.root).ok()?,
+        );
         let is_known = real.starts_with(&root)
             || root.starts_with(&real)
             || followed.iter().any(|earlier| real.starts_with(earlier));

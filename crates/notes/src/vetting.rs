@@ -3,8 +3,9 @@
 use anyhow::{Result, anyhow, bail};
 use kibitzer_base::encoding;
 use kibitzer_core::hint;
-use kibitzer_core::redact::secrets;
-use kibitzer_core::trigger::{Patterns, Trigger, everyday_match};
+use kibitzer_core::lint::{Flaw, Past, lint};
+use kibitzer_core::redact::{PRIVATE_BLOCK, secrets};
+use kibitzer_core::trigger::Patterns;
 use serde_json::Value;
 
 use crate::{Note, NotePath, front_matter, note};
@@ -20,8 +21,15 @@ fn first_secret(text: &str) -> Option<(String, &'static str)> {
         }
     }
     let line = |start: usize| format!("line {}", text[..start].matches('\n').count() + 1);
-    let plain = secrets(text).next().map(|secret| (line(secret.span.start), secret.what));
-    plain.or_else(|| Some(("front matter".into(), within(&front_matter::read(text).0.values.into())?)))
+    let plain = secrets(text)
+        .next()
+        .map(|secret| (line(secret.span.start), secret.what));
+    plain.or_else(|| {
+        Some((
+            "front matter".into(),
+            within(&front_matter::read(text).0.values.into())?,
+        ))
+    })
 }
 
 pub fn holds_secret(text: &str) -> bool {
@@ -30,79 +38,85 @@ pub fn holds_secret(text: &str) -> bool {
 
 fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
     if let Some((place, what)) = first_secret(text) {
-        if what.contains("<private>") {
+        if what == PRIVATE_BLOCK {
             // The message is redacted too, and a tag in it would take the rest along.
             bail!(
                 "{path}, {place}, holds text marked private, which git would keep and a sync would share; take it out"
             );
         }
-        bail!("{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it");
+        bail!(
+            "{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it"
+        );
     }
     Ok(())
 }
 
 /// Refuses a file that is not text, or holds a secret.
 pub fn admit_bytes(path: &NotePath, bytes: &[u8]) -> Result<()> {
-    refuse_secrets(path, &encoding::decode(bytes).map_err(|cause| anyhow!("{path}: {cause}"))?)
-}
-
-/// What is amiss in a note that can be kept.
-#[derive(Debug, Default)]
-pub struct Remarks {
-    /// Triggers that would fire too often, with examples.
-    pub noisy: Vec<String>,
-    pub other: Vec<String>,
+    refuse_secrets(
+        path,
+        &encoding::decode(bytes).map_err(|cause| anyhow!("{path}: {cause}"))?,
+    )
 }
 
 /// Unknown keys are kept, so a slip in a known one would otherwise go unnoticed.
 fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
-    const KEYS: [&str; 8] =
-        ["description", "hint", "triggers", "hold", "aliases", "expires", "superseded_by", "read_only"];
-    KEYS.into_iter().filter(|known| !note.header.contains_key(*known)).filter_map(|known| {
-        let is_near = |key: &&String| strsim::osa_distance(key, known) <= (known.len() / 4).min(2);
-        note.header.keys().find(is_near).map(|key| format!("the key `{key}` has no effect; did you mean `{known}`?"))
-    })
+    const KEYS: [&str; 8] = [
+        "description",
+        "hint",
+        "triggers",
+        "hold",
+        "aliases",
+        "expires",
+        "superseded_by",
+        "read_only",
+    ];
+    KEYS.into_iter()
+        .filter(|known| !note.header.contains_key(*known))
+        .filter_map(|known| {
+            let is_near =
+                |key: &&String| strsim::osa_distance(key, known) <= (known.len() / 4).min(2);
+            note.header
+                .keys()
+                .find(is_near)
+                .map(|key| format!("the key `{key}` has no effect; did you mean `{known}`?"))
+        })
 }
 
 /// Refuses a note that is empty, too large, holds a secret or has a trigger that cannot work.
-pub fn vet(path: &NotePath, text: &str, backtest: &dyn Backtest) -> Result<Remarks> {
+/// Returns what else is amiss.
+pub fn vet(path: &NotePath, text: &str, past: &Past) -> Result<Vec<String>> {
     if text.trim().is_empty() {
         bail!("{path} would be empty; give the note's Markdown");
     }
     if text.len() as u64 > note::MAX_BYTES {
-        bail!("{path} would be larger than {} KB; split it", note::MAX_BYTES / 1024);
+        bail!(
+            "{path} would be larger than {} KB; split it",
+            note::MAX_BYTES / 1024
+        );
     }
     refuse_secrets(path, text)?;
     let note = Note::parse(text);
     if !note.bad_triggers.is_empty() {
-        bail!("{path}: {}; correct that and save again", note.bad_triggers.join("; "));
+        bail!(
+            "{path}: {}; correct that and save again",
+            note.bad_triggers.join("; ")
+        );
     }
-    let other = misspelt_keys(&note).chain(note.problems.clone()).collect();
-    let mut remarks = Remarks { other, ..Remarks::default() };
-    if let Some(Err(fault)) = note.hint.as_deref().map(hint::check_form) {
-        remarks.other.push(format!("{fault}, so it will be cut to fit"));
-    }
+    let mut remarks = Vec::new();
     let mut patterns = Patterns::default();
     for (number, (trigger, _)) in (1..).zip(&note.triggers) {
-        match everyday_match(trigger, &mut patterns).as_deref() {
-            Some("") => bail!("{path}: trigger {number} matches empty text, and so every event; make it more specific"),
-            Some(example) => remarks
-                .noisy
-                .push(format!("trigger {number} matches everyday input such as `{}`", example.replace('\n', ": "))),
-            None => remarks
-                .noisy
-                .extend(backtest.noise(trigger, &mut patterns).map(|noise| format!("trigger {number} {noise}"))),
-        }
-        if trigger.veto("", &mut patterns).is_some() {
-            bail!(
-                "{path}: the `unless` of trigger {number} matches empty text, so it could never fire; make it specific"
-            );
+        match lint(trigger, past, &mut patterns) {
+            Some(flaw @ (Flaw::MatchesEmpty | Flaw::VetoesEmpty)) => {
+                bail!("{path}: trigger {number} {flaw}")
+            }
+            Some(flaw) => remarks.push(format!("trigger {number} {flaw}")),
+            None => {}
         }
     }
+    remarks.extend(misspelt_keys(&note).chain(note.problems.clone()));
+    if let Some(Err(fault)) = note.hint.as_deref().map(hint::check_form) {
+        remarks.push(format!("{fault}, so it will be cut to fit"));
+    }
     Ok(remarks)
-}
-
-/// Tries a trigger on the project's past.
-pub trait Backtest {
-    fn noise(&self, trigger: &Trigger, patterns: &mut Patterns) -> Option<String>;
 }

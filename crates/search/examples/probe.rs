@@ -24,7 +24,11 @@ enum Request {
     Plan(Vec<Event>, Planner),
 }
 
-fn answer(request: Request, index: &Index, embedder: Option<&Embedder>) -> Result<Value, Box<dyn Error>> {
+fn answer(
+    request: Request,
+    index: &Index,
+    embedder: Option<&Embedder>,
+) -> Result<Value, Box<dyn Error>> {
     let model = embedder.ok_or("this request needs a model folder");
     Ok(match request {
         Request::Download(folder) => json!(embedding::download(folder, embedding::HUB, |_, _| ())?),
@@ -39,17 +43,33 @@ fn answer(request: Request, index: &Index, embedder: Option<&Embedder>) -> Resul
             json!(index.update(documents, &[])?)
         }
         Request::EmbedMissing => json!(index.embed_missing(model?, |_, _| true)?),
-        Request::Search(query) => index.search(&query, 8, embedder)?.into_iter().map(|hit| hit.id).collect(),
+        Request::Search(query) => index
+            .search(&query, 8, embedder)?
+            .into_iter()
+            .map(|hit| hit.id)
+            .collect(),
         Request::Tokens(text) => json!(model?.tokens(&text, usize::MAX)),
         Request::Embed(texts, max_tokens) => {
             let model = model?;
-            json!(texts.iter().map(|text| model.embed(text, max_tokens)).collect::<Result<Vec<_>, _>>()?)
+            json!(
+                texts
+                    .iter()
+                    .map(|text| model.embed(text, max_tokens))
+                    .collect::<Result<Vec<_>, _>>()?
+            )
         }
         Request::Plan(events, mut planner) => {
             let mut offers: Vec<Vec<String>> = Vec::new();
             for (cursor, event) in (1..).zip(&events) {
-                let candidates = planner.observe(cursor, event, index, embedder, &|id| id.starts_with("system/"))?;
-                offers.push(candidates.into_iter().map(|candidate| candidate.id).collect());
+                let candidates = planner.observe(cursor, event, index, embedder, &|id| {
+                    id.starts_with("system/")
+                })?;
+                offers.push(
+                    candidates
+                        .into_iter()
+                        .map(|candidate| candidate.id)
+                        .collect(),
+                );
             }
             json!([offers, planner])
         }
@@ -58,10 +78,17 @@ fn answer(request: Request, index: &Index, embedder: Option<&Embedder>) -> Resul
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args_os().skip(1);
-    let index = Index::open(arguments.next().ok_or("usage: probe INDEX_FOLDER [MODEL_FOLDER]")?)?;
+    let index = Index::open(
+        arguments
+            .next()
+            .ok_or("usage: probe INDEX_FOLDER [MODEL_FOLDER]")?,
+    )?;
     let embedder = arguments.next().map(Embedder::load).transpose()?;
     for line in io::stdin().lines() {
-        println!("{}", answer(serde_json::from_str(&line?)?, &index, embedder.as_ref())?);
+        println!(
+            "{}",
+            answer(serde_json::from_str(&line?)?, &index, embedder.as_ref())?
+        );
     }
     Ok(())
 }

@@ -21,12 +21,20 @@ pub fn excerpt(section: &str, matched: &[String]) -> String {
         phrases.push((offset, terms(phrase)));
         offset += phrase.chars().count();
     }
-    let found = matched.iter().find_map(|term| phrases.iter().find(|(_, terms)| terms.contains(term)));
-    let earliest =
-        found.filter(|(at, _)| at + LEAD_CHARS > MAX_CHARS).map_or(0, |(at, _)| (at - LEAD_CHARS).min(spare));
+    let found = matched
+        .iter()
+        .find_map(|term| phrases.iter().find(|(_, terms)| terms.contains(term)));
+    let earliest = found
+        .filter(|(at, _)| at + LEAD_CHARS > MAX_CHARS)
+        .map_or(0, |(at, _)| (at - LEAD_CHARS).min(spare));
     match phrases.iter().map(|(at, _)| *at).find(|&at| at >= earliest) {
         None | Some(0) => cut(&line, MAX_CHARS),
-        Some(start) => cut(&std::iter::once('…').chain(line.chars().skip(start)).collect::<String>(), MAX_CHARS),
+        Some(start) => cut(
+            &std::iter::once('…')
+                .chain(line.chars().skip(start))
+                .collect::<String>(),
+            MAX_CHARS,
+        ),
     }
 }
 
@@ -37,9 +45,16 @@ mod tests {
     #[test]
     fn the_match_is_shown_wherever_it_is() {
         for before in [0, 50, 70, 150] {
-            let section = format!("{}needles\n{}", "word ".repeat(before), "word ".repeat(150 - before));
+            let section = format!(
+                "{}needles\n{}",
+                "word ".repeat(before),
+                "word ".repeat(150 - before)
+            );
             let shown = excerpt(&section, &["absent".into(), "needl".into()]);
-            assert!(shown.contains("needles") && shown.chars().count() <= MAX_CHARS, "{shown}");
+            assert!(
+                shown.contains("needles") && shown.chars().count() <= MAX_CHARS,
+                "{shown}"
+            );
         }
     }
 }

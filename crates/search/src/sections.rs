@@ -10,7 +10,9 @@ pub fn sections(body: &str) -> Vec<&str> {
     let mut sections = Vec::new();
     let (mut start, mut end) = (0, 0);
     let mut has_text = false;
-    let headings = markdown::blocks(body).into_iter().filter(|block| block.is_heading);
+    let headings = markdown::blocks(body)
+        .into_iter()
+        .filter(|block| block.is_heading);
     let mut headings = headings.map(|block| block.span.start).peekable();
     for line in body.split_inclusive('\n') {
         let is_heading = headings.next_if(|&at| at < end + line.len()).is_some();
@@ -28,13 +30,19 @@ pub fn sections(body: &str) -> Vec<&str> {
     }
     sections.push(body[start..].trim());
     sections.retain(|section| !section.is_empty());
-    if sections.is_empty() { vec![""] } else { sections }
+    if sections.is_empty() {
+        vec![""]
+    } else {
+        sections
+    }
 }
 
 fn first_piece(text: &str) -> &str {
     let most = kibitzer_core::text::head(text, MAX_BYTES);
     let ends_word = |c: char| c.is_whitespace() || matches!(c, '。' | '，' | '、' | ',');
-    most.rfind(ends_word).filter(|&at| at > MAX_BYTES / 2).map_or(most, |at| &most[..at])
+    most.rfind(ends_word)
+        .filter(|&at| at > MAX_BYTES / 2)
+        .map_or(most, |at| &most[..at])
 }
 
 #[cfg(test)]
@@ -44,7 +52,13 @@ mod tests {
     #[test]
     fn headings_start_sections_outside_code() {
         let body = "# Title\n\n## One\ntext\n```\n# comment\n```\n## Two\nmore\n";
-        assert_eq!(sections(body), ["# Title\n\n## One\ntext\n```\n# comment\n```", "## Two\nmore"]);
+        assert_eq!(
+            sections(body),
+            [
+                "# Title\n\n## One\ntext\n```\n# comment\n```",
+                "## Two\nmore"
+            ]
+        );
         assert_eq!(sections(" \n"), [""]);
     }
 

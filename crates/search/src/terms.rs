@@ -11,10 +11,11 @@ const MAX_TERM_BYTES: usize = 64;
 
 /// Sorted. They are rare in a small store, and would pass for evidence there.
 const STOP_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "as", "at", "be", "but", "by", "can", "could", "did", "do", "does", "for", "from", "had",
-    "has", "have", "how", "i", "if", "in", "into", "is", "it", "its", "let", "ll", "me", "my", "no", "not", "of", "on",
-    "or", "our", "s", "should", "so", "such", "t", "that", "the", "their", "then", "there", "these", "they", "this",
-    "to", "was", "we", "what", "when", "which", "why", "will", "with", "would", "you", "your",
+    "a", "an", "and", "are", "as", "at", "be", "but", "by", "can", "could", "did", "do", "does",
+    "for", "from", "had", "has", "have", "how", "i", "if", "in", "into", "is", "it", "its", "let",
+    "ll", "me", "my", "no", "not", "of", "on", "or", "our", "s", "should", "so", "such", "t",
+    "that", "the", "their", "then", "there", "these", "they", "this", "to", "was", "we", "what",
+    "when", "which", "why", "will", "with", "would", "you", "your",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +32,11 @@ fn class(c: char) -> Class {
     }
     match u32::from(c) {
         0x0e00..=0x0eff | 0x1000..=0x109f | 0x1100..=0x11ff | 0x1780..=0x17ff => Class::Unspaced,
-        0x3005..=0x31ff | 0x3400..=0x9fff | 0xac00..=0xd7ff | 0xf900..=0xfaff | 0x20000..=0x3ffff => Class::Unspaced,
+        0x3005..=0x31ff
+        | 0x3400..=0x9fff
+        | 0xac00..=0xd7ff
+        | 0xf900..=0xfaff
+        | 0x20000..=0x3ffff => Class::Unspaced,
         _ => Class::Spaced,
     }
 }
@@ -58,7 +63,10 @@ fn fold(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
-    text.nfkd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}')).nfc().collect()
+    text.nfkd()
+        .filter(|c| !matches!(c, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}'))
+        .nfc()
+        .collect()
 }
 
 /// A camel-case name counts both in parts and whole, so that `github` finds `GitHub`.
@@ -91,7 +99,11 @@ fn push_word(word: &str, terms: &mut Vec<String>) {
 
 fn push_pairs(run: &str, terms: &mut Vec<String>) {
     let characters: Vec<char> = run.chars().collect();
-    terms.extend(characters.windows(characters.len().min(2)).map(String::from_iter));
+    terms.extend(
+        characters
+            .windows(characters.len().min(2))
+            .map(String::from_iter),
+    );
 }
 
 #[cfg(test)]
@@ -105,8 +117,14 @@ mod tests {
 
     #[test]
     fn identifiers_and_paths_are_split_and_stemmed() {
-        assert_eq!(terms("src/the_running-tests.rs"), ["src", "run", "test", "rs"]);
-        assert_eq!(terms("getHTTPPort URLs"), ["get", "http", "port", "gethttpport", "url"]);
+        assert_eq!(
+            terms("src/the_running-tests.rs"),
+            ["src", "run", "test", "rs"]
+        );
+        assert_eq!(
+            terms("getHTTPPort URLs"),
+            ["get", "http", "port", "gethttpport", "url"]
+        );
     }
 
     #[test]

@@ -43,14 +43,23 @@ impl Key {
             let chosen = name.strip_prefix(start)?.strip_suffix(end)?;
             return (!chosen.is_empty() && !chosen.contains('.')).then(|| name.into());
         }
-        let snake =
-            self.name.chars().flat_map(|c| [c.is_ascii_uppercase().then_some('_'), Some(c.to_ascii_lowercase())]);
+        let snake = self.name.chars().flat_map(|c| {
+            [
+                c.is_ascii_uppercase().then_some('_'),
+                Some(c.to_ascii_lowercase()),
+            ]
+        });
         (self.name == name || snake.flatten().eq(name.chars())).then(|| self.name.into())
     }
 
     /// Reads a value as typed on a command line or held in a variable.
     pub fn parse(&self, text: &str) -> Result<Value, String> {
-        let number = |text: &str| text.trim().replace('_', "").parse::<i64>().map_or_else(|_| json!(text), Value::from);
+        let number = |text: &str| {
+            text.trim()
+                .replace('_', "")
+                .parse::<i64>()
+                .map_or_else(|_| json!(text), Value::from)
+        };
         let value = match self.kind {
             Kind::Flag => match text.trim().to_ascii_lowercase().as_str() {
                 "true" | "1" | "yes" | "on" => json!(true),
@@ -76,8 +85,14 @@ impl Key {
 
     /// The value if it suits the key, or else what would.
     pub fn check(&self, value: Value) -> Result<Value, String> {
-        let within = |value: &Value, least, most| value.as_i64().is_some_and(|number| (least..=most).contains(&number));
-        let all = |test: &dyn Fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
+        let within = |value: &Value, least, most| {
+            value
+                .as_i64()
+                .is_some_and(|number| (least..=most).contains(&number))
+        };
+        let all = |test: &dyn Fn(&Value) -> bool| {
+            value.as_array().is_some_and(|items| items.iter().all(test))
+        };
         let suits = match self.kind {
             Kind::Flag => value.is_boolean(),
             Kind::Number(least, most) => within(&value, least, most),
@@ -85,8 +100,9 @@ impl Key {
             Kind::Choice(choices) => value.as_str().is_some_and(|text| choices.contains(&text)),
             Kind::Text | Kind::Secret => value.is_string(),
             Kind::Url => value.as_str().is_some_and(|url| {
-                url.split_once("://")
-                    .is_some_and(|(scheme, rest)| matches!(scheme, "http" | "https") && !rest.is_empty())
+                url.split_once("://").is_some_and(|(scheme, rest)| {
+                    matches!(scheme, "http" | "https") && !rest.is_empty()
+                })
             }),
             Kind::Texts if value.is_string() => return Ok(json!([value])),
             Kind::Texts => all(&Value::is_string),
@@ -111,7 +127,9 @@ impl Key {
         let level = |value: &Value| value.as_i64().or(value.as_bool().map(i64::from));
         match (self.repository, self.kind) {
             (Repository::Nothing, _) => false,
-            (_, Kind::Choice(choices)) => wanted == current || wanted.as_str() == choices.first().copied(),
+            (_, Kind::Choice(choices)) => {
+                wanted == current || wanted.as_str() == choices.first().copied()
+            }
             (Repository::Lower, _) => level(wanted) <= level(current),
             (Repository::Raise, _) => level(wanted) >= level(current),
         }
@@ -120,9 +138,17 @@ impl Key {
 
 /// A TOML array, or items between commas.
 fn items(text: &str) -> Vec<String> {
-    let plain = |item: &toml_edit::Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+    let plain = |item: &toml_edit::Value| {
+        item.as_str()
+            .map_or_else(|| item.to_string(), str::to_owned)
+    };
     match text.trim().parse() {
         Ok(toml_edit::Value::Array(array)) => array.iter().map(plain).collect(),
-        _ => text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect(),
+        _ => text
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .map(str::to_owned)
+            .collect(),
     }
 }

@@ -62,14 +62,23 @@ pub fn all_keys() -> impl Iterator<Item = &'static Key> {
 
 /// The key that `name` means, with its own spelling of that name.
 pub fn find(name: &str) -> Result<(&'static Key, String)> {
-    all_keys().find_map(|key| Some((key, key.spelling(name)?))).ok_or_else(|| {
-        let category = category_in(name).unwrap_or("quick");
-        let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
-        let distance =
-            |known: &String| 2 * strsim::levenshtein(&last(known), &last(name)) + strsim::levenshtein(known, name);
-        let nearest = all_keys().map(|key| key.name.replace('*', category)).min_by_key(distance);
-        anyhow!("unknown key `{name}`; did you mean `{}`?", nearest.unwrap_or_default())
-    })
+    all_keys()
+        .find_map(|key| Some((key, key.spelling(name)?)))
+        .ok_or_else(|| {
+            let category = category_in(name).unwrap_or("quick");
+            let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+            let distance = |known: &String| {
+                2 * strsim::levenshtein(&last(known), &last(name))
+                    + strsim::levenshtein(known, name)
+            };
+            let nearest = all_keys()
+                .map(|key| key.name.replace('*', category))
+                .min_by_key(distance);
+            anyhow!(
+                "unknown key `{name}`; did you mean `{}`?",
+                nearest.unwrap_or_default()
+            )
+        })
 }
 
 /// Checks values as they were typed, and writes them all to the user's file, or none.
@@ -77,9 +86,15 @@ pub fn set(dirs: &Dirs, pairs: &[(&str, &str)]) -> Result<()> {
     file::edit(&dirs.config_file, |document| {
         pairs.iter().try_for_each(|(name, text)| {
             let (key, name) = find(name)?;
-            let value = if text.is_empty() { Ok(Value::Null) } else { key.parse(text) };
+            let value = if text.is_empty() {
+                Ok(Value::Null)
+            } else {
+                key.parse(text)
+            };
             let value = value.map_err(|cause| anyhow!("{name} {cause}"))?;
-            file::put(document, &name, &value, |other| key.spelling(other).as_ref() == Some(&name))
+            file::put(document, &name, &value, |other| {
+                key.spelling(other).as_ref() == Some(&name)
+            })
         })
     })
 }
@@ -91,10 +106,13 @@ impl Config {
         for key in all_keys() {
             if let Some(variable) = key.variable
                 && let Some(text) = variables.get(variable)
-                && let Err(cause) =
-                    key.parse(text).and_then(|value| config.put(key, key.name, value, Origin::Variable(variable)))
+                && let Err(cause) = key
+                    .parse(text)
+                    .and_then(|value| config.put(key, key.name, value, Origin::Variable(variable)))
             {
-                config.errors.push(format!("the variable {variable} {cause}"));
+                config
+                    .errors
+                    .push(format!("the variable {variable} {cause}"));
             }
         }
         // What is wrong in a repository's file is only a warning, or any clone could stop every command.
@@ -109,7 +127,9 @@ impl Config {
         let values = file::values(file).map_err(|error| faults.push(error.to_string()));
         for (name, value) in values.unwrap_or_default() {
             let unknown = |error| self.warnings.push(format!("{}: {error}", file.display()));
-            let Ok((key, name)) = find(&name).map_err(unknown) else { continue };
+            let Ok((key, name)) = find(&name).map_err(unknown) else {
+                continue;
+            };
             let outcome = key.read(value).and_then(|value| {
                 if !is_trusted && !key.is_turned_down(&self.value(key, &name), &value) {
                     return Err("is ignored, since a repository can only turn things down".into());
@@ -127,7 +147,11 @@ impl Config {
         self.origins.insert(name.into(), origin);
         let value = if value == "" { Value::Null } else { value };
         let outcome = match category_in(name) {
-            Some(category) => self.categories.entry(category.into()).or_default().set(key, value),
+            Some(category) => self
+                .categories
+                .entry(category.into())
+                .or_default()
+                .set(key, value),
             None => self.settings.set(key, value),
         };
         outcome.map_err(|error| error.to_string())
@@ -136,7 +160,10 @@ impl Config {
     /// A setting as JSON, to show or compare. `name` is the key's name with any `*` filled in.
     pub fn value(&self, key: &Key, name: &str) -> Value {
         match category_in(name) {
-            Some(category) => self.categories.get(category).map_or(Value::Null, |category| category.get(key)),
+            Some(category) => self
+                .categories
+                .get(category)
+                .map_or(Value::Null, |category| category.get(key)),
             None => self.settings.get(key),
         }
     }
@@ -158,7 +185,9 @@ impl Config {
     }
 
     pub fn has_model(&self, category: &str) -> bool {
-        self.categories.get(category).is_some_and(|category| category.provider.is_some())
+        self.categories
+            .get(category)
+            .is_some_and(|category| category.provider.is_some())
     }
 
     /// The judge's category, if the judge is on and has a model.
@@ -169,7 +198,9 @@ impl Config {
 
     /// The category for arming and learning, if one has a model.
     pub fn deep_category(&self) -> Option<&'static str> {
-        ["deep", "quick"].into_iter().find(|category| self.has_model(category))
+        ["deep", "quick"]
+            .into_iter()
+            .find(|category| self.has_model(category))
     }
 
     /// Whether models' writes wait for review. Settings that cannot be read may have asked for it.
@@ -185,14 +216,18 @@ fn category_in(name: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::key::Kind;
+    use crate::config::key::Kind;
 
     #[test]
     fn every_default_is_valid_and_every_valid_value_fits_its_field() {
         for key in all_keys() {
             let mut config = Config::default();
             let default = config.value(key, key.name);
-            assert!(default.is_null() || key.check(default).is_ok(), "{}", key.name);
+            assert!(
+                default.is_null() || key.check(default).is_ok(),
+                "{}",
+                key.name
+            );
             let values = match key.kind {
                 Kind::Flag => vec![json!(true)],
                 Kind::Number(least, most) => vec![json!(least), json!(most)],
@@ -202,7 +237,9 @@ mod tests {
                 Kind::Texts => vec![json!(["a"])],
             };
             for value in values {
-                config.put(key, key.name, value.clone(), Origin::Default).unwrap();
+                config
+                    .put(key, key.name, value.clone(), Origin::Default)
+                    .unwrap();
                 assert_eq!(config.value(key, key.name), value, "{}", key.name);
             }
         }

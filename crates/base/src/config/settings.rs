@@ -69,7 +69,7 @@ settings! {
         max_wakes: u64 = 2, "memory.recall.max_concurrent_wakes", Number(1, 64), Nothing;
         judge_tokens: u64 = 48_000,
             "memory.recall.sidecar_max_tokens", Number(1000, 2_000_000), Lower;
-        sources: Vec<String> = Vec::new(), "memory.sources", Texts, Nothing;
+        sources: Option<Vec<String>> = None, "memory.sources", Texts, Nothing;
         daily_tokens: u64 = 500_000, "memory.daily_token_limit", Number(0, 1_000_000_000), Lower;
         auto_arm: bool = true, "memory.auto_arm", Flag, Lower;
         review: bool = false, "memory.review", Flag, Raise;

@@ -34,14 +34,24 @@ pub fn copy_owner(old: &Metadata, new: &File) {
 
 /// A text that changes whenever the file does, even by a copy that keeps modification times.
 pub fn file_version(file: &Metadata) -> String {
-    format!("{:x}.{:x}.{:x}.{:x}", file.ctime(), file.ctime_nsec(), file.size(), file.ino())
+    format!(
+        "{:x}.{:x}.{:x}.{:x}",
+        file.ctime(),
+        file.ctime_nsec(),
+        file.size(),
+        file.ino()
+    )
 }
 
 /// What stays the same when a folder is renamed within one file system.
 pub fn folder_identity(folder: &Path) -> Option<String> {
     let metadata = fs::metadata(folder).ok()?;
     // Inode numbers are reused, so the number alone would give a new folder the notes of a deleted one.
-    let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    let born = metadata
+        .created()
+        .ok()?
+        .duration_since(std::time::UNIX_EPOCH)
+        .ok()?;
     Some(format!("{}-{}", metadata.ino(), born.as_nanos()))
 }
 
@@ -64,7 +74,9 @@ pub fn kill_group(child: &Child) {
 /// Runs a command line of the user's, such as `code --wait`, on a file.
 pub fn command_on_file(line: &str, file: &Path) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!("{line} \"$1\""), "sh"]).arg(file);
+    command
+        .args(["-c", &format!("{line} \"$1\""), "sh"])
+        .arg(file);
     command
 }
 

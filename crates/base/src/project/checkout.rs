@@ -15,23 +15,41 @@ pub struct Checkout {
 
 /// `folder` must be canonical. A repository of dotfiles in `home` does not make one project of all that is below it.
 pub fn find(folder: &Path, home: &Path) -> Option<Checkout> {
-    let mut above = folder.ancestors().take_while(|each| *each != home || folder == home);
+    let mut above = folder
+        .ancestors()
+        .take_while(|each| *each != home || folder == home);
     let workspace = above.find(|each| each.join(".git").exists())?;
-    Some(Checkout { workspace: workspace.into(), root: main_worktree(workspace).unwrap_or_else(|| workspace.into()) })
+    Some(Checkout {
+        workspace: workspace.into(),
+        root: main_worktree(workspace).unwrap_or_else(|| workspace.into()),
+    })
 }
 
 /// Follows a linked worktree to its repository. The repository must link back, so that an unpacked archive cannot
 /// claim another project's notes.
 fn main_worktree(workspace: &Path) -> Option<PathBuf> {
-    let line = |file: &Path| Some(String::from_utf8(files::read(file, 4096).ok()?).ok()?.trim().to_owned());
+    let line = |file: &Path| {
+        Some(
+            String::from_utf8(files::read(file, 4096).ok()?)
+                .ok()?
+                .trim()
+                .to_owned(),
+        )
+    };
     let pointer = workspace.join(".git");
     let own = workspace.join(line(&pointer)?.strip_prefix("gitdir:")?.trim());
     let common = fs::canonicalize(own.join(line(&own.join("commondir"))?)).ok()?;
-    fs::canonicalize(&own).ok().filter(|own| own.starts_with(&common))?;
+    fs::canonicalize(&own)
+        .ok()
+        .filter(|own| own.starts_with(&common))?;
     let back = own.join(line(&own.join("gitdir"))?);
     // After a worktree is moved by hand, the link back leads nowhere.
     if fs::canonicalize(back).is_ok_and(|back| back != pointer) {
         return None;
     }
-    Some(if common.ends_with(".git") { common.parent()?.into() } else { common })
+    Some(if common.ends_with(".git") {
+        common.parent()?.into()
+    } else {
+        common
+    })
 }

@@ -14,14 +14,14 @@ use crate::platform::folder_identity;
 use crate::variables::Variables;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct Registration {
     pub root: String,
     pub project: String,
     pub folder_identity: Option<String>,
     pub first_commit: Option<String>,
 }
 
-impl Record {
+impl Registration {
     pub fn new(root: &Path, project: String) -> Self {
         Self {
             root: root.to_string_lossy().into(),
@@ -38,16 +38,22 @@ impl Record {
         if self.folder_identity.is_none() || self.folder_identity == folder_identity(root) {
             return false;
         }
-        match (&self.first_commit, first_commit(root, variables, Duration::from_secs(1))) {
+        match (
+            &self.first_commit,
+            first_commit(root, variables, Duration::from_secs(1)),
+        ) {
             (Some(recorded), Some(present)) => *recorded != present,
-            _ => all(dirs).iter().any(|other| folder_identity(Path::new(&other.root)) == self.folder_identity),
+            _ => all(dirs)
+                .iter()
+                .any(|other| folder_identity(Path::new(&other.root)) == self.folder_identity),
         }
     }
 
     pub fn save(&self, dirs: &Dirs) -> Result<()> {
         dirs.write_format()?;
         // The folder that had this path before may have been moved, and be looked for yet.
-        let before = get(dirs, Path::new(&self.root)).filter(|before| before.folder_identity != self.folder_identity);
+        let before = get(dirs, Path::new(&self.root))
+            .filter(|before| before.folder_identity != self.folder_identity);
         if let Some(before) = before.filter(|before| before.project != self.project) {
             file(dirs, &format!("{}\n{}", before.root, before.project)).write(&before)?;
         }
@@ -55,43 +61,60 @@ impl Record {
     }
 }
 
-fn file(dirs: &Dirs, root: &str) -> JsonFile<Record> {
-    JsonFile::precious(dirs.data.join("checkouts").join(files::digest(root, 16) + ".json"))
+fn file(dirs: &Dirs, root: &str) -> JsonFile<Registration> {
+    JsonFile::precious(
+        dirs.data
+            .join("checkouts")
+            .join(files::digest(root, 16) + ".json"),
+    )
 }
 
-pub fn get(dirs: &Dirs, root: &Path) -> Option<Record> {
+pub fn get(dirs: &Dirs, root: &Path) -> Option<Registration> {
     file(dirs, &root.to_string_lossy()).read().ok()?
 }
 
-pub fn all(dirs: &Dirs) -> Vec<Record> {
+pub fn all(dirs: &Dirs) -> Vec<Registration> {
     let entries = files::list(&dirs.data.join("checkouts"));
-    let mut records: Vec<Record> = entries.filter_map(|entry| JsonFile::precious(entry.path()).read().ok()?).collect();
+    let mut records: Vec<Registration> = entries
+        .filter_map(|entry| JsonFile::precious(entry.path()).read().ok()?)
+        .collect();
     records.sort_by(|a, b| a.root.cmp(&b.root));
     records
 }
 
 /// The record of the checkout that has been moved to `root`: the same folder under a new name, or the same history
 /// where the project has no folder left.
-pub fn moved_here(dirs: &Dirs, root: &Path, variables: &Variables) -> Option<Record> {
+pub fn moved_here(dirs: &Dirs, root: &Path, variables: &Variables) -> Option<Registration> {
     let records = all(dirs);
     let identity = folder_identity(root);
-    let renamed = records.iter().find(|record| identity.is_some() && record.folder_identity == identity);
-    let lives_on =
-        |project: &str| records.iter().any(|other| other.project == project && Path::new(&other.root).exists());
-    let is_gone = |record: &&Record| record.first_commit.is_some() && !lives_on(&record.project);
+    let renamed = records
+        .iter()
+        .find(|record| identity.is_some() && record.folder_identity == identity);
+    let lives_on = |project: &str| {
+        records
+            .iter()
+            .any(|other| other.project == project && Path::new(&other.root).exists())
+    };
+    let is_gone =
+        |record: &&Registration| record.first_commit.is_some() && !lives_on(&record.project);
     let copied = || {
         let mut gone = records.iter().filter(is_gone).peekable();
-        let commit = gone.peek().and_then(|_| first_commit(root, variables, Duration::from_secs(1)))?;
+        let commit = gone
+            .peek()
+            .and_then(|_| first_commit(root, variables, Duration::from_secs(1)))?;
         gone.find(|record| record.first_commit.as_ref() == Some(&commit))
     };
     renamed.or_else(copied).cloned()
 }
 
 /// The commit that all clones of a repository share.
-pub fn first_commit(root: &Path, variables: &Variables, patience: Duration) -> Option<String> {
+pub fn first_commit(root: &Path, variables: &Variables, timeout: Duration) -> Option<String> {
     let git = Git::new(root, variables);
-    git.run_within(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"], patience)?
-        .lines()
-        .next()
-        .map(str::to_owned)
+    git.run_within(
+        &["rev-list", "--max-parents=0", "--first-parent", "HEAD"],
+        timeout,
+    )?
+    .lines()
+    .next()
+    .map(str::to_owned)
 }

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Signal as Companion};
+use super::Incident;
 use crate::event::Event;
-use crate::outbox::{Aside, Outbox};
-use crate::signal::Signal;
+use crate::outbox::Outbox;
+use crate::reply::Aside;
+use crate::signal::{Companion, Signal};
 
 pub const DIRECTIVE: &str = "fallback-directive";
 pub const TIP: &str = "fallback-tip";
@@ -50,10 +51,17 @@ struct Switch {
 }
 
 impl Fallback {
-    pub fn step(&mut self, policy: &Policy, signal: &Signal, outbox: &mut Outbox) -> Option<Record> {
+    pub fn step(
+        &mut self,
+        policy: &Policy,
+        signal: &Signal,
+        outbox: &mut Outbox,
+    ) -> Option<Incident> {
         match signal {
             Signal::Companion(Companion::Ending(ending)) => self.armed = ending.is_refusal(),
-            Signal::Companion(Companion::Fallback { from, to }) => return self.switch(policy, from, to, outbox),
+            Signal::Companion(Companion::Fallback { from, to }) => {
+                return self.switch(policy, from, to, outbox);
+            }
             Signal::Companion(Companion::Model(model)) if self.has_left(model) => self.end(outbox),
             Signal::Event(Event::Prompt { .. }) if self.active.is_some() => remind(policy, outbox),
             _ => {}
@@ -61,7 +69,13 @@ impl Fallback {
         None
     }
 
-    fn switch(&mut self, policy: &Policy, from: &str, to: &str, outbox: &mut Outbox) -> Option<Record> {
+    fn switch(
+        &mut self,
+        policy: &Policy,
+        from: &str,
+        to: &str,
+        outbox: &mut Outbox,
+    ) -> Option<Incident> {
         let armed = std::mem::take(&mut self.armed);
         if let Some(active) = &mut self.active {
             if same_model(&active.from, to) {
@@ -71,18 +85,36 @@ impl Fallback {
             }
             return None;
         }
-        let watched = policy.models.iter().any(|model| model == "*" || same_model(model, from));
-        let architect = policy.architect.as_ref().filter(|_| armed && watched && !same_model(from, to))?;
-        self.active = Some(Switch { from: from.into(), to: to.into() });
-        outbox.push(Aside { lasting: true, ..Aside::hidden(DIRECTIVE, directive(from, to, architect)) });
-        let tip =
-            format!("Tip: {to} is answering after a refusal. Your question was kept, and the architect is available.");
+        let watched = policy
+            .models
+            .iter()
+            .any(|model| model == "*" || same_model(model, from));
+        let architect = policy
+            .architect
+            .as_ref()
+            .filter(|_| armed && watched && !same_model(from, to))?;
+        self.active = Some(Switch {
+            from: from.into(),
+            to: to.into(),
+        });
+        outbox.push(Aside {
+            lasting: true,
+            ..Aside::hidden(DIRECTIVE, directive(from, to, architect))
+        });
+        let tip = format!(
+            "Tip: {to} is answering after a refusal. Your question was kept, and the architect is available."
+        );
         outbox.push(Aside::line(TIP, tip));
-        Some(Record::Fallback { from: from.into(), to: to.into() })
+        Some(Incident::Fallback {
+            from: from.into(),
+            to: to.into(),
+        })
     }
 
     fn has_left(&self, model: &str) -> bool {
-        self.active.as_ref().is_some_and(|active| !same_model(&active.to, model))
+        self.active
+            .as_ref()
+            .is_some_and(|active| !same_model(&active.to, model))
     }
 
     fn end(&mut self, outbox: &mut Outbox) {
@@ -94,7 +126,11 @@ impl Fallback {
 }
 
 fn remind(policy: &Policy, outbox: &mut Outbox) {
-    if let Some(architect) = policy.architect.as_ref().filter(|_| !outbox.holds(DIRECTIVE)) {
+    if let Some(architect) = policy
+        .architect
+        .as_ref()
+        .filter(|_| !outbox.holds(DIRECTIVE))
+    {
         let text = format!(
             "This session is still on a fallback model. Hard design questions can go to the architect, {}, which is \
              not a way around a refusal.",

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Signal as Companion};
-use crate::outbox::{Aside, Outbox};
-use crate::signal::{Carrier, Signal};
+use super::Incident;
+use crate::outbox::Outbox;
+use crate::reply::Aside;
+use crate::signal::{Carrier, Companion, Signal};
 
 pub const KIND: &str = "heads-up";
 /// No model has a window outside these bounds, so such a figure is a fault of the host or a proxy.
@@ -24,7 +25,11 @@ pub struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { thresholds: vec![50, 75, 90], window: None, memory_tools: false }
+        Self {
+            thresholds: vec![50, 75, 90],
+            window: None,
+            memory_tools: false,
+        }
     }
 }
 
@@ -44,13 +49,29 @@ pub(super) struct HeadsUp {
 }
 
 impl HeadsUp {
-    pub fn step(&mut self, policy: &Policy, signal: &Signal, carrier: Carrier, outbox: &mut Outbox) -> Vec<Record> {
+    pub fn step(
+        &mut self,
+        policy: &Policy,
+        signal: &Signal,
+        carrier: Carrier,
+        outbox: &mut Outbox,
+    ) -> Vec<Incident> {
         match *signal {
-            Signal::Started { resumed: false } => self.last = self.last.or(Some(Reading { tokens: 0, window: None })),
-            Signal::Companion(Companion::Baseline { tokens }) if tokens > 0 => {
-                self.last = Some(Reading { tokens, window: self.last.and_then(|last| last.window) });
+            Signal::Started { resumed: false } => {
+                self.last = self.last.or(Some(Reading {
+                    tokens: 0,
+                    window: None,
+                }))
             }
-            Signal::Companion(Companion::Usage { tokens, window }) => return self.read(policy, tokens, window, outbox),
+            Signal::Companion(Companion::Baseline { tokens }) if tokens > 0 => {
+                self.last = Some(Reading {
+                    tokens,
+                    window: self.last.and_then(|last| last.window),
+                });
+            }
+            Signal::Companion(Companion::Usage { tokens, window }) => {
+                return self.read(policy, tokens, window, outbox);
+            }
             Signal::Compacted => self.crossed = None,
             Signal::Answered | Signal::Ended => self.defer(policy, carrier, outbox),
             _ => {}
@@ -58,18 +79,36 @@ impl HeadsUp {
         Vec::new()
     }
 
-    fn read(&mut self, policy: &Policy, tokens: u64, window: Option<u64>, outbox: &mut Outbox) -> Vec<Record> {
-        let reading = Reading { tokens, window: window.or(self.last.and_then(|last| last.window)) };
+    fn read(
+        &mut self,
+        policy: &Policy,
+        tokens: u64,
+        window: Option<u64>,
+        outbox: &mut Outbox,
+    ) -> Vec<Incident> {
+        let reading = Reading {
+            tokens,
+            window: window.or(self.last.and_then(|last| last.window)),
+        };
         let window = reading.window.or(policy.window);
         let absurd = |window| !WINDOWS.contains(&window) || percent(tokens, window) > MOST_PERCENT;
         if tokens == 0 || window.is_some_and(absurd) || self.last == Some(reading) {
             return Vec::new();
         }
-        let mut records = vec![Record::Usage { tokens, window }];
-        let (Some(last), Some(window)) = (self.last.replace(reading), window) else { return records };
-        let (before, now) = (percent(last.tokens, last.window.unwrap_or(window)), percent(tokens, window));
-        let crossed =
-            policy.thresholds.iter().copied().filter(|&each| before < each.into() && now >= each.into()).max();
+        let mut records = vec![Incident::Usage { tokens, window }];
+        let (Some(last), Some(window)) = (self.last.replace(reading), window) else {
+            return records;
+        };
+        let (before, now) = (
+            percent(last.tokens, last.window.unwrap_or(window)),
+            percent(tokens, window),
+        );
+        let crossed = policy
+            .thresholds
+            .iter()
+            .copied()
+            .filter(|&each| before < each.into() && now >= each.into())
+            .max();
         // A heads-up that is still waiting gives way to a higher one, and is untrue after a fall.
         if crossed.is_some() || self.crossed.is_some_and(|waiting| now < waiting.into()) {
             if self.crossed.is_some() {
@@ -78,17 +117,24 @@ impl HeadsUp {
             self.crossed = crossed;
         }
         if let Some(threshold) = crossed {
-            let text =
-                format!("This session has used {threshold}% of its context window. {}", advice(policy, threshold));
-            outbox.push(Aside { line: Some(line(threshold)), ..Aside::hidden(KIND, text) });
-            records.push(Record::HeadsUp { threshold });
+            let text = format!(
+                "This session has used {threshold}% of its context window. {}",
+                advice(policy, threshold)
+            );
+            outbox.push(Aside {
+                line: Some(line(threshold)),
+                ..Aside::hidden(KIND, text)
+            });
+            records.push(Incident::HeadsUp { threshold });
         }
         records
     }
 
     /// After a final answer that can't carry it, the heads-up waits for a prompt, however long that takes.
     fn defer(&mut self, policy: &Policy, carrier: Carrier, outbox: &mut Outbox) {
-        let Some(threshold) = self.crossed.take() else { return };
+        let Some(threshold) = self.crossed.take() else {
+            return;
+        };
         if matches!(carrier, Carrier::Model(_)) || !outbox.holds(KIND) {
             return;
         }
@@ -98,7 +144,11 @@ impl HeadsUp {
              If it has not been compacted since, this still applies. {}",
             advice(policy, threshold)
         );
-        let mut aside = Aside { prompt_only: true, lasting: true, ..Aside::hidden(KIND, text) };
+        let mut aside = Aside {
+            prompt_only: true,
+            lasting: true,
+            ..Aside::hidden(KIND, text)
+        };
         if carrier == Carrier::Screen {
             outbox.push(Aside::line(KIND, line(threshold)));
         } else {
@@ -132,7 +182,14 @@ fn advice(policy: &Policy, threshold: u8) -> String {
         }
     };
     let save = " Use the memory tools now to save whatever should outlive a compaction.";
-    format!("{advice}{}", if threshold >= 90 && policy.memory_tools { save } else { "" })
+    format!(
+        "{advice}{}",
+        if threshold >= 90 && policy.memory_tools {
+            save
+        } else {
+            ""
+        }
+    )
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Small state machines that keep a long session healthy, and speak through the outbox.
 
-mod ending;
 pub mod fallback;
 pub mod heads_up;
 pub mod rejected;
@@ -9,31 +8,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::ending::{Ending, Stop};
 use self::fallback::Fallback;
 use self::heads_up::HeadsUp;
-use self::rejected::{Pin, Stranded};
+use self::rejected::Pin;
 use crate::outbox::Outbox;
 use crate::redact::Redacted;
-use crate::signal;
-use crate::signal::Carrier;
-
-/// What only the companions listen to.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Signal {
-    /// The size of the context as the provider measured it, and the window if the host knows it.
-    Usage { tokens: u64, window: Option<u64> },
-    /// The size of the context in a session that has just been resumed.
-    Baseline { tokens: u64 },
-    /// A model's reply is over, or never came.
-    Ending(Ending),
-    /// The host has changed model by itself.
-    Fallback { from: String, to: String },
-    /// The model in use.
-    Model(String),
-    /// A session has been loaded whose last request failed, in a host that lets Kibitzer rewind it.
-    Stranded(Stranded),
-}
+use crate::signal::{Carrier, Signal};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Policy {
@@ -46,7 +26,7 @@ pub struct Policy {
 /// Something that `status` and `timeline` should know of.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "companion", rename_all = "snake_case")]
-pub enum Record {
+pub enum Incident {
     Usage {
         tokens: u64,
         window: Option<u64>,
@@ -83,12 +63,17 @@ impl Companions {
     pub fn step(
         &mut self,
         policy: &Policy,
-        signal: &signal::Signal,
+        signal: &Signal,
         carrier: Carrier,
         outbox: &mut Outbox,
-    ) -> Vec<Record> {
-        let mut records = self.heads_up.step(&policy.heads_up, signal, carrier, outbox);
-        records.extend(self.pin.step(policy.rejected_folder.as_deref(), signal, carrier, outbox));
+    ) -> Vec<Incident> {
+        let mut records = self
+            .heads_up
+            .step(&policy.heads_up, signal, carrier, outbox);
+        records.extend(
+            self.pin
+                .step(policy.rejected_folder.as_deref(), signal, carrier, outbox),
+        );
         records.extend(self.fallback.step(&policy.fallback, signal, outbox));
         records
     }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Record, Signal as Companion};
+use super::Incident;
 use crate::event::Event;
-use crate::outbox::{Aside, Outbox};
+use crate::outbox::Outbox;
 use crate::redact::Redacted;
-use crate::signal::{Carrier, Signal};
+use crate::reply::Aside;
+use crate::signal::{Carrier, Companion, Ending, Signal, Stranded};
 use crate::text::{cut, one_line};
 
 /// The line that a host should pin, if it can.
@@ -16,21 +17,6 @@ pub const PINNED: &str = "provider-error";
 /// A reply with a line of this kind tells the host to rewind.
 pub const SET_ASIDE: &str = "set-aside";
 const ERROR_CHARS: usize = 300;
-
-/// The end of a session that got only errors.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Stranded {
-    /// Tells this tail from any other, in any session.
-    pub id: String,
-    /// The host's id for the first entry to leave out.
-    pub from: String,
-    /// How the last request failed.
-    pub ending: Ending,
-    /// All that came after the last good turn.
-    pub text: String,
-    /// Whether that includes tool calls, whose effects remain.
-    pub ran_tools: bool,
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -49,13 +35,13 @@ impl Pin {
         signal: &Signal,
         carrier: Carrier,
         outbox: &mut Outbox,
-    ) -> Option<Record> {
+    ) -> Option<Incident> {
         match signal {
             Signal::Companion(Companion::Ending(ending)) if ending.is_rejection() => {
                 let error = summary(ending);
                 let is_new = self.error.replace(error.clone()).as_ref() != Some(&error);
                 self.show(carrier, outbox);
-                return is_new.then_some(Record::Rejected { error });
+                return is_new.then_some(Incident::Rejected { error });
             }
             Signal::Companion(Companion::Stranded(stranded)) if stranded.ending.is_too_large() => {
                 return folder.map(|folder| set_aside(stranded, folder, outbox));
@@ -71,7 +57,10 @@ impl Pin {
     fn show(&self, carrier: Carrier, outbox: &mut Outbox) {
         if let (Some(error), Carrier::Screen) = (&self.error, carrier) {
             outbox.cancel(PINNED);
-            outbox.push(Aside::line(PINNED, format!("The last request failed: {error}")));
+            outbox.push(Aside::line(
+                PINNED,
+                format!("The last request failed: {error}"),
+            ));
         }
     }
 }
@@ -86,12 +75,22 @@ pub fn is_success(signal: &Signal) -> bool {
 }
 
 fn summary(ending: &Ending) -> String {
-    let error = Redacted::new(ending.error.as_deref().unwrap_or("the provider gave no reason"));
+    let error = Redacted::new(
+        ending
+            .error
+            .as_deref()
+            .unwrap_or("the provider gave no reason"),
+    );
     cut(&one_line(error.as_str()), ERROR_CHARS)
 }
 
-fn set_aside(stranded: &Stranded, folder: &Path, outbox: &mut Outbox) -> Record {
-    let name: String = stranded.id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(100).collect();
+fn set_aside(stranded: &Stranded, folder: &Path, outbox: &mut Outbox) -> Incident {
+    let name: String = stranded
+        .id
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
+        .take(100)
+        .collect();
     let file = folder.join(format!("{name}.md"));
     let line = format!(
         "The last request was too large, so this session goes on from its last good turn. What was left out is in {}",
@@ -101,9 +100,15 @@ fn set_aside(stranded: &Stranded, folder: &Path, outbox: &mut Outbox) -> Record 
     if stranded.ran_tools {
         let text = "Your last tool calls did run, but the provider rejected their results as too large, so both were \
                     taken out of this conversation. Check their effects before repeating them, and ask for less output.";
-        outbox.push(Aside { lasting: true, ..Aside::hidden(SET_ASIDE, text) });
+        outbox.push(Aside {
+            lasting: true,
+            ..Aside::hidden(SET_ASIDE, text)
+        });
     }
-    Record::SetAside { file, text: Redacted::new(&stranded.text) }
+    Incident::SetAside {
+        file,
+        text: Redacted::new(&stranded.text),
+    }
 }
 
 #[cfg(test)]

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::Limits;
-use crate::event::{Cursor, Event};
+use crate::event::{Cursor, Event, Recorded};
 use crate::redact::Redacted;
-use crate::session::Recorded;
 
 const MAX_EVENTS: usize = 20;
 const MAX_OFFERS: usize = 8;
@@ -38,15 +37,22 @@ impl Shown {
         let text = match event {
             Event::Prompt { text } => text.cut(limits.prompt),
             Event::Assistant { text } => text.cut(limits.assistant),
-            Event::ToolCall { summary: Some(summary), .. } if !summary.as_str().trim().is_empty() => {
-                summary.cut(limits.tool_args)
-            }
+            Event::ToolCall {
+                summary: Some(summary),
+                ..
+            } if !summary.as_str().trim().is_empty() => summary.cut(limits.tool_args),
             Event::ToolCall { .. } => Redacted::new(&event.text()).cut(limits.tool_args),
             Event::ToolResult { text, .. } => text.cut(limits.result_head),
         };
         let tool = event.tool().map(|tool| Redacted::new(tool).cut(64));
         let failed = matches!(event, Event::ToolResult { is_error: true, .. });
-        Self { cursor: recorded.cursor, kind: event.kind().into(), tool, failed, text }
+        Self {
+            cursor: recorded.cursor,
+            kind: event.kind().into(),
+            tool,
+            failed,
+            text,
+        }
     }
 }
 
@@ -76,11 +82,17 @@ impl Backlog {
         if self.events.len() > MAX_EVENTS
             && let Some(old) = self.events.pop_front()
         {
-            let digest = self.digest.get_or_insert_with(|| Digest { from: old.cursor, ..Digest::default() });
+            let digest = self.digest.get_or_insert_with(|| Digest {
+                from: old.cursor,
+                ..Digest::default()
+            });
             digest.folded += 1;
             digest.to = old.cursor;
             let name = match old.tool.filter(|_| old.kind == "tool_call") {
-                Some(tool) if digest.counts.len() < MAX_NAMES || digest.counts.contains_key(tool.as_str()) => {
+                Some(tool)
+                    if digest.counts.len() < MAX_NAMES
+                        || digest.counts.contains_key(tool.as_str()) =>
+                {
                     tool.into()
                 }
                 _ if old.failed => "failure".to_owned(),
@@ -95,7 +107,8 @@ impl Backlog {
 
     /// A late candidate gets its place, at the cost of the oldest.
     pub fn add_offers(&mut self, offers: &[Offer]) {
-        self.offers.retain(|old| offers.iter().all(|new| new.id != old.id));
+        self.offers
+            .retain(|old| offers.iter().all(|new| new.id != old.id));
         self.offers.splice(..0, offers.iter().cloned());
         self.offers.truncate(MAX_OFFERS);
     }

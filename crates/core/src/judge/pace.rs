@@ -30,7 +30,11 @@ pub(super) struct Pace {
 impl Pace {
     /// A time in the future means that the clock was set back, and is not waited for.
     pub fn pause(&self, now: Millis) -> Option<Pause> {
-        let recent = self.spoke_at.iter().filter(|&&at| (at..at + COOLDOWN).contains(&now)).count();
+        let recent = self
+            .spoke_at
+            .iter()
+            .filter(|&&at| (at..at + COOLDOWN).contains(&now))
+            .count();
         if recent >= SPEAKING_WAKES {
             Some(Pause::CoolingDown)
         } else if self.backoff.is_due(&RETRIES, now) {
@@ -47,7 +51,8 @@ impl Pace {
 
     /// `chance` is a random number from 0 to 1. Returns how many failures there have been in a row.
     pub fn failed(&mut self, now: Millis, chance: f64, requested: Option<Duration>) -> u32 {
-        self.backoff.fail_with_jitter(&RETRIES, now, requested, chance);
+        self.backoff
+            .fail_with_jitter(&RETRIES, now, requested, chance);
         self.backoff.failures
     }
 }

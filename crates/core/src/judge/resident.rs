@@ -11,9 +11,8 @@ use super::{Limits, WAKE_MILLIS, envelope};
 use crate::Millis;
 use crate::backoff::Backoff;
 use crate::chat::Message;
-use crate::event::{Cursor, Event};
+use crate::event::{Cursor, Event, Recorded};
 use crate::redact::Redacted;
-use crate::session::Recorded;
 use crate::text::one_line;
 
 const TASK_CHARS: usize = 200;
@@ -61,12 +60,19 @@ impl Wake {
 
     /// Spends one tool call, if one is left.
     pub fn take_call(&mut self) -> bool {
-        self.calls_left.checked_sub(1).map(|left| self.calls_left = left).is_some()
+        self.calls_left
+            .checked_sub(1)
+            .map(|left| self.calls_left = left)
+            .is_some()
     }
 
     /// A rejected nudge may be corrected once.
     pub fn may_try(&self, id: &str) -> bool {
-        self.rejections.iter().filter(|rejected| *rejected == id).count() < 2
+        self.rejections
+            .iter()
+            .filter(|rejected| *rejected == id)
+            .count()
+            < 2
     }
 
     pub fn reject(&mut self, id: &str) {
@@ -75,7 +81,9 @@ impl Wake {
 
     /// The offers that the judge did not try to nudge.
     pub fn passed_over(&self) -> impl Iterator<Item = &Offer> {
-        self.offers.iter().filter(|offer| !self.accepted.contains(&offer.id) && !self.rejections.contains(&offer.id))
+        self.offers.iter().filter(|offer| {
+            !self.accepted.contains(&offer.id) && !self.rejections.contains(&offer.id)
+        })
     }
 }
 
@@ -126,7 +134,14 @@ impl Resident {
     pub fn begin(&mut self, now: Millis, session: &str, limits: &Limits) -> Wake {
         if self.tokens.saturating_mul(10) >= limits.max_tokens.saturating_mul(6) {
             self.forget();
-            let text = envelope::reseed(session, &self.task, self.cursor, &self.declined, &self.delivered, limits);
+            let text = envelope::reseed(
+                session,
+                &self.task,
+                self.cursor,
+                &self.declined,
+                &self.delivered,
+                limits,
+            );
             self.messages.push(Message::User { text });
         }
         let mut wake = Wake {
@@ -149,15 +164,28 @@ impl Resident {
         for offer in &mut backlog.offers {
             offer.path = self.introduce(&offer.id, &offer.path);
         }
-        let text = envelope::turn(self.messages.is_empty(), session, &self.task, &backlog, self.cursor, limits);
+        let text = envelope::turn(
+            self.messages.is_empty(),
+            session,
+            &self.task,
+            &backlog,
+            self.cursor,
+            limits,
+        );
         self.messages.push(Message::User { text });
-        backlog.offers.retain(|new| wake.offers.iter().all(|old| old.id != new.id));
+        backlog
+            .offers
+            .retain(|new| wake.offers.iter().all(|old| old.id != new.id));
         wake.offers.extend(backlog.offers);
     }
 
     /// Lets the judge nudge a note, and returns the path to show it under: its id, if another note has its path.
     pub fn introduce(&mut self, id: &str, path: &str) -> String {
-        let name = if self.known.get(path).is_none_or(|owner| owner == id) { path } else { id };
+        let name = if self.known.get(path).is_none_or(|owner| owner == id) {
+            path
+        } else {
+            id
+        };
         self.known.insert(name.into(), id.into());
         name.into()
     }
@@ -184,7 +212,11 @@ impl Resident {
 
     /// Ends a wake that was answered, even if it then ran out of time or of calls.
     pub fn finish(&mut self, wake: &Wake) {
-        for offer in wake.offers.iter().filter(|offer| !wake.accepted.contains(&offer.id)) {
+        for offer in wake
+            .offers
+            .iter()
+            .filter(|offer| !wake.accepted.contains(&offer.id))
+        {
             remember(&mut self.declined, &offer.path);
         }
         self.unjudged.clone_from(&self.unsent);

@@ -2,9 +2,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::chat::Message;
-use crate::event::{Action, Event};
+use crate::event::{Action, Event, Recorded};
 use crate::redact::Redacted;
-use crate::session::Recorded;
 
 const LIMITS: Limits = Limits {
     prompt: 30,
@@ -18,12 +17,24 @@ const LIMITS: Limits = Limits {
 const MINUTE: Millis = 60_000;
 
 fn offer(path: &str) -> Offer {
-    Offer { id: path.into(), path: path.into(), text: Redacted::new("About it") }
+    Offer {
+        id: path.into(),
+        path: path.into(),
+        text: Redacted::new("About it"),
+    }
 }
 
 fn observe(resident: &mut Resident, event: Event<&str>, offers: &[&str]) {
-    let recorded = Recorded { cursor: resident.cursor() + 1, event: event.map(Redacted::new), about_memory: false };
-    resident.observe(&recorded, &offers.iter().map(|path| offer(path)).collect::<Vec<_>>(), &LIMITS);
+    let recorded = Recorded {
+        cursor: resident.cursor() + 1,
+        event: event.map(Redacted::new),
+        about_memory: false,
+    };
+    resident.observe(
+        &recorded,
+        &offers.iter().map(|path| offer(path)).collect::<Vec<_>>(),
+        &LIMITS,
+    );
 }
 
 fn prompt(resident: &mut Resident, text: &str, offers: &[&str]) {
@@ -31,13 +42,24 @@ fn prompt(resident: &mut Resident, text: &str, offers: &[&str]) {
 }
 
 fn shell<'a>(command: &'a str, summary: Option<&'a str>) -> Event<&'a str> {
-    Event::ToolCall { id: String::new(), tool: "bash".into(), action: Action::Shell { command }, summary }
+    Event::ToolCall {
+        id: String::new(),
+        tool: "bash".into(),
+        action: Action::Shell { command },
+        summary,
+    }
 }
 
 fn envelopes(resident: &Resident) -> Vec<&str> {
     let messages = resident.messages().iter();
     messages
-        .filter_map(|message| if let Message::User { text } = message { Some(text.as_str()) } else { None })
+        .filter_map(|message| {
+            if let Message::User { text } = message {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
@@ -58,11 +80,18 @@ fn a_seed_is_redacted_then_cut_then_escaped() {
     prompt(&mut resident, "Fix <b> & go", &[]);
     observe(&mut resident, shell("<<<<<<<<<<<<", None), &[]);
     observe(&mut resident, shell("code", Some("Sums")), &[]);
-    let failure =
-        Event::ToolResult { id: String::new(), tool: "bash".into(), text: "TOKEN=abcdef123456", is_error: true };
+    let failure = Event::ToolResult {
+        id: String::new(),
+        tool: "bash".into(),
+        text: "TOKEN=abcdef123456",
+        is_error: true,
+    };
     observe(&mut resident, failure, &["a\".md"]);
     resident.begin(0, "s", &LIMITS);
-    let lines: Vec<&str> = last(&resident).lines().filter(|line| !line.starts_with("<contract>")).collect();
+    let lines: Vec<&str> = last(&resident)
+        .lines()
+        .filter(|line| !line.starts_with("<contract>"))
+        .collect();
     let expected = [
         r#"<kibitzer-seed session="s" max-items="2" tool-budget="3" cursor-from="1" cursor-to="4">"#,
         "<task>Fix &lt;b&gt; &amp; go</task>",
@@ -87,7 +116,9 @@ fn an_envelope_carries_the_latest_twenty_events_and_a_digest_of_the_rest() {
     (0..24).for_each(|_| observe(&mut resident, shell("ls", None), &[]));
     resident.begin(0, "s", &LIMITS);
     let digest = r#"<digest folded="5" cursor-from="1" cursor-to="5">bash ×4, prompt ×1; the last prompt among them: first</digest>"#;
-    assert!(last(&resident).contains(&format!("{digest}\n<events omitted=\"5\">\n<event cursor=\"6\"")));
+    assert!(last(&resident).contains(&format!(
+        "{digest}\n<events omitted=\"5\">\n<event cursor=\"6\""
+    )));
     assert_eq!(last(&resident).matches("<event ").count(), 20);
 }
 
@@ -100,15 +131,32 @@ fn what_arrives_during_a_wake_is_steered_into_it() {
     assert_eq!(envelopes(&resident).len(), 1);
     prompt(&mut resident, "two", &["b.md"]);
     resident.steer(&mut wake, "s", &LIMITS);
-    assert!(last(&resident).starts_with("<kibitzer-wake ") && !last(&resident).contains("cursor=\"1\""));
+    assert!(
+        last(&resident).starts_with("<kibitzer-wake ") && !last(&resident).contains("cursor=\"1\"")
+    );
     assert_eq!((wake.offers.len(), resident.offers().len()), (2, 0));
 }
 
 #[test]
 fn a_wake_ends_with_its_tool_budget_or_after_ninety_seconds() {
     let mut wake = Resident::default().begin(1000, "s", &LIMITS);
-    assert_eq!([wake.time_left(90_999), wake.time_left(91_000), wake.time_left(-5000)], [Some(1), None, Some(90_000)]);
-    assert_eq!([wake.take_call(), wake.take_call(), wake.take_call(), wake.take_call()], [true, true, true, false]);
+    assert_eq!(
+        [
+            wake.time_left(90_999),
+            wake.time_left(91_000),
+            wake.time_left(-5000)
+        ],
+        [Some(1), None, Some(90_000)]
+    );
+    assert_eq!(
+        [
+            wake.take_call(),
+            wake.take_call(),
+            wake.take_call(),
+            wake.take_call()
+        ],
+        [true, true, true, false]
+    );
     assert_eq!(wake.time_left(1000), None);
 }
 
@@ -129,7 +177,10 @@ fn two_speaking_wakes_cool_the_judge_down_for_ten_minutes_and_quiet_ones_do_not(
     resident.finish(&quiet);
     assert_eq!(resident.pause(MINUTE), None);
     speak(&mut resident, 4 * MINUTE, "b.md");
-    assert_eq!([resident.pause(10 * MINUTE - 1), resident.pause(10 * MINUTE)], [Some(Pause::CoolingDown), None]);
+    assert_eq!(
+        [resident.pause(10 * MINUTE - 1), resident.pause(10 * MINUTE)],
+        [Some(Pause::CoolingDown), None]
+    );
     assert_eq!(resident.pause(-MINUTE), None, "a clock that was set back");
 }
 
@@ -159,13 +210,18 @@ fn after_a_failure_a_new_judge_gets_the_same_events_and_candidates() {
     prompt(&mut resident, "three", &[]);
     resident.fail(0, 0.5, None);
     resident.begin(2000, "s", &LIMITS);
-    let [seed] = envelopes(&resident)[..] else { panic!("the old conversation is still there") };
+    let [seed] = envelopes(&resident)[..] else {
+        panic!("the old conversation is still there")
+    };
     assert!(
         seed.starts_with("<kibitzer-seed ")
             && seed.contains("cursor-from=\"2\" cursor-to=\"3\"")
             && seed.contains("\"a.md\"")
     );
-    assert_eq!((resident.known("a.md"), resident.known("old.md")), (Some("a.md"), None));
+    assert_eq!(
+        (resident.known("a.md"), resident.known("old.md")),
+        (Some("a.md"), None)
+    );
 }
 
 #[test]
@@ -174,11 +230,21 @@ fn a_successor_takes_over_at_sixty_percent() {
         let mut resident = Resident::default();
         prompt(&mut resident, "The task", &["no.md"]);
         speak(&mut resident, 0, "yes.md");
-        resident.add(Message::Assistant { text: String::new(), calls: Vec::new() }, Some(tokens));
+        resident.add(
+            Message::Assistant {
+                text: String::new(),
+                calls: Vec::new(),
+            },
+            Some(tokens),
+        );
         prompt(&mut resident, "more", &["c.md"]);
         resident.begin(0, "s", &LIMITS);
-        assert!(envelopes(&resident)[0].starts_with(first) && last(&resident).starts_with("<kibitzer-wake "));
-        let handover = "<task>The task</task>\n<rejected>no.md</rejected>\n<delivered>yes.md</delivered>";
+        assert!(
+            envelopes(&resident)[0].starts_with(first)
+                && last(&resident).starts_with("<kibitzer-wake ")
+        );
+        let handover =
+            "<task>The task</task>\n<rejected>no.md</rejected>\n<delivered>yes.md</delivered>";
         assert_eq!(envelopes(&resident)[0].contains(handover), tokens == 600);
     }
 }
@@ -187,7 +253,10 @@ fn a_successor_takes_over_at_sixty_percent() {
 fn notes_of_one_path_in_two_stores_are_told_apart() {
     let mut resident = Resident::default();
     assert_eq!(
-        [resident.introduce("a.md", "a.md"), resident.introduce("global:a.md", "a.md")],
+        [
+            resident.introduce("a.md", "a.md"),
+            resident.introduce("global:a.md", "a.md")
+        ],
         ["a.md", "global:a.md"]
     );
 }

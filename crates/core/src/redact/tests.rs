@@ -11,9 +11,29 @@ fn clean(text: &str) -> String {
 
 #[test]
 fn vendor_tokens_go_wherever_they_stand() {
-    for prefix in ["sk-ant-api03-", "sk-", "ghp_", "github_pat_", "xoxb-", "AKIA", "AIza", "npm_", "ya29.", "hf_"] {
-        for (before, after) in [("", ""), ("use ", "."), ("\"a\\n", "\""), ("鍵は", "です"), ("key-", " b")] {
-            assert_eq!(clean(&format!("{before}{prefix}{RANDOM}{after}")), format!("{before}{MASK}{after}"));
+    for prefix in [
+        "sk-ant-api03-",
+        "sk-",
+        "ghp_",
+        "github_pat_",
+        "xoxb-",
+        "AKIA",
+        "AIza",
+        "npm_",
+        "ya29.",
+        "hf_",
+    ] {
+        for (before, after) in [
+            ("", ""),
+            ("use ", "."),
+            ("\"a\\n", "\""),
+            ("鍵は", "です"),
+            ("key-", " b"),
+        ] {
+            assert_eq!(
+                clean(&format!("{before}{prefix}{RANDOM}{after}")),
+                format!("{before}{MASK}{after}")
+            );
         }
     }
 }
@@ -34,10 +54,16 @@ fn named_secrets_lose_their_value_and_keep_their_name() {
         ("postgres://app:@\u{40}db/main", "p4ss"),
         ("-H 'Authorization: Bearer @'", "abc.123.def"),
         ("Authorization: Basic @", "dXNlcjpwYXNz0A=="),
-        ("cookie @;", "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"),
+        (
+            "cookie @;",
+            "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
+        ),
         ("DB_PASSWORD=@; run", "p;ss,w0(rd99"),
         ("password: @\n", "Abc(12345xyz"),
-        ("aws_secret_access_key = @", "/JalrXUtn/K7MDENG/bPxRfiCYq7Zk2Lm9"),
+        (
+            "aws_secret_access_key = @",
+            "/JalrXUtn/K7MDENG/bPxRfiCYq7Zk2Lm9",
+        ),
         ("PAYMENTS_KEY='@'", "3f786850e387550fdab836ed"),
         ("postgres://u:@\u{40}h/db", "ab/cd9X"),
         ("curl -s -u admin:@ x.test", "hunter2"),
@@ -47,16 +73,28 @@ fn named_secrets_lose_their_value_and_keep_their_name() {
         ("**Password:** `@` for now", "Tr0ub4dor3"),
         ("  POSTGRES_PASSWORD: @\n", "swordfish"),
         ("<password>@</password>", "hunter2"),
-        ("git clone https://@\u{40}x.test/r", "3f786850e387550fdab836ed7e6dc881"),
+        (
+            "git clone https://@\u{40}x.test/r",
+            "3f786850e387550fdab836ed7e6dc881",
+        ),
         ("DB_PASSWORD_PROD=@", "Tr0ub4dor3"),
         ("Cookie: session=@;", "q7Zk2Lm9Xc4Vb8Nn1Rt6Yp3W"),
         ("a @ b", "<private>my\nsalary</PRIVATE>"),
         ("a @", "<private>never closed"),
-        ("key:\n@\nnext", "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\nAAAA\n-----END RSA PRIVATE KEY-----"),
-        ("@", "-----BEGIN PRIVATE KEY-----\nMIIEowIBAAKCAQEAu1SU1L\ncut off"),
+        (
+            "key:\n@\nnext",
+            "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\nAAAA\n-----END RSA PRIVATE KEY-----",
+        ),
+        (
+            "@",
+            "-----BEGIN PRIVATE KEY-----\nMIIEowIBAAKCAQEAu1SU1L\ncut off",
+        ),
     ];
     for (frame, secret) in cases {
-        assert_eq!(clean(&frame.replacen('@', secret, 1)), frame.replacen('@', MASK, 1));
+        assert_eq!(
+            clean(&frame.replacen('@', secret, 1)),
+            frame.replacen('@', MASK, 1)
+        );
     }
 }
 
@@ -101,7 +139,10 @@ fn code_and_prose_are_left_alone() {
 
 #[test]
 fn a_secret_across_a_cut_leaves_no_start_behind() {
-    assert_eq!(Redacted::head(&format!("see ghp_{RANDOM} here"), 14).as_str(), format!("see {MASK}"));
+    assert_eq!(
+        Redacted::head(&format!("see ghp_{RANDOM} here"), 14).as_str(),
+        format!("see {MASK}")
+    );
 }
 
 proptest! {

@@ -73,18 +73,30 @@ pub(super) fn in_word(text: &str, word: &Range<usize>) -> Option<Secret> {
 }
 
 fn starting_at(text: &str, start: usize) -> Option<Secret> {
-    let &(prefix, least, what) = VENDORS.iter().find(|(prefix, ..)| text[start..].starts_with(prefix))?;
+    let &(prefix, least, what) = VENDORS
+        .iter()
+        .find(|(prefix, ..)| text[start..].starts_with(prefix))?;
     let first = start + prefix.len();
     let dotted = prefix.ends_with('.') || what == JWT;
-    let tail =
-        text[first..run_end(text, first, |byte| is_word_byte(byte) || (dotted && byte == b'.'))].trim_end_matches('.');
-    let shaped = if what == JWT { tail.matches('.').count() >= 2 } else { !is_phrase(tail) };
-    (tail.len() >= least && shaped).then_some(Secret { span: start..first + tail.len(), what })
+    let tail = text[first..run_end(text, first, |byte| {
+        is_word_byte(byte) || (dotted && byte == b'.')
+    })]
+        .trim_end_matches('.');
+    let shaped = if what == JWT {
+        tail.matches('.').count() >= 2
+    } else {
+        !is_phrase(tail)
+    };
+    (tail.len() >= least && shaped).then_some(Secret {
+        span: start..first + tail.len(),
+        what,
+    })
 }
 
 /// Short words joined by dashes, as in a package's or a variable's name.
 fn is_phrase(tail: &str) -> bool {
-    let is_word =
-        |part: &str| part.len() <= 3 || (part.len() < 16 && part.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    let is_word = |part: &str| {
+        part.len() <= 3 || (part.len() < 16 && part.bytes().all(|byte| byte.is_ascii_alphabetic()))
+    };
     tail.split(['-', '_', '.']).all(is_word)
 }

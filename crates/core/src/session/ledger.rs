@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::card::Card;
-use crate::decision::Outcome;
+use crate::decision::{Outcome, Silence};
 
 const MAX_OPENED: usize = 64;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ledger {
+pub(super) struct Ledger {
     surfaced: BTreeSet<String>,
     held: BTreeSet<String>,
     /// The Markdown files that the agent has read or written, as it named them, and whether each is surely a note.
@@ -24,21 +24,31 @@ impl Ledger {
     }
 
     /// Why the note may not be nudged in this session, if there is a reason.
-    pub fn silence(&self, card: &Card) -> Option<(Outcome, &'static str)> {
+    pub fn silence(&self, card: &Card) -> Option<Silence> {
         if self.has_surfaced(&card.id) {
-            return Some((Outcome::AlreadySurfaced, "the note has already surfaced in this session"));
+            return Some(Silence {
+                outcome: Outcome::AlreadySurfaced,
+                reason: "the note has already surfaced in this session",
+            });
         }
         // Outside the stores, a bare file name is too little to tell a note from a project's file of the same name.
         let located = card.id.replace(':', "/");
         let is_note = |(opened, in_store): &(String, bool)| {
-            let ends_in =
-                |end: &str| opened.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', ':']));
-            if *in_store { ends_in(&card.path) } else { located.contains('/') && ends_in(&located) }
+            let ends_in = |end: &str| {
+                opened
+                    .strip_suffix(end)
+                    .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', ':']))
+            };
+            if *in_store {
+                ends_in(&card.path)
+            } else {
+                located.contains('/') && ends_in(&located)
+            }
         };
-        self.opened
-            .iter()
-            .any(is_note)
-            .then_some((Outcome::AlreadyKnown, "the agent has just read or written the note"))
+        self.opened.iter().any(is_note).then_some(Silence {
+            outcome: Outcome::AlreadyKnown,
+            reason: "the agent has just read or written the note",
+        })
     }
 
     pub(super) fn mark(&mut self, id: &str) {

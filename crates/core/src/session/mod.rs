@@ -1,74 +1,37 @@
-//! One conversation, as a state machine. A caller loads it, steps it, stores it, and only then delivers.
+//! One conversation, as a state machine. A caller loads it, lets it handle an input, stores it, and only then delivers.
 
 mod calls;
 mod firing;
+mod interface;
 mod ledger;
 mod place;
 mod policy;
 mod reminder;
 mod replies;
-mod shell;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use self::calls::{Calls, Subject};
-pub use self::firing::{Verdict, verdict};
-pub use self::ledger::Ledger;
+pub use self::interface::{Effects, Input, Notes, Proposal, World};
+use self::ledger::Ledger;
 pub use self::place::Place;
-pub use self::policy::{HoldMode, Policy};
+pub use self::policy::{HoldMode, Policy, Source};
 use self::reminder::Reminder;
 use self::replies::Replies;
 use crate::card::Card;
 use crate::companions::Companions;
-use crate::decision::{By, Decision, Outcome};
-use crate::event::{Action, Cursor, Event};
-use crate::outbox::{Aside, Outbox};
-use crate::redact::Redacted;
-use crate::reply::{BRIEFING, Nudge, is_hold_echo};
+use crate::decision::{By, Decision, Outcome, Silence};
+use crate::event::{Action, Cursor, Event, Recorded};
+use crate::mark::Mark;
+use crate::outbox::Outbox;
+use crate::reply::{Aside, BRIEFING, Nudge, Recalled, is_hold_echo};
 use crate::signal::{Carrier, Signal};
 use crate::text::{one_line, without_colours};
-use crate::trigger::prefilter::Probe;
-use crate::trigger::{Patterns, TEXT_LIMIT};
-use crate::{Millis, companions, hint, injected};
+use crate::{Millis, hint, injected};
 
-/// What a step may ask for. Most steps need little of it, so it is fetched on demand.
-pub trait Lookup {
-    /// The notes with a trigger that may match.
-    fn cards(&self, probe: &Probe) -> Vec<Card>;
-    /// The redacted text of each recorded step of the work after `cursor`, latest first.
-    fn texts_after(&self, cursor: Cursor) -> Vec<(Cursor, String)>;
-    /// The `system/` notes, as one text.
-    fn briefing(&self) -> Option<String>;
-}
-
-/// An event with its place in the session, without injected blocks.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Recorded<T = Redacted> {
-    pub cursor: Cursor,
-    pub event: Event<T>,
-    /// It reads or writes notes, or repeats Kibitzer's words, and so must feed no trigger, query or backend.
-    pub about_memory: bool,
-}
-
-impl Recorded<String> {
-    pub fn redacted(&self) -> Recorded {
-        let event = self.event.map(|text| Redacted::head(text, TEXT_LIMIT));
-        Recorded { cursor: self.cursor, event, about_memory: self.about_memory }
-    }
-}
-
-/// What one signal led to. Advice is not here: it waits in the outbox.
-#[derive(Debug, Default)]
-pub struct Step {
-    pub recorded: Option<Recorded<String>>,
-    pub decisions: Vec<Decision>,
-    /// The notes for which this call is refused.
-    pub held: Vec<Nudge>,
-    pub companions: Vec<companions::Record>,
-}
-
+/// All that Kibitzer remembers of one conversation. Only `handle` changes it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -82,9 +45,9 @@ pub struct Session {
     /// Names of things that happen once per session.
     done: BTreeSet<String>,
     /// Only hooks need it: a transcript has each text once, and in order.
-    pub replies: Replies,
-    pub outbox: Outbox,
-    pub companions: Companions,
+    replies: Replies,
+    outbox: Outbox,
+    companions: Companions,
 }
 
 impl Session {
@@ -97,70 +60,169 @@ impl Session {
         self.ended
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
+    pub fn has_surfaced(&self, id: &str) -> bool {
+        self.ledger.has_surfaced(id)
     }
 
-    /// True the first time that it is asked about `name`.
-    pub fn first_time(&mut self, name: &str) -> bool {
-        self.done.insert(name.into())
+    /// Whether `Input::SayOnce` has been given this name.
+    pub fn has_said(&self, name: &str) -> bool {
+        self.done.contains(name)
     }
 
-    pub fn step(
-        &mut self,
-        now: Millis,
-        policy: &Policy,
-        signal: &Signal,
-        carrier: Carrier,
-        lookup: &dyn Lookup,
-        patterns: &mut Patterns,
-    ) -> Step {
-        let mut step = Step::default();
-        if matches!(signal, Signal::Event(event) if self.calls.is_repeat(event)) {
-            return step;
+    /// Whether an aside of this kind waits for a carrier.
+    pub fn is_waiting(&self, kind: &str) -> bool {
+        self.outbox.holds(kind)
+    }
+
+    /// The provider's last error, until a turn succeeds.
+    pub fn pinned_error(&self) -> Option<&str> {
+        self.companions.pinned_error()
+    }
+
+    /// Why the note may not be nudged now, if there is a reason.
+    pub fn silence(&self, card: &Card, now: Millis) -> Option<Silence> {
+        if card.is_system() {
+            return Some(Silence {
+                outcome: Outcome::Rejected,
+                reason: "notes under system/ are never nudged",
+            });
         }
-        self.ended = *signal == Signal::Ended;
-        match signal {
-            Signal::Event(event) => {
-                if let Some(recorded) = self.record(policy, event) {
-                    if policy.recall && !recorded.about_memory {
-                        self.fire(now, policy, &recorded.event, lookup, patterns, &mut step);
-                    }
-                    step.recorded = Some(recorded);
+        card.silence(now).or_else(|| self.ledger.silence(card))
+    }
+
+    pub fn handle(&mut self, input: Input) -> Effects {
+        let mut effects = Effects::default();
+        match input {
+            Input::Report {
+                signals,
+                carrier,
+                world,
+            } => self.report(signals, carrier, world, &mut effects),
+            Input::Hint(proposal) => effects
+                .marks
+                .push((self.cursor, Mark::Decision(self.admit(&proposal)))),
+            Input::Say(aside) => self.outbox.push(aside),
+            Input::SayOnce(name, aside) => {
+                if self.done.insert(name.into()) {
+                    self.outbox.push(aside);
                 }
             }
-            Signal::Compacted => step.decisions = self.compact(policy),
-            Signal::Started { .. } | Signal::Draft(_) | Signal::Answered | Signal::Ended | Signal::Companion(_) => {}
+            Input::Cancel(kind) => self.outbox.cancel(kind),
         }
-        step.companions = self.companions.step(&policy.companions, signal, carrier, &mut self.outbox);
+        effects
+    }
+
+    fn report(
+        &mut self,
+        signals: &[Signal],
+        carrier: Carrier,
+        mut world: World,
+        effects: &mut Effects,
+    ) {
+        let source = world.policy.source;
+        let mut held = Vec::new();
+        for signal in signals {
+            if source != Source::Transcript {
+                if let Some(text) = self.replies.confirmed_by(signal) {
+                    self.step(&text, carrier, &mut world, effects);
+                }
+                if self.replies.is_resent(signal) {
+                    continue;
+                }
+            }
+            held.extend(self.step(signal, carrier, &mut world, effects));
+        }
+        effects.reply = self.outbox.reply(carrier, held, world.policy.text_limit);
+        for Recalled { path, via, .. } in effects.reply.recalled.clone() {
+            effects
+                .marks
+                .push((self.cursor, Mark::Delivered { path, via }));
+        }
+        if source == Source::HooksWithoutRefusals
+            && let Some(text) = effects.reply.refusal.clone()
+            && let Some(Signal::Event(Event::ToolCall { id, tool, .. })) = signals
+                .iter()
+                .rfind(|signal| matches!(signal, Signal::Event(Event::ToolCall { .. })))
+        {
+            let result = Event::ToolResult {
+                id: id.clone(),
+                tool: tool.clone(),
+                text,
+                is_error: true,
+            };
+            self.step(&Signal::Event(result), carrier, &mut world, effects);
+        }
+    }
+
+    /// Takes one signal, and returns the notes for which its call is refused.
+    fn step(
+        &mut self,
+        signal: &Signal,
+        carrier: Carrier,
+        world: &mut World,
+        effects: &mut Effects,
+    ) -> Vec<Nudge> {
+        let policy = world.policy;
+        let mut held = Vec::new();
+        if matches!(signal, Signal::Event(event) if self.calls.is_repeat(event)) {
+            return held;
+        }
+        self.ended = *signal == Signal::Ended;
+        let mut marks = Vec::new();
+        if let Signal::Event(event) = signal
+            && let Some(recorded) = self.record(policy, event)
+        {
+            if policy.recall && !recorded.about_memory {
+                let decisions = self.fire(&recorded.event, &effects.events, world, &mut held);
+                marks.extend(decisions.into_iter().map(Mark::Decision));
+            }
+            effects.events.push(recorded);
+        } else if *signal == Signal::Compacted {
+            marks.push(Mark::Compacted);
+            marks.extend(self.compact(policy).into_iter().map(Mark::Decision));
+        }
+        let incidents = self
+            .companions
+            .step(&policy.companions, signal, carrier, &mut self.outbox);
+        marks.extend(incidents.into_iter().map(Mark::Companion));
+        effects
+            .marks
+            .extend(marks.into_iter().map(|mark| (self.cursor, mark)));
         if policy.recall && !self.briefed && matches!(carrier, Carrier::Model(_)) {
             self.briefed = true;
-            if let Some(text) = lookup.briefing() {
+            if let Some(text) = world.notes.briefing() {
                 self.outbox.push(Aside::hidden(BRIEFING, text));
             }
         }
-        step
+        held
     }
 
-    /// Admits a hint from the judge, which is trusted with nothing: every rule is applied again here.
-    /// `accepted` is how many of its hints this wake has had already.
-    pub fn admit(
-        &mut self,
-        now: Millis,
-        policy: &Policy,
-        card: &Card,
-        hint: &str,
-        accepted: usize,
-    ) -> Result<(), (Outcome, String)> {
-        let barred = card.is_system().then_some((Outcome::Rejected, "notes under system/ are never nudged"));
-        let off = (!policy.recall).then_some((Outcome::Rejected, "recall is turned off"));
-        let full = (accepted >= policy.max_items).then_some((Outcome::OverLimit, "this wake has used every place"));
-        if let Some((outcome, reason)) = barred.or(off).or(card.silence(now)).or(self.ledger.silence(card)).or(full) {
-            return Err((outcome, reason.into()));
+    fn admit(&mut self, proposal: &Proposal) -> Decision {
+        let Proposal {
+            now,
+            policy,
+            card,
+            hint,
+            cursor,
+            accepted,
+        } = *proposal;
+        let decide = |outcome, reason: &str| card.decision(cursor, By::Judge, outcome, reason);
+        if !policy.recall {
+            decide(Outcome::Rejected, "recall is turned off")
+        } else if let Some(Silence { outcome, reason }) = self.silence(card, now) {
+            decide(outcome, reason)
+        } else if accepted >= policy.max_items {
+            decide(Outcome::OverLimit, "this wake has used every place")
+        } else if let Err(fault) = hint::check(hint) {
+            decide(Outcome::Rejected, &fault.to_string())
+        } else {
+            self.queue(card, &one_line(hint));
+            decide(
+                Outcome::Nudged,
+                &format!("the judge chose it in its wake at event {cursor}"),
+            )
+            .saying(&one_line(hint))
         }
-        hint::check(hint).map_err(|fault| (Outcome::Rejected, fault.to_string()))?;
-        self.queue(card, &one_line(hint));
-        Ok(())
     }
 
     /// Marking and queueing go together, so that no crash leaves one without the other.
@@ -175,10 +237,16 @@ impl Session {
         policy.place.localise(&mut event);
         let is_prompt = matches!(event, Event::Prompt { .. });
         let about_memory = match &mut event {
-            Event::Prompt { text } | Event::Assistant { text } if text.trim().is_empty() => return None,
+            Event::Prompt { text } | Event::Assistant { text } if text.trim().is_empty() => {
+                return None;
+            }
             Event::Prompt { .. } | Event::Assistant { .. } => false,
-            Event::ToolCall { id, tool, action, .. } => self.open_call(&policy.place, id, tool, action),
-            Event::ToolResult { id, text, is_error, .. } => {
+            Event::ToolCall {
+                id, tool, action, ..
+            } => self.open_call(&policy.place, id, tool, action),
+            Event::ToolResult {
+                id, text, is_error, ..
+            } => {
                 let subject = self.calls.close(id);
                 if subject == Subject::Save && *is_error {
                     self.reminder.save_failed();
@@ -188,10 +256,15 @@ impl Session {
         };
         if is_prompt {
             self.calls.abandon_unnamed();
-            self.reminder.user_turn(policy.remind_every, &mut self.outbox);
+            self.reminder
+                .user_turn(policy.remind_every, &mut self.outbox);
         }
         self.cursor += 1;
-        Some(Recorded { cursor: self.cursor, event, about_memory })
+        Some(Recorded {
+            cursor: self.cursor,
+            event,
+            about_memory,
+        })
     }
 
     /// Returns whether the call is about the memory alone. Of a command that does other work too, only that is kept.
@@ -200,7 +273,11 @@ impl Session {
         for path in calls::named_notes(action, concerns_memory) {
             self.ledger.mark_opened(path, concerns_memory);
         }
-        let mut subject = if concerns_memory { Subject::Memory } else { Subject::Work };
+        let mut subject = if concerns_memory {
+            Subject::Memory
+        } else {
+            Subject::Work
+        };
         if concerns_memory && place::is_save(tool, action) {
             self.reminder.saved(&mut self.outbox);
             subject = Subject::Save;
@@ -217,15 +294,22 @@ impl Session {
 
     fn compact(&mut self, policy: &Policy) -> Vec<Decision> {
         let dropped = self.outbox.compact();
-        dropped.iter().for_each(|nudge| self.ledger.unmark(&nudge.id));
+        dropped
+            .iter()
+            .for_each(|nudge| self.ledger.unmark(&nudge.id));
         self.ledger.compact(policy.repeat_after_compaction);
         self.compacted_at = self.cursor;
         self.briefed = false;
-        let reason = "a compaction came before the hint could be delivered, so the note may surface again";
-        let card = |Nudge { id, path, .. }| Card { id, path, ..Card::default() };
+        let reason =
+            "a compaction came before the hint could be delivered, so the note may surface again";
+        let card = |Nudge { id, path, .. }| Card {
+            id,
+            path,
+            ..Card::default()
+        };
         dropped
             .into_iter()
-            .map(|nudge| Decision::new(self.cursor, &card(nudge), By::Trigger, Outcome::Dropped, reason))
+            .map(|nudge| card(nudge).decision(self.cursor, By::Trigger, Outcome::Dropped, reason))
             .collect()
     }
 }

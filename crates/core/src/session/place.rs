@@ -1,8 +1,8 @@
 //! Where the agent works, and where the notes are. Paths are compared as text, with `/` between their parts.
 
-use super::shell;
-use super::shell::Part;
 use crate::event::{Action, Event};
+use crate::shell;
+use crate::shell::Command;
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -12,22 +12,38 @@ pub struct Place {
     /// The folders that hold notes, in each form that an agent might write them.
     pub stores: Vec<String>,
     /// Folders of the project that hold notes. Reading there is reading notes, but changing them is work too.
-    pub shelves: Vec<String>,
+    pub repository_stores: Vec<String>,
 }
 
 /// The subcommands that take or print notes.
-const NOTE_COMMANDS: &[&str] = &["note", "search", "why", "replay", "memory", "arm", "mute", "unmute", "trust"];
+const NOTE_COMMANDS: &[&str] = &[
+    "note", "search", "why", "replay", "memory", "arm", "mute", "unmute", "trust",
+];
 const READERS: &[&str] = &["cat", "grep", "rg", "head", "tail", "less"];
 const WRITING_TOOLS: &[&str] = &["memory_save", "memory_edit", "retain"];
-const OTHER_TOOLS: &[&str] = &["memory_delete", "memory_search", "memory_read", "recall", "reflect"];
+const OTHER_TOOLS: &[&str] = &[
+    "memory_delete",
+    "memory_search",
+    "memory_read",
+    "recall",
+    "reflect",
+];
 
 impl Place {
     /// Makes the paths in a call relative to the project, where they are inside it.
     pub fn localise(&self, event: &mut Event) {
         match event {
-            Event::ToolCall { action: Action::Read { path }, .. } => *path = self.relative(path),
-            Event::ToolCall { action: Action::Edit { changes }, .. } => {
-                changes.iter_mut().for_each(|change| change.path = self.relative(&change.path));
+            Event::ToolCall {
+                action: Action::Read { path },
+                ..
+            } => *path = self.relative(path),
+            Event::ToolCall {
+                action: Action::Edit { changes },
+                ..
+            } => {
+                changes
+                    .iter_mut()
+                    .for_each(|change| change.path = self.relative(&change.path));
             }
             _ => {}
         }
@@ -38,49 +54,78 @@ impl Place {
         if is_absolute && path.contains("://") {
             return path.into();
         }
-        let whole =
-            tidy(&if is_absolute || self.cwd.is_empty() { path.into() } else { format!("{}/{path}", self.cwd) });
-        let inside = self.roots.iter().find_map(|root| whole.strip_prefix(&tidy(root))?.strip_prefix('/'));
+        let whole = tidy(&if is_absolute || self.cwd.is_empty() {
+            path.into()
+        } else {
+            format!("{}/{path}", self.cwd)
+        });
+        let inside = self
+            .roots
+            .iter()
+            .find_map(|root| whole.strip_prefix(&tidy(root))?.strip_prefix('/'));
         inside.map_or_else(|| whole.clone(), str::to_owned)
     }
 
     /// Whether a call reads or writes the memory itself. Such a call is about notes, and is no step of the work.
     pub fn concerns_memory(&self, tool: &str, action: &Action) -> bool {
         match action {
-            Action::Shell { command } => shell::parts(command).iter().any(|part| self.is_about_notes(part)),
+            Action::Shell { command } => {
+                self.may_name_notes(command)
+                    && shell::commands(command)
+                        .iter()
+                        .any(|each| self.is_about_notes(each))
+            }
             Action::Read { path } | Action::Grep { path, .. } => {
-                names_any(path, &self.stores) || names_any(path, &self.shelves)
+                names_any(path, &self.stores) || names_any(path, &self.repository_stores)
             }
             Action::Edit { changes } => {
-                !changes.is_empty() && changes.iter().all(|change| names_any(&change.path, &self.stores))
+                !changes.is_empty()
+                    && changes
+                        .iter()
+                        .all(|change| names_any(&change.path, &self.stores))
             }
             Action::Other { .. } => is_one_of(tool, WRITING_TOOLS) || is_one_of(tool, OTHER_TOOLS),
         }
     }
 
-    /// What else a command that concerns the memory does, so that looking up a note cannot hide a force push.
-    pub(super) fn other_work(&self, command: &str) -> Option<String> {
-        let is_idle = |part: &Part| part.programs().all(|[program, ..]| ["", "cd", "echo", "mkdir"].contains(&program));
-        let mut parts = shell::parts(command);
-        parts.retain(|part| !self.is_about_notes(part) && !is_idle(part));
-        (!parts.is_empty()).then(|| parts.iter().map(|part| part.text.trim()).collect::<Vec<_>>().join(" && "))
+    /// What else a line that concerns the memory does, so that looking up a note cannot hide a force push.
+    pub(super) fn other_work(&self, line: &str) -> Option<String> {
+        let is_idle = |command: &Command| ["", "cd", "echo", "mkdir"].contains(&command.head()[0]);
+        let commands = shell::commands(line);
+        let mut work = Vec::new();
+        for pipeline in commands.chunk_by(|one, next| one.pipeline == next.pipeline) {
+            if !pipeline.iter().any(|each| self.is_about_notes(each))
+                && !pipeline.iter().all(is_idle)
+            {
+                work.push(line[pipeline[0].pipeline.clone()].trim());
+            }
+        }
+        (!work.is_empty()).then(|| work.join(" && "))
     }
 
-    fn is_about_notes(&self, part: &Part) -> bool {
-        let runs = |[program, command, _]: [&str; 3]| {
-            (program == "kibitzer" && NOTE_COMMANDS.contains(&command))
-                || (READERS.contains(&program) && names_any(part.words, &self.shelves) && !part.words.contains("<<"))
-        };
-        part.programs().any(runs) || names_any(part.words, &self.stores)
+    /// Spares most lines the parser.
+    fn may_name_notes(&self, line: &str) -> bool {
+        line.contains("kibitzer")
+            || names_any(line, &self.stores)
+            || names_any(line, &self.repository_stores)
+    }
+
+    fn is_about_notes(&self, command: &Command) -> bool {
+        let [program, subcommand, _] = command.head();
+        let names = |words: &[String], folders| words.iter().any(|word| names_any(word, folders));
+        (program == "kibitzer" && NOTE_COMMANDS.contains(&subcommand))
+            || (READERS.contains(&program) && names(&command.words, &self.repository_stores))
+            || names(&command.words, &self.stores)
+            || names(&command.files, &self.stores)
     }
 }
 
 /// Whether a call that concerns the memory adds to it.
 pub(super) fn is_save(tool: &str, action: &Action) -> bool {
     match action {
-        Action::Shell { command } => shell::parts(command)
+        Action::Shell { command } => shell::commands(command)
             .iter()
-            .flat_map(Part::programs)
+            .map(Command::head)
             .any(|run| matches!(run, ["kibitzer", "note", "add" | "edit"])),
         Action::Edit { .. } => true,
         _ => is_one_of(tool, WRITING_TOOLS),
@@ -89,9 +134,10 @@ pub(super) fn is_save(tool: &str, action: &Action) -> bool {
 
 /// Hosts put the server's name before a tool's, each in its own way.
 fn is_one_of(tool: &str, names: &[&str]) -> bool {
-    names
-        .iter()
-        .any(|name| tool.strip_suffix(name).is_some_and(|server| server.is_empty() || server.contains("kibitzer")))
+    names.iter().any(|name| {
+        tool.strip_suffix(name)
+            .is_some_and(|server| server.is_empty() || server.contains("kibitzer"))
+    })
 }
 
 fn names_any(text: &str, folders: &[String]) -> bool {
@@ -100,8 +146,9 @@ fn names_any(text: &str, folders: &[String]) -> bool {
 
 fn names_folder(text: &str, folder: &str) -> bool {
     let is_name_part = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-    text.match_indices(folder)
-        .any(|(at, _)| !text[..at].ends_with(is_name_part) && !text[at + folder.len()..].starts_with(is_name_part))
+    text.match_indices(folder).any(|(at, _)| {
+        !text[..at].ends_with(is_name_part) && !text[at + folder.len()..].starts_with(is_name_part)
+    })
 }
 
 /// Resolves `.` and `..` without looking at the disk.
@@ -114,7 +161,11 @@ fn tidy(path: &str) -> String {
             _ => parts.push(part),
         }
     }
-    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+    format!(
+        "{}{}",
+        if path.starts_with('/') { "/" } else { "" },
+        parts.join("/")
+    )
 }
 
 #[cfg(test)]
@@ -126,14 +177,19 @@ mod tests {
             cwd: "/p/web".into(),
             roots: vec!["/p".into()],
             stores: vec!["/data/notes".into()],
-            shelves: vec!["docs/adr".into()],
+            repository_stores: vec!["docs/adr".into()],
         }
     }
 
     #[test]
     fn paths_inside_the_project_become_relative_to_it() {
-        let cases =
-            [("a.ts", "web/a.ts"), ("./../db/b.sql", "db/b.sql"), ("/p/c", "c"), ("/p2/c", "/p2/c"), ("../../d", "/d")];
+        let cases = [
+            ("a.ts", "web/a.ts"),
+            ("./../db/b.sql", "db/b.sql"),
+            ("/p/c", "c"),
+            ("/p2/c", "/p2/c"),
+            ("../../d", "/d"),
+        ];
         for (given, expected) in cases {
             assert_eq!(place().relative(given), expected);
         }
@@ -141,15 +197,47 @@ mod tests {
 
     #[test]
     fn only_calls_about_notes_concern_the_memory() {
-        let concerns = |command: &str| place().concerns_memory("bash", &Action::Shell { command: command.into() });
+        let concerns = |command: &str| {
+            place().concerns_memory(
+                "bash",
+                &Action::Shell {
+                    command: command.into(),
+                },
+            )
+        };
         assert!(
-            concerns("kibitzer note show a.md") && concerns("grep -r x /data/notes") && concerns("cat docs/adr/1.md")
+            concerns("kibitzer note show a.md")
+                && concerns("grep -r x /data/notes")
+                && concerns("cat docs/adr/1.md")
         );
-        assert!(!concerns("cd kibitzer && make") && !concerns("ls /data/notes2") && !concerns("ls mydocs/adr"));
-        assert!(!concerns("git commit -m 'add kibitzer memory notes'") && !concerns("rm -r docs/adr"));
-        assert_eq!(place().other_work("cd /p; echo x | kibitzer note add a"), None);
-        assert_eq!(place().other_work("kibitzer search push; git push -f").as_deref(), Some("git push -f"));
-        let tool = |name| place().concerns_memory(name, &Action::Other { args: String::new() });
-        assert!(tool("memory_read") && tool("mcp__kibitzer__memory_save") && !tool("mcp__mail__recall"));
+        assert!(
+            !concerns("cd kibitzer && make")
+                && !concerns("ls /data/notes2")
+                && !concerns("ls mydocs/adr")
+        );
+        assert!(
+            !concerns("git commit -m 'add kibitzer memory notes'") && !concerns("rm -r docs/adr")
+        );
+        assert_eq!(
+            place().other_work("cd /p; echo x | kibitzer note add a"),
+            None
+        );
+        assert_eq!(
+            place()
+                .other_work("kibitzer search push; git push -f")
+                .as_deref(),
+            Some("git push -f")
+        );
+        let tool = |name| {
+            place().concerns_memory(
+                name,
+                &Action::Other {
+                    args: String::new(),
+                },
+            )
+        };
+        assert!(
+            tool("memory_read") && tool("mcp__kibitzer__memory_save") && !tool("mcp__mail__recall")
+        );
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::place::Place;
 use crate::companions;
+use crate::reply::TextLimit;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,6 +16,18 @@ pub enum HoldMode {
     Never,
 }
 
+/// Where a session's reports come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// Each text comes once, and in order.
+    Transcript,
+    /// The model's text may come twice, or before it is known to be the model's.
+    Hooks,
+    /// As `Hooks`, and no result is reported for a refused call, although the model gets one.
+    HooksWithoutRefusals,
+}
+
+/// The rules that a session runs under.
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub recall: bool,
@@ -24,6 +37,8 @@ pub struct Policy {
     /// User turns without a save before a reminder, or `None` for no reminders.
     pub remind_every: Option<u32>,
     pub place: Place,
+    pub source: Source,
+    pub text_limit: TextLimit,
     pub companions: companions::Policy,
 }
 
@@ -36,6 +51,8 @@ impl Default for Policy {
             repeat_after_compaction: false,
             remind_every: None,
             place: Place::default(),
+            source: Source::Transcript,
+            text_limit: TextLimit::USUAL,
             companions: companions::Policy::default(),
         }
     }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outbox::{Aside, Outbox};
+use crate::outbox::Outbox;
+use crate::reply::Aside;
 
 const KIND: &str = "save-reminder";
 const TEXT: &str = "Nothing has been saved to memory for a while. If this conversation has produced a correction, a \
@@ -22,7 +23,10 @@ impl Reminder {
         self.turns = self.turns.saturating_add(1);
         if every.is_some_and(|every| self.turns >= every) {
             self.saved(outbox);
-            outbox.push(Aside { prompt_only: true, ..Aside::hidden(KIND, TEXT) });
+            outbox.push(Aside {
+                prompt_only: true,
+                ..Aside::hidden(KIND, TEXT)
+            });
         }
     }
 

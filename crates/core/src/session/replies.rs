@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::event::Event;
 use crate::redact::Redacted;
 use crate::signal::Signal;
-use crate::trigger::TEXT_LIMIT;
+use crate::text::{TEXT_LIMIT, fingerprint};
 
 /// More blocks of text than one reply has.
 const REMEMBERED: usize = 4;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Replies {
+pub(super) struct Replies {
     /// Digests of the latest texts since the prompt: a hook cannot know what an earlier hook reported.
     seen: VecDeque<u64>,
     draft: Option<(u64, Redacted)>,
@@ -24,8 +24,10 @@ impl Replies {
     /// Whether `signal` is text that has been reported already.
     pub fn is_resent(&mut self, signal: &Signal) -> bool {
         match signal {
-            Signal::Event(Event::Assistant { text }) => return !self.is_new(digest(text)),
-            Signal::Draft(text) => self.draft = Some((digest(text), Redacted::head(text.trim(), TEXT_LIMIT))),
+            Signal::Event(Event::Assistant { text }) => return !self.is_new(fingerprint(text)),
+            Signal::Draft(text) => {
+                self.draft = Some((fingerprint(text), Redacted::head(text.trim(), TEXT_LIMIT)))
+            }
             Signal::Event(Event::Prompt { .. }) => *self = Self::default(),
             Signal::Answered | Signal::Ended => self.draft = None,
             _ => {}
@@ -35,8 +37,11 @@ impl Replies {
 
     /// The text to step ahead of `signal`. Only a model calls tools, so a call shows that the draft was its own.
     pub fn confirmed_by(&mut self, signal: &Signal) -> Option<Signal> {
-        let (digest, text) = self.draft.take_if(|_| matches!(signal, Signal::Event(Event::ToolCall { .. })))?;
-        self.is_new(digest).then(|| Signal::Event(Event::Assistant { text: text.into() }))
+        let (digest, text) = self
+            .draft
+            .take_if(|_| matches!(signal, Signal::Event(Event::ToolCall { .. })))?;
+        self.is_new(digest)
+            .then(|| Signal::Event(Event::Assistant { text: text.into() }))
     }
 
     fn is_new(&mut self, digest: u64) -> bool {
@@ -49,10 +54,6 @@ impl Replies {
     }
 }
 
-fn digest(text: &str) -> u64 {
-    text.trim().bytes().fold(0, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,9 +61,16 @@ mod tests {
 
     /// `?a` is a draft, and any word that is not named here is the model's text.
     fn signal(word: &str) -> Signal {
-        let action = Action::Shell { command: word.into() };
+        let action = Action::Shell {
+            command: word.into(),
+        };
         match word {
-            "call" => Signal::Event(Event::ToolCall { id: String::new(), tool: "bash".into(), action, summary: None }),
+            "call" => Signal::Event(Event::ToolCall {
+                id: String::new(),
+                tool: "bash".into(),
+                action,
+                summary: None,
+            }),
             "prompt" => Signal::Event(Event::Prompt { text: word.into() }),
             _ if word.starts_with('?') => Signal::Draft(word[1..].into()),
             _ => Signal::Event(Event::Assistant { text: word.into() }),
@@ -85,7 +93,11 @@ mod tests {
                 stepped.extend(Some(signal).filter(|signal| !replies.is_resent(signal)));
             }
             stepped.retain(|signal| matches!(signal, Signal::Event(_)));
-            assert_eq!(stepped, expected.split(' ').map(signal).collect::<Vec<_>>(), "{reported}");
+            assert_eq!(
+                stepped,
+                expected.split(' ').map(signal).collect::<Vec<_>>(),
+                "{reported}"
+            );
         }
     }
 }

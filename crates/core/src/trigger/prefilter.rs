@@ -5,11 +5,11 @@
 //! against their [`Filter`]. Each step may let too much through, and none loses a match.
 
 use super::literals::{Clause, chance, fold, required};
-use super::{Fault, Surface, Trigger, pattern, views};
+use super::{Fault, Key, Surface, Trigger, pattern, views};
 use crate::event::Event;
 
 /// From the lowest bit up: a hash of the piece, its length, and the surface.
-pub type Key = i64;
+pub type Bucket = i64;
 
 const LENGTH_SHIFT: u32 = 36;
 const SURFACE_SHIFT: u32 = 40;
@@ -19,14 +19,14 @@ const PIECES: [usize; 5] = [8, 5, 3, 2, 1];
 const END_OF_CLAUSE: u8 = 0xfe;
 const OR: u8 = 0xff;
 
-fn key(surface: Surface, piece: u64, length: usize) -> Key {
+fn key(surface: Surface, piece: u64, length: usize) -> Bucket {
     let product = u128::from(piece ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
     let hash = ((product >> 64) as u64 ^ product as u64) >> (64 - LENGTH_SHIFT);
-    (hash | (length as u64) << LENGTH_SHIFT | (surface as u64) << SURFACE_SHIFT) as Key
+    (hash | (length as u64) << LENGTH_SHIFT | (surface as u64) << SURFACE_SHIFT) as Bucket
 }
 
 /// The number of the surface that a key belongs to.
-pub fn surface_number(key: Key) -> u8 {
+pub fn surface_number(key: Bucket) -> u8 {
     (key >> SURFACE_SHIFT) as u8
 }
 
@@ -39,31 +39,39 @@ pub struct Filter {
 
 impl Filter {
     pub fn of(trigger: &Trigger) -> Result<Self, Fault> {
-        let parse = |key, pattern| pattern::parse(pattern).map_err(|cause| Fault::Pattern { key, cause });
+        let parse =
+            |key, pattern| pattern::parse(pattern).map_err(|cause| Fault::Pattern { key, cause });
         let surface = trigger.surface()?;
         let mut clauses = Vec::new();
         for (key, _, pattern) in trigger.conditions() {
             clauses.extend(required(&parse(key, pattern)?));
         }
-        trigger.unless.as_deref().map(|pattern| parse("unless", pattern)).transpose()?;
+        trigger
+            .get(Key::Unless)
+            .map(|pattern| parse(Key::Unless, pattern))
+            .transpose()?;
         Ok(Self { surface, clauses })
     }
 
     /// The keys to file the trigger under: one for each string of one clause. `load` tells how many triggers a key
     /// has already, so that strings which many notes share are passed over for ones that set this note apart.
-    pub fn keys(&self, load: impl Fn(Key) -> u64) -> Vec<Key> {
+    pub fn keys(&self, load: impl Fn(Bucket) -> u64) -> Vec<Bucket> {
         let cheapest = |literal: &String| {
             let length = PIECES.into_iter().find(|&length| length <= literal.len())?;
-            let pieces = literal
-                .as_bytes()
-                .windows(length)
-                .map(|piece| piece.iter().fold(0, |all, &byte| all << 8 | u64::from(byte)));
+            let pieces = literal.as_bytes().windows(length).map(|piece| {
+                piece
+                    .iter()
+                    .fold(0, |all, &byte| all << 8 | u64::from(byte))
+            });
             pieces
                 .map(|piece| key(self.surface, piece, length))
                 .map(|key| ((load(key) + 1) * chance(length), key))
                 .min()
         };
-        let options = self.clauses.iter().map(|clause| clause.iter().filter_map(cheapest).collect::<Vec<_>>());
+        let options = self
+            .clauses
+            .iter()
+            .map(|clause| clause.iter().filter_map(cheapest).collect::<Vec<_>>());
         match options.min_by_key(|keys| keys.iter().map(|(cost, _)| cost).sum::<u64>()) {
             Some(keys) => keys.into_iter().map(|(_, key)| key).collect(),
             None => vec![key(self.surface, 0, 0)],
@@ -72,8 +80,18 @@ impl Filter {
 
     /// The form that [`Probe::passes`] reads.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let clause = |clause: &Clause| clause.iter().map(String::as_bytes).collect::<Vec<_>>().join(&OR);
-        self.clauses.iter().map(clause).collect::<Vec<_>>().join(&END_OF_CLAUSE)
+        let clause = |clause: &Clause| {
+            clause
+                .iter()
+                .map(String::as_bytes)
+                .collect::<Vec<_>>()
+                .join(&OR)
+        };
+        self.clauses
+            .iter()
+            .map(clause)
+            .collect::<Vec<_>>()
+            .join(&END_OF_CLAUSE)
     }
 }
 
@@ -82,9 +100,13 @@ impl Filter {
 pub struct Sieve(pub Vec<u8>);
 
 impl Sieve {
-    pub fn of(keys: &[Key]) -> Self {
+    pub fn of(keys: &[Bucket]) -> Self {
         // Every hook reads the whole sieve, so a large one is filled more densely.
-        let size = keys.len().clamp(256, 4096).max(keys.len() / 4).next_power_of_two();
+        let size = keys
+            .len()
+            .clamp(256, 4096)
+            .max(keys.len() / 4)
+            .next_power_of_two();
         let mut words = vec![0u64; size + 1];
         for &key in keys {
             let (word, bits) = Self::place(key, size);
@@ -95,9 +117,12 @@ impl Sieve {
     }
 
     /// Three bits of one word, so that a test costs one memory access.
-    fn place(key: Key, size: usize) -> (usize, u64) {
+    fn place(key: Bucket, size: usize) -> (usize, u64) {
         let bit = |shift: u32| 1 << (key >> shift & 63);
-        ((key >> 18) as usize & size.wrapping_sub(1), bit(0) | bit(6) | bit(12))
+        (
+            (key >> 18) as usize & size.wrapping_sub(1),
+            bit(0) | bit(6) | bit(12),
+        )
     }
 }
 
@@ -112,21 +137,35 @@ impl Probe {
     /// `None` if no trigger can see this event.
     pub fn of(event: &Event<impl AsRef<str>>) -> Option<Self> {
         let (surface, views) = views(event)?;
-        let texts: Vec<&str> = views.iter().flat_map(|view| [view.path, view.text]).collect();
-        Some(Self { surface, folded: fold(&texts.join("\n")) })
+        let texts: Vec<&str> = views
+            .iter()
+            .flat_map(|view| [view.path, view.text])
+            .collect();
+        Some(Self {
+            surface,
+            folded: fold(&texts.join("\n")),
+        })
     }
 
     /// The keys under which a matching trigger may be filed, in order.
-    pub fn keys(&self, sieve: &Sieve) -> Vec<Key> {
+    pub fn keys(&self, sieve: &Sieve) -> Vec<Bucket> {
         let mut keys = vec![key(self.surface, 0, 0)];
-        let Some((&lengths, words)) = sieve.0.as_chunks::<8>().0.split_last() else { return keys };
-        for length in PIECES.into_iter().filter(|length| u64::from_le_bytes(lengths) >> length & 1 == 1) {
+        let Some((&lengths, words)) = sieve.0.as_chunks::<8>().0.split_last() else {
+            return keys;
+        };
+        for length in PIECES
+            .into_iter()
+            .filter(|length| u64::from_le_bytes(lengths) >> length & 1 == 1)
+        {
             let (mut piece, mask) = (0u64, u64::MAX >> (64 - 8 * length));
             for byte in self.folded.bytes() {
                 piece = (piece << 8 | u64::from(byte)) & mask;
                 let key = key(self.surface, piece, length);
                 let (word, bits) = Sieve::place(key, words.len());
-                if words.get(word).is_some_and(|&held| u64::from_le_bytes(held) & bits == bits) {
+                if words
+                    .get(word)
+                    .is_some_and(|&held| u64::from_le_bytes(held) & bits == bits)
+                {
                     keys.push(key);
                 }
             }
@@ -138,7 +177,10 @@ impl Probe {
 
     /// Whether the event holds all that a stored filter requires.
     pub fn passes(&self, filter: &[u8]) -> bool {
-        let occurs = |literal: &[u8]| memchr::memmem::find(self.folded.as_bytes(), literal).is_some();
-        filter.split(|&byte| byte == END_OF_CLAUSE).all(|clause| clause.split(|&byte| byte == OR).any(occurs))
+        let occurs =
+            |literal: &[u8]| memchr::memmem::find(self.folded.as_bytes(), literal).is_some();
+        filter
+            .split(|&byte| byte == END_OF_CLAUSE)
+            .all(|clause| clause.split(|&byte| byte == OR).any(occurs))
     }
 }

@@ -10,65 +10,149 @@ fn trigger(keys: serde_json::Value) -> Trigger {
 }
 
 fn call(action: Action<&str>) -> Event<&str> {
-    Event::ToolCall { id: String::new(), tool: String::new(), action, summary: None }
+    Event::ToolCall {
+        id: String::new(),
+        tool: String::new(),
+        action,
+        summary: None,
+    }
 }
 
 fn fires(keys: serde_json::Value, event: &Event<&str>) -> bool {
-    trigger(keys).find(event, &mut Patterns::default()).is_some()
+    trigger(keys)
+        .find(event, &mut Patterns::default())
+        .is_some()
 }
 
 fn gets_through(trigger: &Trigger, event: &Event<&str>) -> bool {
     let (filter, probe) = (Filter::of(trigger).unwrap(), Probe::of(event).unwrap());
     let filed = filter.keys(|key| key as u64 % 3);
-    probe.keys(&Sieve::of(&filed)).iter().any(|key| filed.contains(key)) && probe.passes(&filter.to_bytes())
+    probe
+        .keys(&Sieve::of(&filed))
+        .iter()
+        .any(|key| filed.contains(key))
+        && probe.passes(&filter.to_bytes())
 }
 
 #[test]
 fn each_key_sees_only_its_own_kind_of_event() {
     let events = [
-        ("command", call(Action::Shell { command: "a NEEDLE" })),
-        ("search", call(Action::Grep { pattern: "needle", path: "" })),
+        (
+            "command",
+            call(Action::Shell {
+                command: "a NEEDLE",
+            }),
+        ),
+        (
+            "search",
+            call(Action::Grep {
+                pattern: "needle",
+                path: "",
+            }),
+        ),
         ("search", call(Action::Read { path: "needle.rs" })),
-        ("path", call(Action::Edit { changes: vec![Change { path: "needle.rs", old: "needle", new: "" }] })),
-        ("content", call(Action::Edit { changes: vec![Change { path: "a.rs", old: "", new: "needle" }] })),
-        ("output", Event::ToolResult { id: String::new(), tool: String::new(), text: "needle", is_error: true }),
+        (
+            "path",
+            call(Action::Edit {
+                changes: vec![Change {
+                    path: "needle.rs",
+                    old: "needle",
+                    new: "",
+                }],
+            }),
+        ),
+        (
+            "content",
+            call(Action::Edit {
+                changes: vec![Change {
+                    path: "a.rs",
+                    old: "",
+                    new: "needle",
+                }],
+            }),
+        ),
+        (
+            "output",
+            Event::ToolResult {
+                id: String::new(),
+                tool: String::new(),
+                text: "needle",
+                is_error: true,
+            },
+        ),
         ("prompt", Event::Prompt { text: "needle" }),
         ("none", Event::Assistant { text: "needle" }),
     ];
     for (seen_by, event) in &events {
-        for key in &KEYS[..6] {
-            assert_eq!(fires(json!({*key: "needle"}), event), key == seen_by, "{key} on {event:?}");
+        for key in &Key::ALL.map(Key::name)[..6] {
+            assert_eq!(
+                fires(json!({*key: "needle"}), event),
+                key == seen_by,
+                "{key} on {event:?}"
+            );
         }
     }
 }
 
 #[test]
 fn path_and_content_must_hold_for_the_same_file_of_a_patch() {
-    let changes = vec![Change { path: "a.sql", old: "", new: "select" }, Change { path: "b.md", old: "", new: "drop" }];
+    let changes = vec![
+        Change {
+            path: "a.sql",
+            old: "",
+            new: "select",
+        },
+        Change {
+            path: "b.md",
+            old: "",
+            new: "drop",
+        },
+    ];
     let patch = call(Action::Edit { changes });
-    assert!(!fires(json!({"path": r"\.sql$", "content": "drop"}), &patch));
+    assert!(!fires(
+        json!({"path": r"\.sql$", "content": "drop"}),
+        &patch
+    ));
     assert!(fires(json!({"path": r"\.md$", "content": "drop"}), &patch));
 }
 
 #[test]
 fn a_trigger_sees_64_kb() {
     let text = format!("{}near{}far", "é".repeat(32_000), " ".repeat(2000));
-    assert!(fires(json!({"prompt": "near"}), &Event::Prompt { text: &text }));
-    assert!(!fires(json!({"prompt": "far"}), &Event::Prompt { text: &text }));
+    assert!(fires(
+        json!({"prompt": "near"}),
+        &Event::Prompt { text: &text }
+    ));
+    assert!(!fires(
+        json!({"prompt": "far"}),
+        &Event::Prompt { text: &text }
+    ));
 }
 
 #[test]
 fn faults_name_the_key_and_the_cause() {
     let cases = [
         (json!({"unless": "a"}), "it needs one of the keys"),
-        (json!({"command": "a", "output": "b"}), "`command` and `output` never hold"),
-        (json!({"command": "git (push"}), "`command`: unclosed group at character 5"),
-        (json!({"command": "a", "unless": "(?!b)"}), "`unless`: look-around"),
-        (json!({"prompt": r"(\w{100}){100}"}), "`prompt`: the pattern is too large"),
+        (
+            json!({"command": "a", "output": "b"}),
+            "`command` and `output` never hold",
+        ),
+        (
+            json!({"command": "git (push"}),
+            "`command`: unclosed group at character 5",
+        ),
+        (
+            json!({"command": "a", "unless": "(?!b)"}),
+            "`unless`: look-around",
+        ),
+        (
+            json!({"prompt": r"(\w{100}){100}"}),
+            "`prompt`: the pattern is too large",
+        ),
         (json!({"path": " "}), "`path`: the pattern is empty"),
     ];
     for (keys, message) in cases {
-        let fault = trigger(keys).check().unwrap_err().to_string();
+        let fault = Trigger::parse(&keys).unwrap_err().to_string();
         assert!(fault.starts_with(message), "{fault}");
     }
 }
@@ -76,31 +160,38 @@ fn faults_name_the_key_and_the_cause() {
 #[test]
 fn a_description_never_quotes_part_of_a_secret() {
     let (trigger, mut patterns) = (trigger(json!({"command": r"hunt\w+"})), Patterns::default());
-    let event = call(Action::Shell { command: "DB_PASSWORD=hunter2 run" });
+    let event = call(Action::Shell {
+        command: "DB_PASSWORD=hunter2 run",
+    });
     let said = describe(&trigger.find(&event, &mut patterns).unwrap(), &mut patterns);
     assert_eq!(said, r"command `hunt\w+` matched text that holds a secret");
 }
 
 #[test]
-fn everyday_input_is_found_and_specific_triggers_pass() {
-    let example = |keys| everyday_match(&trigger(keys), &mut Patterns::default());
-    assert_eq!(example(json!({"output": "x*"})).as_deref(), Some(""));
-    assert_eq!(example(json!({"command": "git"})).as_deref(), Some("git status"));
-    assert_eq!(example(json!({"path": r"\.py$"})).as_deref(), Some("src/sample.py"));
-    assert_eq!(example(json!({"path": r"\.py$", "content": "utcnow"})), None);
-}
-
-#[test]
 fn the_prefilter_turns_away_text_that_lacks_a_required_string() {
     let rebase = trigger(json!({"command": r"git\s+(rebase|pull\s+--rebase)"}));
-    assert!(gets_through(&rebase, &call(Action::Shell { command: "GIT  Rebase main" })));
-    assert!(!gets_through(&rebase, &call(Action::Shell { command: "git status" })));
-    assert!(!gets_through(&rebase, &call(Action::Shell { command: "echo rebase" })));
+    assert!(gets_through(
+        &rebase,
+        &call(Action::Shell {
+            command: "GIT  Rebase main"
+        })
+    ));
+    assert!(!gets_through(
+        &rebase,
+        &call(Action::Shell {
+            command: "git status"
+        })
+    ));
+    assert!(!gets_through(
+        &rebase,
+        &call(Action::Shell {
+            command: "echo rebase"
+        })
+    ));
 }
 
 fn pattern() -> impl Strategy<Value = String> {
-    let atom =
-        r"[abks]{1,9}|[ABKSſKİıßẞΣσςé鍵 ]|\\[wsdbW]|\.|\^|\$|\[ab\]|\[\^a\]|\[a-k\]|\[ab&&Ab\]|\(\?-i:A\)|\(\?-u:k\)";
+    let atom = r"[abks]{1,9}|[ABKSſKİıßẞΣσςé鍵 ]|\\[wsdbW]|\.|\^|\$|\[ab\]|\[\^a\]|\[a-k\]|\[ab&&Ab\]|\(\?-i:A\)|\(\?-u:k\)";
     atom.prop_recursive(4, 24, 4, |inner| {
         prop_oneof![
             3 => prop::collection::vec(inner.clone(), 2..5).prop_map(|parts| parts.concat()),
@@ -113,9 +204,16 @@ fn pattern() -> impl Strategy<Value = String> {
 /// A pattern with a text that is likely to match it.
 fn pattern_and_text() -> impl Strategy<Value = (String, String)> {
     pattern().prop_flat_map(|pattern| {
-        let plain = pattern.replace(r"\b", "").replace("[^", "[").replace(['^', '$'], "");
-        let near = prop::string::string_regex(&format!("[ab é]{{0,3}}(?i:{plain})[ab ]{{0,3}}")).unwrap();
-        (Just(pattern), prop_oneof![4 => near, 1 => "[abksABKS 1]{0,12}"])
+        let plain = pattern
+            .replace(r"\b", "")
+            .replace("[^", "[")
+            .replace(['^', '$'], "");
+        let near =
+            prop::string::string_regex(&format!("[ab é]{{0,3}}(?i:{plain})[ab ]{{0,3}}")).unwrap();
+        (
+            Just(pattern),
+            prop_oneof![4 => near, 1 => "[abksABKS 1]{0,12}"],
+        )
     })
 }
 

@@ -2,22 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_core::companions::{Ending, Signal as Companion, Stop};
-use kibitzer_core::signal::{Carrier, Signal};
+use kibitzer_core::signal::{Carrier, Companion, Ending, Signal, Stop};
 use serde_json::Value;
 
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools;
 use crate::tools::text_of;
+use crate::{Host, tools};
 
-const USAGE: &[&str] = &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+const USAGE: &[&str] = &[
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+];
 /// The batch has no flag for a failure, but its text starts like this.
 const FAILURES: &[&str] = &["Exit code ", "<tool_use_error>", "PreToolUse:"];
 
-pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
+pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     if let Some(agent) = &report.subagent {
-        report.transcript = report.transcript.as_deref().map(|parent| subagent_transcript(parent, agent));
+        report.transcript = report
+            .transcript
+            .as_deref()
+            .map(|parent| subagent_transcript(parent, agent));
     }
     let window = payload["context_window"]["context_window_size"].as_u64();
     Some(match text(&payload["hook_event_name"]) {
@@ -26,21 +33,32 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             WITH_RESULT
         }
         "SessionStart" => {
-            report.add_start(payload["source"] == "resume", payload["context_tokens"].as_u64());
+            report.add_start(
+                payload["source"] == "resume",
+                payload["context_tokens"].as_u64(),
+            );
             Carrier::Screen
         }
         "SubagentStart" if report.subagent.is_some() => {
             report.add_start(false, None);
             WITH_PROMPT
         }
-        "UserPromptSubmit" if text(&payload["prompt"]).trim_start().starts_with("<task-notification>") => WITH_RESULT,
+        "UserPromptSubmit"
+            if text(&payload["prompt"])
+                .trim_start()
+                .starts_with("<task-notification>") =>
+        {
+            WITH_RESULT
+        }
         "UserPromptSubmit" => {
             report.add_prompt(text(&payload["prompt"]));
             WITH_PROMPT
         }
         // Text that came in one piece may not be in the transcript by the time of its call. Streamed text is.
         "MessageDisplay" if payload["index"] == 0 && payload["final"] == true => {
-            report.signals.push(Signal::Draft(text(&payload["delta"]).into()));
+            report
+                .signals
+                .push(Signal::Draft(text(&payload["delta"]).into()));
             Carrier::Nothing
         }
         "PreToolUse" => {
@@ -56,7 +74,12 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             for call in calls {
                 let output = text_of(&call["tool_response"]);
                 let failed = FAILURES.iter().any(|start| output.starts_with(start));
-                report.add_result(text(&call["tool_use_id"]), text(&call["tool_name"]), output, failed);
+                report.add_result(
+                    text(&call["tool_use_id"]),
+                    text(&call["tool_name"]),
+                    output,
+                    failed,
+                );
             }
             WITH_RESULT
         }
@@ -74,8 +97,11 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
                 &response["file"]["content"],
             ];
             let is_edit = response.get("structuredPatch").is_some();
-            let output: Vec<String> =
-                parts.into_iter().map(text_of).filter(|part| !part.is_empty() && !is_edit).collect();
+            let output: Vec<String> = parts
+                .into_iter()
+                .map(text_of)
+                .filter(|part| !part.is_empty() && !is_edit)
+                .collect();
             report.add_result(
                 text(&payload["tool_use_id"]),
                 text(&payload["tool_name"]),
@@ -89,14 +115,20 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             Carrier::Nothing
         }
         "Stop" => {
-            Latest { texts: vec![text(&payload["last_assistant_message"]).into()], ..Latest::of(report) }
-                .tell(report, window);
+            Latest {
+                texts: vec![text(&payload["last_assistant_message"]).into()],
+                ..Latest::of(report)
+            }
+            .tell(report, window);
             report.signals.push(Signal::Answered);
             report.screen_if_watched()
         }
         "StopFailure" => {
-            let error = ["last_assistant_message", "error_details", "error"].map(|key| some_text(&payload[key]));
-            report.add_companion(Companion::Ending(Ending::failed(error.into_iter().flatten().next()?)));
+            let error = ["last_assistant_message", "error_details", "error"]
+                .map(|key| some_text(&payload[key]));
+            report.add_companion(Companion::Ending(Ending::failed(
+                error.into_iter().flatten().next()?,
+            )));
             Carrier::Nothing
         }
         "SessionEnd" => {
@@ -114,11 +146,18 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
 }
 
 fn subagent_transcript(parent: &Path, agent: &str) -> PathBuf {
-    parent.with_extension("").join("subagents").join(format!("agent-{agent}.jsonl"))
+    parent
+        .with_extension("")
+        .join("subagents")
+        .join(format!("agent-{agent}.jsonl"))
 }
 
 fn add_call(report: &mut Report, call: &Value) {
-    report.add(tools::call(text(&call["tool_use_id"]), text(&call["tool_name"]), &call["tool_input"]));
+    report.add(tools::call(
+        text(&call["tool_use_id"]),
+        text(&call["tool_name"]),
+        &call["tool_input"],
+    ));
 }
 
 /// The model's latest reply to the current prompt.
@@ -137,7 +176,12 @@ struct Latest {
 impl Latest {
     fn of(report: &Report) -> Self {
         let (mut latest, mut id) = (Self::default(), None);
-        let marks = &[r#""type":"assistant""#, r#""type":"user""#, "compact_boundary", "_fallback"];
+        let marks = &[
+            r#""type":"assistant""#,
+            r#""type":"user""#,
+            "compact_boundary",
+            "_fallback",
+        ];
         for record in tail::records(report.transcript.as_deref(), marks) {
             let message = &record["message"];
             latest.interactive |= record["entrypoint"] == "cli";
@@ -148,7 +192,9 @@ impl Latest {
                     }
                     break;
                 }
-                ("assistant", _) if *id.get_or_insert_with(|| message["id"].clone()) == message["id"] => {
+                ("assistant", _)
+                    if *id.get_or_insert_with(|| message["id"].clone()) == message["id"] =>
+                {
                     latest.texts.push(text_of(&message["content"]));
                     latest.tokens = latest.tokens.or(tokens(&message["usage"], USAGE));
                     latest.model = some_text(&message["model"]);
@@ -158,7 +204,12 @@ impl Latest {
                     break;
                 }
                 ("assistant", _) | ("system", "compact_boundary") => break,
-                ("user", _) if record["isMeta"] != true && message["content"][0]["type"] != "tool_result" => break,
+                ("user", _)
+                    if record["isMeta"] != true
+                        && message["content"][0]["type"] != "tool_result" =>
+                {
+                    break;
+                }
                 _ => {}
             }
         }
@@ -168,17 +219,27 @@ impl Latest {
     fn tell(self, report: &mut Report, window: Option<u64>) {
         report.interactive = self.interactive;
         if let Some(record) = self.fallback {
-            let refused = record["subtype"] == "model_refusal_fallback" || record["trigger"] == "refusal";
+            let refused =
+                record["subtype"] == "model_refusal_fallback" || record["trigger"] == "refusal";
             let details = refused.then(|| "refusal".into());
             // The other model has answered, so there is no error to pin.
-            let ending = Ending { stop: Stop::Error, details, error: None, has_content: true };
+            let ending = Ending {
+                stop: Stop::Error,
+                details,
+                error: None,
+                has_content: true,
+            };
             report.add_companion(Companion::Ending(ending));
-            let [from, to] = ["originalModel", "fallbackModel"].map(|key| text(&record[key]).to_owned());
+            let [from, to] =
+                ["originalModel", "fallbackModel"].map(|key| text(&record[key]).to_owned());
             report.add_companion(Companion::Fallback { from, to });
         } else if let Some(model) = self.model {
             report.add_companion(Companion::Model(model));
         }
-        self.texts.iter().rev().for_each(|text| report.add_assistant(text));
+        self.texts
+            .iter()
+            .rev()
+            .for_each(|text| report.add_assistant(text));
         report.add_usage(self.tokens, window);
     }
 }

@@ -2,24 +2,36 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 use kibitzer_core::signal::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Host;
 use crate::transcript::branch::{Abandoned, Link, Parent};
 use crate::transcript::content::{Content, Emit, OpenCalls};
+use crate::transcript::find::Search;
 use crate::transcript::format::{Format, Header, Reader};
-use crate::transcript::{branch, content, format};
+use crate::transcript::{Saved, branch, content, format};
 
-pub const FORMAT: Format =
-    Format { host: Some(Host::Claude), recognize, abandoned, reader: || Box::<Records>::default() };
+pub const FORMAT: Format = Format {
+    recognize,
+    abandoned,
+    reader: || Box::<Records>::default(),
+    folder: None,
+    export: None,
+};
 
 const INTERRUPTED: &str = "[Request interrupted by user";
 /// How text starts that Claude Code itself writes in the user's place.
-const NOT_THE_USER: &[&str] =
-    &["<command-name>", "<command-message>", "<local-command-", "<bash-", "<task-notification>", INTERRUPTED];
+const NOT_THE_USER: &[&str] = &[
+    "<command-name>",
+    "<command-message>",
+    "<local-command-",
+    "<bash-",
+    "<task-notification>",
+    INTERRUPTED,
+];
 
 fn recognize(record: &Value) -> Option<Header> {
     let is_known = match record["type"].as_str()? {
@@ -35,7 +47,9 @@ fn recognize(record: &Value) -> Option<Header> {
 
 /// Parallel tool results, progress and attachments fork the tree too. Only a fork with a prompt in it was rewound.
 fn abandoned(file: &File) -> io::Result<Abandoned> {
-    branch::follow(file, link, |line| Record::parse(line).is_ok_and(|record| record.starts_turn()))
+    branch::follow(file, link, |line| {
+        ClaudeLine::parse(line).is_ok_and(|record| record.starts_turn())
+    })
 }
 
 pub(super) fn link(line: &str) -> serde_json::Result<Link> {
@@ -56,12 +70,15 @@ pub(super) fn link(line: &str) -> serde_json::Result<Link> {
         parent => parent,
     };
     // Nobody can rewind a subagent.
-    Ok(place.uuid.filter(|_| place.is_sidechain != Some(true)).map_or(Link::Outside, |id| Link::Node { id, parent }))
+    Ok(place
+        .uuid
+        .filter(|_| place.is_sidechain != Some(true))
+        .map_or(Link::Outside, |id| Link::Node { id, parent }))
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Record {
+pub(super) struct ClaudeLine {
     #[serde(rename = "type")]
     pub kind: String,
     pub subtype: Option<String>,
@@ -101,7 +118,7 @@ struct Attachment {
     prompt: Content,
 }
 
-impl Record {
+impl ClaudeLine {
     pub fn parse(line: &str) -> serde_json::Result<Self> {
         Ok(format::record(line, &["user", "assistant"])?.unwrap_or_default())
     }
@@ -109,14 +126,23 @@ impl Record {
     /// A prompt or a slash command.
     pub fn starts_turn(&self) -> bool {
         let blocks = &self.message.content;
-        let is_interruption = blocks.0.iter().flat_map(|block| &block.text).any(|text| text.starts_with(INTERRUPTED));
+        let is_interruption = blocks
+            .0
+            .iter()
+            .flat_map(|block| &block.text)
+            .any(|text| text.starts_with(INTERRUPTED));
         self.kind == "user"
-            && !(self.is_meta || self.is_compact_summary || is_interruption || blocks.has("tool_result"))
+            && !(self.is_meta
+                || self.is_compact_summary
+                || is_interruption
+                || blocks.has("tool_result"))
     }
 
     /// Whether a model wrote it, and not Claude Code in a model's place.
     pub fn is_reply(&self) -> bool {
-        self.kind == "assistant" && !self.is_api_error_message && self.message.model.as_deref() != Some("<synthetic>")
+        self.kind == "assistant"
+            && !self.is_api_error_message
+            && self.message.model.as_deref() != Some("<synthetic>")
     }
 }
 
@@ -133,14 +159,16 @@ struct Records {
 
 impl Reader for Records {
     fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
-        let mut record = Record::parse(line)?;
+        let mut record = ClaudeLine::parse(line)?;
         if record.is_sidechain && self.has_main_agent {
             return Ok(());
         }
         self.has_main_agent |= record.kind == "user" && !record.is_sidechain;
         match (record.kind.as_str(), record.subtype.as_deref()) {
             ("assistant", _) if record.is_reply() => self.reply(record.message, emit),
-            ("user", _) if !record.is_meta && !record.is_compact_summary => self.user(record.message.content, emit),
+            ("user", _) if !record.is_meta && !record.is_compact_summary => {
+                self.user(record.message.content, emit)
+            }
             // A prompt typed while the agent was working.
             ("attachment", _) if record.attachment.kind == "queued_command" => {
                 prompt(&mut record.attachment.prompt, emit);
@@ -157,8 +185,18 @@ impl Records {
     fn reply(&mut self, mut message: Message, emit: Emit) {
         self.may_be_answer = message.content.has("text") && !message.content.has("tool_use");
         content::assistant(message.content.take_text(), emit);
-        for call in message.content.0.into_iter().filter(|block| block.kind == "tool_use") {
-            self.calls.call(call.id.unwrap_or_default(), call.name.unwrap_or_default(), &call.input, emit);
+        for call in message
+            .content
+            .0
+            .into_iter()
+            .filter(|block| block.kind == "tool_use")
+        {
+            self.calls.call(
+                call.id.unwrap_or_default(),
+                call.name.unwrap_or_default(),
+                &call.input,
+                emit,
+            );
         }
         if let Some(usage) = message.usage
             && (message.id.is_none() || message.id != self.measured_message)
@@ -182,9 +220,18 @@ impl Records {
         if !blocks.has("tool_result") {
             return prompt(&mut blocks, emit);
         }
-        for mut result in blocks.0.into_iter().filter(|block| block.kind == "tool_result") {
+        for mut result in blocks
+            .0
+            .into_iter()
+            .filter(|block| block.kind == "tool_result")
+        {
             let text = result.content.take_text();
-            self.calls.result(result.id.unwrap_or_default(), text, result.is_error == Some(true), emit);
+            self.calls.result(
+                result.id.unwrap_or_default(),
+                text,
+                result.is_error == Some(true),
+                emit,
+            );
         }
     }
 
@@ -196,7 +243,28 @@ impl Records {
 }
 
 fn prompt(blocks: &mut Content, emit: Emit) {
-    let is_the_users = |text: &str| !NOT_THE_USER.iter().any(|start| text.trim_start().starts_with(start));
-    blocks.0.retain(|block| block.text.as_deref().is_some_and(is_the_users));
+    let is_the_users = |text: &str| {
+        !NOT_THE_USER
+            .iter()
+            .any(|start| text.trim_start().starts_with(start))
+    };
+    blocks
+        .0
+        .retain(|block| block.text.as_deref().is_some_and(is_the_users));
     content::prompt(blocks.take_text(), emit);
+}
+
+/// A forked session starts with lines that still name the original, so the file's name counts.
+pub fn find(search: &Search, data: &Path) -> Vec<Saved> {
+    let named = |saved: Saved| {
+        Some(Saved {
+            session: saved.path.file_stem()?.to_str()?.into(),
+            ..saved
+        })
+    };
+    search
+        .in_slug_folders(&data.join("projects"))
+        .into_iter()
+        .filter_map(named)
+        .collect()
 }

@@ -10,7 +10,13 @@ use crate::transcript::content::{Content, Emit, OpenCalls};
 
 const SHELL: &str = "Bash";
 const PATCH: &str = "apply_patch";
-const SHELL_TOOLS: &[&str] = &["exec_command", "shell", "shell_command", "local_shell", "container.exec"];
+const SHELL_TOOLS: &[&str] = &[
+    "exec_command",
+    "shell",
+    "shell_command",
+    "local_shell",
+    "container.exec",
+];
 const OUTPUT_HEADERS: &[&str] = &["Chunk ID:", "Wall time", "Exit code:", "Script "];
 
 /// Codex's record of a finished step.
@@ -58,10 +64,17 @@ impl Calls {
     pub fn call(&mut self, id: String, tool: String, args: Value, emit: Emit) {
         match args {
             Value::String(source) if tool == "exec" => {
-                self.scripts.push(Script { id, unreported: script::calls(&source), source, has_items: false });
+                self.scripts.push(Script {
+                    id,
+                    unreported: script::calls(&source),
+                    source,
+                    has_items: false,
+                });
             }
             Value::String(patch) if tool == PATCH => self.known(id, Call::Patch(patch), emit),
-            _ if SHELL_TOOLS.contains(&tool.as_str()) => self.open.call(id, SHELL.into(), &args, emit),
+            _ if SHELL_TOOLS.contains(&tool.as_str()) => {
+                self.open.call(id, SHELL.into(), &args, emit)
+            }
             _ => self.open.call(id, tool, &args, emit),
         }
     }
@@ -71,9 +84,19 @@ impl Calls {
         let Some(at) = self.scripts.iter().position(|script| script.id == id) else {
             return self.open.result(id, text, failed, emit);
         };
-        let Script { source, mut unreported, has_items, .. } = self.scripts.remove(at);
+        let Script {
+            source,
+            mut unreported,
+            has_items,
+            ..
+        } = self.scripts.remove(at);
         if unreported.is_empty() && !has_items {
-            self.open.call(id.clone(), "exec".into(), &json!({ "script": source }), emit);
+            self.open.call(
+                id.clone(),
+                "exec".into(),
+                &json!({ "script": source }),
+                emit,
+            );
         } else if unreported.is_empty() {
             return;
         } else if failed {
@@ -113,23 +136,39 @@ impl Calls {
                     Call::Patch(_) => true,
                     Call::Shell(command) => command.contains("*** Begin Patch"),
                 });
-                self.known(id.clone(), spelled.unwrap_or_else(|| Call::Patch(patch(&item.changes))), emit);
+                self.known(
+                    id.clone(),
+                    spelled.unwrap_or_else(|| Call::Patch(patch(&item.changes))),
+                    emit,
+                );
             }
             "McpToolCall" => {
                 self.claim(|_| false);
-                self.open.call(id.clone(), format!("mcp__{}__{}", item.server, item.tool), &item.arguments, emit);
+                self.open.call(
+                    id.clone(),
+                    format!("mcp__{}__{}", item.server, item.tool),
+                    &item.arguments,
+                    emit,
+                );
                 output = item.result.map(|mut result| result.content.take_text());
             }
             _ => return,
         }
-        self.open.result(id, output.unwrap_or_default(), item.status.as_deref() == Some("failed"), emit);
+        self.open.result(
+            id,
+            output.unwrap_or_default(),
+            item.status.as_deref() == Some("failed"),
+            emit,
+        );
     }
 
     /// Gives up the scripts that never returned.
     pub fn end_turn(&mut self, emit: Emit) {
         let Self { scripts, .. } = std::mem::take(self);
         for Script { id, unreported, .. } in scripts {
-            unreported.into_iter().for_each(|call| Self::default().known(id.clone(), call, emit));
+            unreported
+                .into_iter()
+                .for_each(|call| Self::default().known(id.clone(), call, emit));
         }
     }
 
@@ -137,7 +176,11 @@ impl Calls {
     fn claim(&mut self, is_it: impl Fn(&Call) -> bool) -> Option<Call> {
         let script = self.scripts.first_mut()?;
         script.has_items = true;
-        script.unreported.iter().position(is_it).map(|at| script.unreported.remove(at))
+        script
+            .unreported
+            .iter()
+            .position(is_it)
+            .map(|at| script.unreported.remove(at))
     }
 
     fn known(&mut self, id: String, call: Call, emit: Emit) {
@@ -145,18 +188,34 @@ impl Calls {
             Call::Shell(command) => (SHELL, command),
             Call::Patch(patch) => (PATCH, patch),
         };
-        self.open.call(id, tool.into(), &json!({ "command": command }), emit);
+        self.open
+            .call(id, tool.into(), &json!({ "command": command }), emit);
     }
 }
 
 /// The patch that would make `changes`.
 fn patch(changes: &Map<String, Value>) -> String {
-    let file = |(path, change): (&String, &Value)| match (change["type"].as_str(), change["content"].as_str()) {
-        (Some("add"), Some(content)) => format!("*** Add File: {path}\n+{}\n", content.trim_end().replace('\n', "\n+")),
+    let file = |(path, change): (&String, &Value)| match (
+        change["type"].as_str(),
+        change["content"].as_str(),
+    ) {
+        (Some("add"), Some(content)) => format!(
+            "*** Add File: {path}\n+{}\n",
+            content.trim_end().replace('\n', "\n+")
+        ),
         (Some("delete"), _) => format!("*** Delete File: {path}\n"),
-        _ => format!("*** Update File: {path}\n{}\n", change["unified_diff"].as_str().unwrap_or_default().trim_end()),
+        _ => format!(
+            "*** Update File: {path}\n{}\n",
+            change["unified_diff"]
+                .as_str()
+                .unwrap_or_default()
+                .trim_end()
+        ),
     };
-    format!("*** Begin Patch\n{}*** End Patch", changes.iter().map(file).collect::<String>())
+    format!(
+        "*** Begin Patch\n{}*** End Patch",
+        changes.iter().map(file).collect::<String>()
+    )
 }
 
 /// A tool's own output, and whether it failed.
@@ -167,15 +226,23 @@ fn bare(output: String) -> (String, bool) {
         metadata: Value,
     }
     if let Ok(Wrapped { output, metadata }) = serde_json::from_str(&output) {
-        return (output, metadata["exit_code"].as_i64().is_some_and(|code| code != 0));
+        return (
+            output,
+            metadata["exit_code"].as_i64().is_some_and(|code| code != 0),
+        );
     }
     let has_header = OUTPUT_HEADERS.iter().any(|start| output.starts_with(start));
     let Some((header, text)) = has_header.then(|| output.split_once("Output:\n")).flatten() else {
         return (output, false);
     };
     let is_failure = |line: &str| {
-        let code = line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "));
+        let code = line
+            .strip_prefix("Process exited with code ")
+            .or(line.strip_prefix("Exit code: "));
         line == "Script failed" || code.is_some_and(|code| code != "0")
     };
-    (text.strip_prefix('\n').unwrap_or(text).into(), header.lines().any(is_failure))
+    (
+        text.strip_prefix('\n').unwrap_or(text).into(),
+        header.lines().any(is_failure),
+    )
 }

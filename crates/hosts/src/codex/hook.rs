@@ -1,16 +1,15 @@
 //! Codex's hooks. The reply's text, usage and errors come from the end of the transcript.
 
-use kibitzer_core::companions::{Ending, Signal as Companion};
 use kibitzer_core::event::{Action, Event};
-use kibitzer_core::signal::{Carrier, Signal};
+use kibitzer_core::signal::{Carrier, Companion, Ending, Signal};
 use serde_json::Value;
 
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools;
 use crate::tools::text_of;
+use crate::{Host, tools};
 
-pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
+pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (id, tool) = (text(&payload["tool_use_id"]), text(&payload["tool_name"]));
     Some(match text(&payload["hook_event_name"]) {
         "SessionStart" if payload["source"] == "compact" => {
@@ -32,7 +31,10 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
         }
         // A failed patch, or a command that is still running, has no hook after it. So this one carries too.
         "PreToolUse" => {
-            latest_texts(report).iter().rev().for_each(|text| report.add_assistant(text));
+            latest_texts(report)
+                .iter()
+                .rev()
+                .for_each(|text| report.add_assistant(text));
             let call = tools::call(id, tool, &payload["tool_input"]);
             if !is_asked_again(&call, payload) {
                 report.add(call);
@@ -48,7 +50,10 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             WITH_RESULT
         }
         "Stop" => {
-            latest_texts(report).iter().rev().for_each(|text| report.add_assistant(text));
+            latest_texts(report)
+                .iter()
+                .rev()
+                .for_each(|text| report.add_assistant(text));
             report.add_assistant(text(&payload["last_assistant_message"]));
             add_usage(report);
             report.signals.push(Signal::Answered);
@@ -67,28 +72,40 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
 /// Codex takes a patch in a here-document away from the shell, and asks about it again as `apply_patch`.
 fn is_asked_again(call: &Event, payload: &Value) -> bool {
     matches!(call, Event::ToolCall { tool, action: Action::Edit { .. }, .. } if tool == "Bash")
-        && text(&payload["tool_input"]["command"]).lines().next().is_some_and(|line| line.contains("<<"))
+        && text(&payload["tool_input"]["command"])
+            .lines()
+            .next()
+            .is_some_and(|line| line.contains("<<"))
 }
 
 /// The messages of the model's latest reply, last first.
 fn latest_texts(report: &Report) -> Vec<String> {
-    tail::records(report.transcript.as_deref(), &[r#""response_item""#, r#""compacted""#])
-        // The message before a compaction is its summary.
-        .take_while(|record| record["type"] != "compacted")
-        .filter(|record| record["type"] == "response_item")
-        .take_while(|record| {
-            record["payload"]["role"] != "user" && !text(&record["payload"]["type"]).ends_with("_output")
-        })
-        .filter(|record| record["payload"]["role"] == "assistant")
-        .map(|record| text_of(&record["payload"]["content"]))
-        .collect()
+    tail::records(
+        report.transcript.as_deref(),
+        &[r#""response_item""#, r#""compacted""#],
+    )
+    // The message before a compaction is its summary.
+    .take_while(|record| record["type"] != "compacted")
+    .filter(|record| record["type"] == "response_item")
+    .take_while(|record| {
+        record["payload"]["role"] != "user"
+            && !text(&record["payload"]["type"]).ends_with("_output")
+    })
+    .filter(|record| record["payload"]["role"] == "assistant")
+    .map(|record| text_of(&record["payload"]["content"]))
+    .collect()
 }
 
 /// The latest measured tokens, and the window. A compaction's own request says nothing of what it left.
 fn usage(report: &Report) -> (Option<u64>, Option<u64>) {
     let (mut used, mut window) = (None, None);
-    let marks = &["token_usage_record", "model_context_window", r#""compacted""#];
-    for record in tail::records(report.transcript.as_deref(), marks).take_while(|record| record["type"] != "compacted")
+    let marks = &[
+        "token_usage_record",
+        "model_context_window",
+        r#""compacted""#,
+    ];
+    for record in tail::records(report.transcript.as_deref(), marks)
+        .take_while(|record| record["type"] != "compacted")
     {
         let payload = &record["payload"];
         let info = payload.get("info").unwrap_or(payload);
@@ -110,7 +127,11 @@ fn add_usage(report: &mut Report) {
 
 /// No hook follows a failed turn, so the next one looks back.
 fn add_failure(report: &mut Report) {
-    let last = tail::records(report.transcript.as_deref(), &["task_complete", r#""role":"assistant""#]).next();
+    let last = tail::records(
+        report.transcript.as_deref(),
+        &["task_complete", r#""role":"assistant""#],
+    )
+    .next();
     if let Some(error) = last.and_then(|record| some_text(&record["payload"]["error"]["message"])) {
         report.add_companion(Companion::Ending(Ending::failed(error)));
     }

@@ -8,9 +8,16 @@ use toml_edit::Item;
 
 use crate::Host;
 use crate::install::hooks::{Placed, TIMEOUT_SECONDS};
-use crate::install::{Draft, InstallError, Obstacle, Piece, Recipe, Result, Server, Setup, hooks, toml};
+use crate::install::{
+    Draft, InstallError, Obstacle, Piece, Recipe, Result, Server, Setup, hooks, toml,
+};
 
-pub(crate) const RECIPE: Recipe = Recipe { pieces, obstacles, reload: "A running Codex needs a restart." };
+pub(crate) const RECIPE: Recipe = Recipe {
+    pieces,
+    obstacles,
+    reload: "A running Codex needs a restart.",
+    ..Recipe::PLAIN
+};
 
 /// Codex warns about a longer wait for this event.
 const SESSION_END_SECONDS: u64 = 3;
@@ -18,10 +25,13 @@ const SESSION_END_SECONDS: u64 = 3;
 fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
     let folder = setup.dirs.config(host);
     let (command, args) = setup.program.server_command();
-    let fields =
-        |event: &str| json!({"timeout": if event == "SessionEnd" { SESSION_END_SECONDS } else { TIMEOUT_SECONDS }});
+    let fields = |event: &str| json!({"timeout": if event == "SessionEnd" { SESSION_END_SECONDS } else { TIMEOUT_SECONDS }});
     Ok(vec![
-        Piece::Hooks { file: folder.join("hooks.json"), host, fields },
+        Piece::Hooks {
+            file: folder.join("hooks.json"),
+            host,
+            fields,
+        },
         Piece::Server(Server {
             file: folder.join("config.toml"),
             section: "mcp_servers",
@@ -42,7 +52,12 @@ fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
         return Ok(vec![Obstacle::hooks_off(&config_file, "features.hooks")]);
     }
 
-    let records = || entry("hooks", "state").and_then(Item::as_table_like).into_iter().flat_map(|state| state.iter());
+    let records = || {
+        entry("hooks", "state")
+            .and_then(Item::as_table_like)
+            .into_iter()
+            .flat_map(|state| state.iter())
+    };
     let runs = |hook: &Placed| {
         records().any(|(key, record)| {
             is_key_of(key, hook, &hooks_file)
@@ -55,12 +70,17 @@ fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
         fix: "Start Codex and trust them when it asks, or in /hooks".into(),
     };
     let ours = hooks::placed(&draft.read_json(&hooks_file)?, Host::Codex);
-    Ok(if ours.iter().all(runs) { Vec::new() } else { vec![review] })
+    Ok(if ours.iter().all(runs) {
+        Vec::new()
+    } else {
+        vec![review]
+    })
 }
 
 fn is_key_of(key: &str, hook: &Placed, file: &Path) -> bool {
     let place = format!(":{}:{}:{}", snake_case(&hook.event), hook.group, hook.index);
-    key.strip_suffix(&place).is_some_and(|named| Path::new(named).canonicalize().ok() == file.canonicalize().ok())
+    key.strip_suffix(&place)
+        .is_some_and(|named| Path::new(named).canonicalize().ok() == file.canonicalize().ok())
 }
 
 /// What Codex stores when the user trusts a hook. It is only ever compared: approving is for the user.
@@ -73,6 +93,12 @@ fn fingerprint(hook: &Placed) -> String {
 }
 
 fn snake_case(name: &str) -> String {
-    let spaced = |letter: char| letter.is_ascii_uppercase().then_some('_').into_iter().chain(letter.to_lowercase());
+    let spaced = |letter: char| {
+        letter
+            .is_ascii_uppercase()
+            .then_some('_')
+            .into_iter()
+            .chain(letter.to_lowercase())
+    };
     name.chars().flat_map(spaced).skip(1).collect()
 }

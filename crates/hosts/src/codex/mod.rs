@@ -6,3 +6,63 @@ pub mod install;
 pub mod repair;
 mod script;
 pub mod transcript;
+
+use kibitzer_core::reply::TextLimit;
+use kibitzer_core::session::Source;
+
+use crate::capabilities::{Feature, NO_FALLBACK, REPAIR_INSTEAD, STATUS_ONLY, Support};
+use crate::hook::answer::claude_style;
+use crate::host::{HostSpec, Memory};
+use crate::tools::ToolKind::{Edit, Grep, Shell};
+
+pub const SPEC: HostSpec = HostSpec {
+    name: "codex",
+    title: "Codex",
+    folders: |dirs| dirs.under(dirs.moved("CODEX_HOME", ".codex")),
+    variables: &["CODEX_HOME"],
+    project_variable: None,
+    tools: &[
+        ("shell", Shell),
+        ("shell_command", Shell),
+        ("local_shell", Shell),
+        ("exec_command", Shell),
+        ("grep_files", Grep),
+        ("apply_patch", Edit),
+    ],
+    read: hook::read,
+    answer: claude_style,
+    source: Source::HooksWithoutRefusals,
+    // It cuts the middle out of more than 2,500 tokens, at four bytes each.
+    text_limit: TextLimit {
+        most: 9800,
+        unit: char::len_utf8,
+    },
+    reports_end: true,
+    events: &[
+        "SessionStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "SubagentStart",
+        "Stop",
+        "SessionEnd",
+    ],
+    limits: &[
+        (
+            Feature::SearchTriggers,
+            Support::Missing("Codex reads and searches through its shell; use `command`"),
+        ),
+        STATUS_ONLY,
+        REPAIR_INSTEAD,
+        NO_FALLBACK,
+    ],
+    recipe: install::RECIPE,
+    format: transcript::FORMAT,
+    find: transcript::find,
+    repair: Some(repair::DIALECT),
+    memory: Memory {
+        settings: &["config.toml"],
+        switches: &["features.memories"],
+        ..Memory::NONE
+    },
+};

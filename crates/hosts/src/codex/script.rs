@@ -33,9 +33,15 @@ pub fn calls(script: &str) -> Vec<Call> {
                 }
                 code.clear();
             }
-            '/' if chars.next_if_eq(&'/').is_some() => while chars.next_if(|&next| next != '\n').is_some() {},
+            '/' if chars.next_if_eq(&'/').is_some() => {
+                while chars.next_if(|&next| next != '\n').is_some() {}
+            }
             '/' if chars.next_if_eq(&'*').is_some() => {
-                while chars.next().is_some_and(|next| next != '*' || chars.next_if_eq(&'/').is_none()) {}
+                while chars
+                    .next()
+                    .is_some_and(|next| next != '*' || chars.next_if_eq(&'/').is_none())
+                {
+                }
             }
             _ if next.is_whitespace() => {}
             _ => code.push(next),
@@ -47,7 +53,10 @@ pub fn calls(script: &str) -> Vec<Call> {
 fn literal(chars: &mut Peekable<Chars>, quote: char, is_raw: bool) -> String {
     let mut text = String::new();
     // Only a template spans lines, so a quote in a regular expression spoils one line at most.
-    while let Some(next) = chars.next().filter(|&next| next != quote && (next != '\n' || quote == '`')) {
+    while let Some(next) = chars
+        .next()
+        .filter(|&next| next != quote && (next != '\n' || quote == '`'))
+    {
         match next {
             '\\' if is_raw => text.extend(['\\'].into_iter().chain(chars.next())),
             '\\' => text.extend(escape(chars)),
@@ -68,7 +77,10 @@ fn escape(chars: &mut Peekable<Chars>) -> Option<char> {
         'u' => chars.take(4).collect(),
         other => return Some(other),
     };
-    u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32).or(Some(char::REPLACEMENT_CHARACTER))
+    u32::from_str_radix(&digits, 16)
+        .ok()
+        .and_then(char::from_u32)
+        .or(Some(char::REPLACEMENT_CHARACTER))
 }
 
 #[cfg(test)]
@@ -89,6 +101,14 @@ mod tests {
         "#;
         let shell = |command: &str| Call::Shell(command.into());
         let patch = Call::Patch("*** Begin Patch\n+x\n".into());
-        assert_eq!(calls(script), [shell("echo \"a\"é"), shell("it's"), shell(r"grep '\d'"), patch]);
+        assert_eq!(
+            calls(script),
+            [
+                shell("echo \"a\"é"),
+                shell("it's"),
+                shell(r"grep '\d'"),
+                patch
+            ]
+        );
     }
 }

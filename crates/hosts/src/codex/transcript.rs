@@ -4,20 +4,26 @@
 use std::fs::File;
 use std::io;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use kibitzer_core::signal::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::exec::{Calls, Item};
-use crate::Host;
 use crate::transcript::branch::Abandoned;
 use crate::transcript::content::{Content, Emit};
+use crate::transcript::find::{Search, entries, transcripts};
 use crate::transcript::format::{Format, Header, Reader};
-use crate::transcript::{content, format, lines};
+use crate::transcript::{Saved, content, format, lines};
 
-pub const FORMAT: Format =
-    Format { host: Some(Host::Codex), recognize, abandoned, reader: || Box::<Rollout>::default() };
+pub const FORMAT: Format = Format {
+    recognize,
+    abandoned,
+    reader: || Box::<Rollout>::default(),
+    folder: None,
+    export: None,
+};
 
 /// How text starts that Codex itself writes in the user's place, in versions that don't label it.
 const NOT_THE_USER: &[&str] = &[
@@ -38,9 +44,14 @@ fn recognize(record: &Value) -> Option<Header> {
     match record["type"].as_str()? {
         "session_meta" => {
             let is_subagent = payload["source"].get("subagent").is_some();
-            Some(Header { is_subagent, ..Header::new(&payload["cwd"], &payload["id"]) })
+            Some(Header {
+                is_subagent,
+                ..Header::new(&payload["cwd"], &payload["id"])
+            })
         }
-        "response_item" | "event_msg" | "turn_context" => Some(Header::new(&payload["cwd"], &Value::Null)),
+        "response_item" | "event_msg" | "turn_context" => {
+            Some(Header::new(&payload["cwd"], &Value::Null))
+        }
         _ => None,
     }
 }
@@ -51,7 +62,7 @@ fn abandoned(file: &File) -> io::Result<Abandoned> {
     let (mut prompts, mut end) = (0_u64, 0);
     lines::backwards(file, |offset, line| {
         if (prompts > 0 || line.contains("thread_rolled_back"))
-            && let Ok(Record { mut payload, .. }) = Record::parse(line)
+            && let Ok(CodexLine { mut payload, .. }) = CodexLine::parse(line)
         {
             if payload.kind == "thread_rolled_back" {
                 end = if prompts == 0 { offset } else { end };
@@ -68,13 +79,13 @@ fn abandoned(file: &File) -> io::Result<Abandoned> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Record {
+pub(super) struct CodexLine {
     #[serde(rename = "type")]
     pub kind: String,
     pub payload: Payload,
 }
 
-impl Record {
+impl CodexLine {
     pub fn parse(line: &str) -> serde_json::Result<Self> {
         Ok(format::record(line, &["response_item", "compacted"])?.unwrap_or_default())
     }
@@ -128,10 +139,17 @@ impl Payload {
         if self.kind != "message" || self.role != "user" {
             return None;
         }
-        let mut labels = self.labels.take().and_then(|labels| labels.content_item_kinds).into_iter().flatten();
+        let mut labels = self
+            .labels
+            .take()
+            .and_then(|labels| labels.content_item_kinds)
+            .into_iter()
+            .flatten();
         self.content.0.retain(|block| {
             let text = block.text.as_deref().unwrap_or_default().trim_start();
-            labels.next().is_none_or(|label| label.starts_with("user.") || label == "unknown")
+            labels
+                .next()
+                .is_none_or(|label| label.starts_with("user.") || label == "unknown")
                 && !NOT_THE_USER.iter().any(|start| text.starts_with(start))
         });
         (!self.content.0.is_empty()).then(|| self.content.take_text())
@@ -149,11 +167,14 @@ struct Rollout {
 
 impl Reader for Rollout {
     fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
-        let Record { kind, payload } = Record::parse(line)?;
+        let CodexLine { kind, payload } = CodexLine::parse(line)?;
         match (kind.as_str(), payload.kind.as_str()) {
             ("response_item", _) => self.response_item(payload, emit),
             ("compacted", _) => {
-                if payload.message.is_some_and(|summary| summary.ends_with(&self.said)) {
+                if payload
+                    .message
+                    .is_some_and(|summary| summary.ends_with(&self.said))
+                {
                     self.said.clear();
                 }
                 self.say(emit);
@@ -162,13 +183,22 @@ impl Reader for Rollout {
             ("event_msg", "item_completed") => self.calls.item(payload.item, emit),
             ("event_msg", "token_count") if payload.info != self.usage => {
                 // Codex's own estimates have a total and no input.
-                if let Some(info) = payload.info.filter(|info| info.last_token_usage.input_tokens != 0) {
-                    content::usage(&[&info.last_token_usage.total_tokens], info.model_context_window, emit);
+                if let Some(info) = payload
+                    .info
+                    .filter(|info| info.last_token_usage.input_tokens != 0)
+                {
+                    content::usage(
+                        &[&info.last_token_usage.total_tokens],
+                        info.model_context_window,
+                        emit,
+                    );
                     self.usage = Some(info);
                 }
             }
             ("event_msg", "task_complete" | "turn_complete" | "turn_aborted") => {
-                let is_answer = !self.said.is_empty() && payload.error.is_null() && payload.kind != "turn_aborted";
+                let is_answer = !self.said.is_empty()
+                    && payload.error.is_null()
+                    && payload.kind != "turn_aborted";
                 self.finish(emit);
                 if is_answer {
                     emit(Signal::Answered);
@@ -196,16 +226,25 @@ impl Rollout {
             "message" if item.role == "assistant" => self.said = item.content.take_text(),
             "message" => content::prompt(item.take_prompt().unwrap_or_default(), emit),
             "function_call" => {
-                let args = item.arguments.as_str().and_then(|json| serde_json::from_str(json).ok());
-                let tool = match item.namespace.filter(|namespace| namespace.starts_with("mcp__")) {
+                let args = item
+                    .arguments
+                    .as_str()
+                    .and_then(|json| serde_json::from_str(json).ok());
+                let tool = match item
+                    .namespace
+                    .filter(|namespace| namespace.starts_with("mcp__"))
+                {
                     Some(server) => format!("{}__{}", server.trim_end_matches('_'), item.name),
                     None => item.name,
                 };
-                self.calls.call(id, tool, args.unwrap_or(item.arguments), emit);
+                self.calls
+                    .call(id, tool, args.unwrap_or(item.arguments), emit);
             }
             "custom_tool_call" => self.calls.call(id, item.name, item.input, emit),
             "local_shell_call" => self.calls.call(id, "local_shell".into(), item.input, emit),
-            "function_call_output" | "custom_tool_call_output" => self.calls.output(id, item.output.take_text(), emit),
+            "function_call_output" | "custom_tool_call_output" => {
+                self.calls.output(id, item.output.take_text(), emit)
+            }
             _ => {}
         }
     }
@@ -213,4 +252,14 @@ impl Rollout {
     fn say(&mut self, emit: Emit) {
         content::assistant(std::mem::take(&mut self.said), emit);
     }
+}
+
+/// Sessions are filed by year, month and day.
+pub fn find(search: &Search, data: &Path) -> Vec<Saved> {
+    let days = entries(data.join("sessions"))
+        .flat_map(entries)
+        .flat_map(entries);
+    days.flat_map(transcripts)
+        .filter_map(|file| search.own(&file))
+        .collect()
 }

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use crate::hook::answer::for_the_model;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
-use crate::tools;
 use crate::tools::text_of;
+use crate::{Host, tools};
 
 const SUBAGENT_TOOL: &str = "invoke_agent";
 
-pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
+pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let tool = text(&payload["tool_name"]);
     Some(match text(&payload["hook_event_name"]) {
         // Context given here becomes part of the prompt, which a resume then drops whole.
@@ -31,17 +31,33 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
             let latest = Latest::about_call(report, payload);
             let call = latest.call(payload);
             latest.tell(report, call.is_some_and(|(index, _)| index == 0));
-            report.add(tools::call(call.map_or("", |(_, id)| id), tool, &payload["tool_input"]));
+            report.add(tools::call(
+                call.map_or("", |(_, id)| id),
+                tool,
+                &payload["tool_input"],
+            ));
             Carrier::Nothing
         }
         "AfterTool" => {
-            let (latest, response) = (Latest::about_call(report, payload), &payload["tool_response"]);
+            let (latest, response) = (
+                Latest::about_call(report, payload),
+                &payload["tool_response"],
+            );
             let id = latest.call(payload).map_or("", |(_, id)| id);
             let error = some_text(&response["error"]["message"]);
             let failed = error.is_some();
-            report.add_result(id, tool, error.unwrap_or_else(|| text_of(&response["llmContent"])), failed);
+            report.add_result(
+                id,
+                tool,
+                error.unwrap_or_else(|| text_of(&response["llmContent"])),
+                failed,
+            );
             // The model gets a failed tool's message alone, without what a hook added.
-            if failed { Carrier::Nothing } else { WITH_RESULT }
+            if failed {
+                Carrier::Nothing
+            } else {
+                WITH_RESULT
+            }
         }
         "AfterAgent" => {
             Latest::of(report).tell(report, true);
@@ -61,7 +77,8 @@ pub fn answer(report: &Report, reply: &Reply) -> Value {
     if reply.refusal.is_some() {
         return json!({"decision": "deny", "reason": text, "systemMessage": notice});
     }
-    let specific = text.map(|text| json!({"hookEventName": report.event, "additionalContext": text}));
+    let specific =
+        text.map(|text| json!({"hookEventName": report.event, "additionalContext": text}));
     json!({"hookSpecificOutput": specific, "systemMessage": notice})
 }
 
@@ -76,7 +93,10 @@ struct Latest {
 impl Latest {
     fn of(report: &Report) -> Self {
         let mut latest = Self::default();
-        for record in tail::records(report.transcript.as_deref(), &[r#""type":"gemini""#, r#""removeIds""#]) {
+        for record in tail::records(
+            report.transcript.as_deref(),
+            &[r#""type":"gemini""#, r#""removeIds""#],
+        ) {
             // Only real replies name their model. The copies that a compaction makes do not.
             let is_reply = record["type"] == "gemini" && record["model"].is_string();
             if latest.message.is_null() {
@@ -96,7 +116,9 @@ impl Latest {
     fn about_call(report: &mut Report, payload: &Value) -> Self {
         let latest = Self::of(report);
         let is_running = |call: &Value| call["name"] == SUBAGENT_TOOL && call["result"].is_null();
-        if latest.call(payload).is_some() || !list(&latest.message["toolCalls"]).iter().any(is_running) {
+        if latest.call(payload).is_some()
+            || !list(&latest.message["toolCalls"]).iter().any(is_running)
+        {
             return latest;
         }
         report.subagent = some_text(&latest.message["id"]);
@@ -106,11 +128,24 @@ impl Latest {
 
     /// The place and the id of the unfinished call that a payload is about, unless twins make that a guess.
     fn call(&self, payload: &Value) -> Option<(usize, &str)> {
-        let mut matching = list(&self.message["toolCalls"]).iter().enumerate().filter(|(_, call)| {
-            call["result"].is_null() && call["name"] == payload["tool_name"] && call["args"] == payload["tool_input"]
-        });
+        let mut matching =
+            list(&self.message["toolCalls"])
+                .iter()
+                .enumerate()
+                .filter(|(_, call)| {
+                    call["result"].is_null()
+                        && call["name"] == payload["tool_name"]
+                        && call["args"] == payload["tool_input"]
+                });
         let (index, call) = matching.next()?;
-        Some((index, if matching.next().is_some() { "" } else { text(&call["id"]) }))
+        Some((
+            index,
+            if matching.next().is_some() {
+                ""
+            } else {
+                text(&call["id"])
+            },
+        ))
     }
 
     fn tell(&self, report: &mut Report, first_hook_of_reply: bool) {

@@ -4,9 +4,16 @@ use serde_json::json;
 
 use crate::Host;
 use crate::install::hooks::TIMEOUT_SECONDS;
-use crate::install::{Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, memory_command};
+use crate::install::{
+    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, memory_command,
+};
 
-pub(crate) const RECIPE: Recipe = Recipe { pieces, obstacles, reload: "A running Gemini CLI needs a restart." };
+pub(crate) const RECIPE: Recipe = Recipe {
+    pieces,
+    obstacles,
+    reload: "A running Gemini CLI needs a restart.",
+    ..Recipe::PLAIN
+};
 
 fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
     let folder = setup.dirs.config(host);
@@ -15,7 +22,11 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
     // Without a name, every notice would end in the whole command.
     let fields = |_: &str| json!({"name": SERVER, "timeout": TIMEOUT_SECONDS * 1000});
     Ok(vec![
-        Piece::Hooks { file: settings.clone(), host, fields },
+        Piece::Hooks {
+            file: settings.clone(),
+            host,
+            fields,
+        },
         Piece::Server(Server {
             file: settings,
             section: "mcpServers",
@@ -23,14 +34,26 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
             permission: Some(("trust", true.into())),
         }),
         // `/memory` is built in.
-        Piece::Command(memory_command(folder.join("commands/kibitzer.toml"), &setup.program)),
+        Piece::Command(memory_command(
+            folder.join("commands/kibitzer.toml"),
+            &setup.program,
+        )),
     ])
 }
 
 fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
     let file = setup.dirs.config(Host::Gemini).join("settings.json");
     let switches = &draft.read_json(&file)?["hooksConfig"];
-    let listed = switches["disabled"].as_array().is_some_and(|names| names.iter().any(|name| name == SERVER));
-    let found = [(switches["enabled"] == false, "hooksConfig.enabled"), (listed, "hooksConfig.disabled")];
-    Ok(found.into_iter().filter(|(off, _)| *off).map(|(_, key)| Obstacle::hooks_off(&file, key)).collect())
+    let listed = switches["disabled"]
+        .as_array()
+        .is_some_and(|names| names.iter().any(|name| name == SERVER));
+    let found = [
+        (switches["enabled"] == false, "hooksConfig.enabled"),
+        (listed, "hooksConfig.disabled"),
+    ];
+    Ok(found
+        .into_iter()
+        .filter(|(off, _)| *off)
+        .map(|(_, key)| Obstacle::hooks_off(&file, key))
+        .collect())
 }

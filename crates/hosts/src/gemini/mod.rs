@@ -3,3 +3,89 @@
 pub mod hook;
 pub mod install;
 pub mod transcript;
+
+use kibitzer_core::reply::TextLimit;
+use kibitzer_core::session::Source;
+
+use crate::capabilities::{Feature, NO_FALLBACK, Support};
+use crate::dirs::Folders;
+use crate::host::{HostSpec, Memory};
+use crate::tools::ToolKind::{Edit, Grep, Read, Shell};
+
+pub const SPEC: HostSpec = HostSpec {
+    name: "gemini",
+    title: "Gemini CLI",
+    folders: |dirs| {
+        let home = dirs.moved("GEMINI_CLI_HOME", "");
+        Folders {
+            skills: home.join(".agents/skills"),
+            ..dirs.under(home.join(".gemini"))
+        }
+    },
+    variables: &[],
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    tools: &[
+        ("run_shell_command", Shell),
+        ("read_file", Read),
+        ("read_many_files", Read),
+        ("grep_search", Grep),
+        ("search_file_content", Grep),
+        ("write_file", Edit),
+        ("replace", Edit),
+    ],
+    read: hook::read,
+    answer: hook::answer,
+    source: Source::HooksWithoutRefusals,
+    text_limit: TextLimit::USUAL,
+    reports_end: true,
+    events: &[
+        "SessionStart",
+        "BeforeAgent",
+        "BeforeTool",
+        "AfterTool",
+        "AfterAgent",
+        "SessionEnd",
+    ],
+    limits: &[
+        (
+            Feature::Hints,
+            Support::Partial(
+                "a failed tool other than the shell carries no hint, so it goes with the next",
+            ),
+        ),
+        (
+            Feature::Compaction,
+            Support::Partial("it is known only after the model's next reply"),
+        ),
+        (
+            Feature::Subagents,
+            Support::Partial("subagents that one reply starts share a ledger"),
+        ),
+        (
+            Feature::HeadsUps,
+            Support::Partial("the host reports no window; set `heads_up.context_window`"),
+        ),
+        (
+            Feature::PinnedError,
+            Support::Missing("the host tells hooks of no failed request"),
+        ),
+        (
+            Feature::Rewind,
+            Support::Missing("not needed, as the host drops a rejected prompt"),
+        ),
+        NO_FALLBACK,
+        (
+            Feature::Tips,
+            Support::Missing("the host does not say whether anyone is watching"),
+        ),
+    ],
+    recipe: install::RECIPE,
+    format: transcript::FORMAT,
+    find: transcript::find,
+    repair: None,
+    memory: Memory {
+        settings: &["settings.json"],
+        switches: &["experimental.autoMemory"],
+        ..Memory::NONE
+    },
+};

@@ -6,6 +6,7 @@ use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use kibitzer_base::files;
 use kibitzer_core::event::Event;
 use kibitzer_core::signal::Signal;
 use serde::Deserialize;
@@ -14,23 +15,32 @@ use serde_json::Value;
 
 use crate::transcript::branch::Abandoned;
 use crate::transcript::content::Emit;
+use crate::transcript::find::{Search, entries, saved, transcripts};
 use crate::transcript::format::{Format, Header, Reader};
-use crate::transcript::{content, format, lines};
+use crate::transcript::{Saved, Transcript, content, format, lines};
 use crate::{Host, tools};
 
-pub const FORMAT: Format = Format { host: Some(Host::Gemini), recognize, abandoned, reader: || Box::<Chat>::default() };
+pub const FORMAT: Format = Format {
+    recognize,
+    abandoned,
+    reader: || Box::<Chat>::default(),
+    folder: Some(|file| project_root(file.ancestors().nth(2)?)),
+    export: None,
+};
 
 fn recognize(record: &Value) -> Option<Header> {
     let is_message = record["id"].is_string()
         && record.get("content").is_some()
         && matches!(record["type"].as_str(), Some("user" | "gemini"));
-    let header =
-        || Header { is_subagent: record["kind"] == "subagent", ..Header::new(&Value::Null, &record["sessionId"]) };
+    let header = || Header {
+        is_subagent: record["kind"] == "subagent",
+        ..Header::new(&Value::Null, &record["sessionId"])
+    };
     (is_message || record["projectHash"].is_string()).then(header)
 }
 
 /// A chat doesn't name its project. A file in the `folder` that holds `chats` does.
-pub fn project_root(folder: &Path) -> Option<PathBuf> {
+fn project_root(folder: &Path) -> Option<PathBuf> {
     let root = fs::read_to_string(folder.join(".project_root")).ok()?;
     Some(root.trim_end_matches(['\r', '\n']).into())
 }
@@ -51,22 +61,30 @@ fn abandoned(file: &File) -> io::Result<Abandoned> {
         {
             match &mut undone {
                 Some((target, stretch)) if id.as_ref() == Some(target) => stretch.start = offset,
-                Some((_, stretch)) if stretch.is_empty() || (id.is_none() && rewind_to.is_none()) => {}
+                Some((_, stretch))
+                    if stretch.is_empty() || (id.is_none() && rewind_to.is_none()) => {}
                 _ => {
-                    let ended = std::mem::replace(&mut undone, rewind_to.map(|target| (target, offset..offset)));
-                    ended.into_iter().for_each(|(_, stretch)| abandoned.add(stretch));
+                    let ended = std::mem::replace(
+                        &mut undone,
+                        rewind_to.map(|target| (target, offset..offset)),
+                    );
+                    ended
+                        .into_iter()
+                        .for_each(|(_, stretch)| abandoned.add(stretch));
                 }
             }
         }
         ControlFlow::Continue(())
     })?;
-    undone.into_iter().for_each(|(_, stretch)| abandoned.add(stretch));
+    undone
+        .into_iter()
+        .for_each(|(_, stretch)| abandoned.add(stretch));
     Ok(abandoned)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Record {
+struct GeminiLine {
     id: String,
     #[serde(rename = "type")]
     kind: String,
@@ -103,7 +121,7 @@ struct Patch {
 #[derive(Default)]
 struct Chat {
     /// Messages that may turn out to be a compaction's summary and its copies of the latest turns.
-    held: Vec<Record>,
+    held: Vec<GeminiLine>,
     reply: Reply,
 }
 
@@ -119,8 +137,15 @@ struct Reply {
 
 impl Reader for Chat {
     fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
-        let Some(record) = format::record::<Record>(line, &["user", "gemini"])? else { return Ok(()) };
-        if !self.held.is_empty() && record.patch.as_ref().is_some_and(|patch| patch.removed.is_some()) {
+        let Some(record) = format::record::<GeminiLine>(line, &["user", "gemini"])? else {
+            return Ok(());
+        };
+        if !self.held.is_empty()
+            && record
+                .patch
+                .as_ref()
+                .is_some_and(|patch| patch.removed.is_some())
+        {
             self.held.clear();
             emit(Signal::Compacted);
         }
@@ -156,9 +181,12 @@ impl Chat {
         }
     }
 
-    fn reply(&mut self, message: Record, emit: Emit) {
+    fn reply(&mut self, message: GeminiLine, emit: Emit) {
         if message.id != self.reply.id {
-            self.reply = Reply { id: message.id, ..Reply::default() };
+            self.reply = Reply {
+                id: message.id,
+                ..Reply::default()
+            };
         }
         let seen = &mut self.reply;
         let text = text(&message.content);
@@ -170,13 +198,22 @@ impl Chat {
         {
             content::usage(&[&tokens.total], None, emit);
         }
-        for call in message.tool_calls.iter().filter(|call| seen.calls.insert(call.id.clone())) {
+        for call in message
+            .tool_calls
+            .iter()
+            .filter(|call| seen.calls.insert(call.id.clone()))
+        {
             emit(Signal::Event(tools::call(&call.id, &call.name, &call.args)));
         }
         for call in message.tool_calls {
             if !call.result.is_null() && seen.results.insert(call.id.clone()) {
                 let (text, is_error) = (output(&call.result), call.status != "success");
-                emit(Signal::Event(Event::ToolResult { id: call.id, tool: call.name, text, is_error }));
+                emit(Signal::Event(Event::ToolResult {
+                    id: call.id,
+                    tool: call.name,
+                    text,
+                    is_error,
+                }));
             }
         }
     }
@@ -192,7 +229,9 @@ impl Chat {
 /// Gemini CLI also stores its own preamble, slash commands and tool results as the user's messages.
 fn is_prompt(text: &str) -> bool {
     let first_word = text.split_whitespace().next().unwrap_or("/");
-    let is_command = first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'));
+    let is_command = first_word
+        .strip_prefix('/')
+        .is_some_and(|name| !name.contains('/'));
     !is_command && !first_word.starts_with("<session_context>")
 }
 
@@ -208,11 +247,31 @@ fn text(parts: &Value) -> String {
 fn output(result: &Value) -> String {
     let of_part = |part: &Value| {
         let response = &part["functionResponse"]["response"];
-        response["output"].as_str().or(response["error"].as_str()).map_or_else(|| text(part), str::to_owned)
+        response["output"]
+            .as_str()
+            .or(response["error"].as_str())
+            .map_or_else(|| text(part), str::to_owned)
     };
     content::join(as_list(result).iter().map(of_part))
 }
 
 fn as_list(parts: &Value) -> &[Value] {
-    parts.as_array().map_or(std::slice::from_ref(parts), Vec::as_slice)
+    parts
+        .as_array()
+        .map_or(std::slice::from_ref(parts), Vec::as_slice)
+}
+
+/// Older versions name a project's folder after a hash of its path.
+pub fn find(search: &Search, data: &Path) -> Vec<Saved> {
+    let hash = |root: &PathBuf| files::digest(root.as_os_str().as_encoded_bytes(), 64);
+    let is_ours = |folder: &PathBuf| {
+        project_root(folder).is_some_and(|root| search.contains(&root))
+            || search.roots.iter().any(|root| folder.ends_with(hash(root)))
+    };
+    let chats = entries(data.join("tmp"))
+        .filter(is_ours)
+        .flat_map(|folder| transcripts(folder.join("chats")));
+    chats
+        .filter_map(|file| saved(Host::Gemini, Transcript::open(&file).ok()?))
+        .collect()
 }

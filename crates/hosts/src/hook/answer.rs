@@ -19,5 +19,8 @@ pub fn claude_style(report: &Report, reply: &Reply) -> Value {
 
 /// All text for the model. A refused call may have no result event, so its reason takes the hidden text along.
 pub fn for_the_model(reply: &Reply) -> Option<String> {
-    [reply.refusal.clone(), reply.hidden_text()].into_iter().flatten().reduce(|first, rest| format!("{first}\n{rest}"))
+    [reply.refusal.clone(), reply.hidden_text()]
+        .into_iter()
+        .flatten()
+        .reduce(|first, rest| format!("{first}\n{rest}"))
 }

@@ -10,7 +10,7 @@ use kibitzer_core::reply::Reply;
 use kibitzer_core::signal::{Carrier, Signal};
 
 pub use self::payload::decode;
-use crate::{Host, capabilities, claude, codex, gemini, opencode, pi};
+use crate::Host;
 
 /// What one payload says.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,13 +41,7 @@ pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Report>, PayloadError>
     let fault = |cause| PayloadError { host, cause };
     let payload = payload::decode(payload).map_err(fault)?;
     let mut report = payload::envelope(&payload).map_err(fault)?;
-    let carrier = match host {
-        Host::Pi | Host::Omp => pi::hook::read(host, &payload, &mut report),
-        Host::Claude => claude::hook::read(&payload, &mut report),
-        Host::Codex => codex::hook::read(&payload, &mut report),
-        Host::OpenCode => opencode::hook::read(&payload, &mut report),
-        Host::Gemini => gemini::hook::read(&payload, &mut report),
-    };
+    let carrier = (host.spec().read)(host, &payload, &mut report);
     match carrier {
         Some(_) if report.session.is_empty() => Err(fault("it has no `session_id`".into())),
         carrier => Ok(carrier.map(|carrier| Report { carrier, ..report })),
@@ -56,20 +50,12 @@ pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Report>, PayloadError>
 
 /// What to print for the host, if anything. Even an empty reply may have to take down a pinned error.
 pub fn render(host: Host, report: &Report, reply: &Reply) -> Option<String> {
-    let mut answer = match host {
-        Host::Pi | Host::Omp => pi::hook::answer(report, reply),
-        Host::Claude | Host::Codex => answer::claude_style(report, reply),
-        Host::OpenCode => opencode::hook::answer(reply),
-        Host::Gemini => gemini::hook::answer(report, reply),
-    };
+    let mut answer = (host.spec().answer)(report, reply);
     let fields = answer.as_object_mut()?;
-    fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+    fields.retain(|_, value| {
+        !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty())
+    });
     (!fields.is_empty()).then(|| answer.to_string())
-}
-
-/// The events that a host with command hooks must send. The others load an extension, which subscribes by itself.
-pub fn subscriptions(host: Host) -> &'static [&'static str] {
-    capabilities::of(host).events
 }
 
 #[cfg(test)]

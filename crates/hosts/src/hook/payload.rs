@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use kibitzer_core::companions;
 use kibitzer_core::event::Event;
-use kibitzer_core::signal::{Carrier, Signal, Via};
+use kibitzer_core::signal::{Carrier, Companion, Signal, Via};
 use serde_json::Value;
 
 use super::Report;
@@ -36,7 +35,10 @@ pub fn text(value: &Value) -> &str {
 }
 
 pub fn some_text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 pub fn list(value: &Value) -> &[Value] {
@@ -45,7 +47,12 @@ pub fn list(value: &Value) -> &[Value] {
 
 /// The sum of the counts under `keys`, unless it is zero, as it is where the provider measured nothing.
 pub fn tokens(usage: &Value, keys: &[&str]) -> Option<u64> {
-    Some(keys.iter().filter_map(|key| usage[key].as_u64()).fold(0, u64::saturating_add)).filter(|&sum| sum > 0)
+    Some(
+        keys.iter()
+            .filter_map(|key| usage[key].as_u64())
+            .fold(0, u64::saturating_add),
+    )
+    .filter(|&sum| sum > 0)
 }
 
 impl Report {
@@ -53,7 +60,7 @@ impl Report {
         self.signals.push(Signal::Event(event));
     }
 
-    pub(crate) fn add_companion(&mut self, signal: companions::Signal) {
+    pub(crate) fn add_companion(&mut self, signal: Companion) {
         self.signals.push(Signal::Companion(signal));
     }
 
@@ -65,30 +72,41 @@ impl Report {
 
     pub(crate) fn add_assistant(&mut self, text: &str) {
         if !text.trim().is_empty() {
-            self.add(Event::Assistant { text: text.trim().into() });
+            self.add(Event::Assistant {
+                text: text.trim().into(),
+            });
         }
     }
 
     pub(crate) fn add_result(&mut self, id: &str, tool: &str, text: String, is_error: bool) {
-        self.add(Event::ToolResult { id: id.into(), tool: tool.into(), text, is_error });
+        self.add(Event::ToolResult {
+            id: id.into(),
+            tool: tool.into(),
+            text,
+            is_error,
+        });
     }
 
     /// A subagent's context is not the session's, and it has no user to tell.
     pub(crate) fn add_usage(&mut self, tokens: Option<u64>, window: Option<u64>) {
         if let (Some(tokens), None) = (tokens, &self.subagent) {
-            self.add_companion(companions::Signal::Usage { tokens, window });
+            self.add_companion(Companion::Usage { tokens, window });
         }
     }
 
     pub(crate) fn add_start(&mut self, resumed: bool, tokens: Option<u64>) {
         self.signals.push(Signal::Started { resumed });
         if let Some(tokens) = tokens.filter(|_| resumed) {
-            self.add_companion(companions::Signal::Baseline { tokens });
+            self.add_companion(Companion::Baseline { tokens });
         }
     }
 
     /// Print mode shows no lines, so they had better wait.
     pub(crate) fn screen_if_watched(&self) -> Carrier {
-        if self.interactive { Carrier::Screen } else { Carrier::Nothing }
+        if self.interactive {
+            Carrier::Screen
+        } else {
+            Carrier::Nothing
+        }
     }
 }

@@ -12,10 +12,17 @@ const FIRST_READ: u64 = 32 << 10;
 const REACH: u64 = 2 << 20;
 
 /// The JSON lines of a file that hold one of `marks`, last first. A file that can't be read has none.
-pub fn records(path: Option<&Path>, marks: &'static [&'static str]) -> impl Iterator<Item = Value> + use<> {
+pub fn records(
+    path: Option<&Path>,
+    marks: &'static [&'static str],
+) -> impl Iterator<Item = Value> + use<> {
     let mut lines = path.and_then(|path| Backwards::open(path).ok());
     std::iter::from_fn(move || lines.as_mut()?.previous_line().ok()?)
-        .filter(|line| marks.iter().any(|mark| memchr::memmem::find(line, mark.as_bytes()).is_some()))
+        .filter(|line| {
+            marks
+                .iter()
+                .any(|mark| memchr::memmem::find(line, mark.as_bytes()).is_some())
+        })
         .filter_map(|line| super::payload::decode(&line).ok())
 }
 
@@ -34,7 +41,12 @@ impl Backwards {
         if !metadata.is_file() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        Ok(Self { file: File::open(path)?, length: metadata.len(), start: metadata.len(), unseen: Vec::new() })
+        Ok(Self {
+            file: File::open(path)?,
+            length: metadata.len(),
+            start: metadata.len(),
+            unseen: Vec::new(),
+        })
     }
 
     fn previous_line(&mut self) -> io::Result<Option<Vec<u8>>> {
@@ -66,18 +78,31 @@ mod tests {
     fn numbers(text: &str) -> Vec<u64> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        records(Some(file.path()), &["\"n\""]).map(|record| record["n"].as_u64().unwrap()).collect()
+        records(Some(file.path()), &["\"n\""])
+            .map(|record| record["n"].as_u64().unwrap())
+            .collect()
     }
 
     #[test]
     fn records_come_last_first_across_reads_and_past_damage() {
         let long = format!(r#"{{"n":2,"text":"{}"}}"#, "é".repeat(100_000));
-        assert_eq!(numbers(&format!("{{\"n\":1}}\r\n{long}\n\n{{\"m\":0}}\n{{\"n\":3}}\n{{\"n\":4,\"cut")), [3, 2, 1]);
+        assert_eq!(
+            numbers(&format!(
+                "{{\"n\":1}}\r\n{long}\n\n{{\"m\":0}}\n{{\"n\":3}}\n{{\"n\":4,\"cut"
+            )),
+            [3, 2, 1]
+        );
         assert!(numbers("").is_empty());
     }
 
     #[test]
     fn nothing_beyond_the_reach_is_read() {
-        assert_eq!(numbers(&format!("{{\"n\":1}}\n{}\n{{\"n\":2}}\n", "x".repeat(REACH as usize))), [2]);
+        assert_eq!(
+            numbers(&format!(
+                "{{\"n\":1}}\n{}\n{{\"n\":2}}\n",
+                "x".repeat(REACH as usize)
+            )),
+            [2]
+        );
     }
 }

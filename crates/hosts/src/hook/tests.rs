@@ -1,7 +1,7 @@
-use kibitzer_core::companions::Signal as Companion;
 use kibitzer_core::event::Event;
-use kibitzer_core::outbox::{Aside, Outbox};
-use kibitzer_core::reply::Nudge;
+use kibitzer_core::outbox::Outbox;
+use kibitzer_core::reply::{Aside, Nudge, TextLimit};
+use kibitzer_core::signal::Companion;
 use serde_json::{Value, json};
 
 use super::payload::{WITH_PROMPT, WITH_RESULT};
@@ -10,8 +10,19 @@ use super::*;
 /// Parses `fields` as the event `name` of a session whose transcript holds `records`.
 fn report(host: Host, name: &str, mut fields: Value, records: &[Value]) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, records.iter().map(|record| format!("{record}\n")).collect::<String>()).unwrap();
-    for (key, value) in [("hook_event_name", name), ("session_id", "s"), ("cwd", "/p")] {
+    std::fs::write(
+        &file,
+        records
+            .iter()
+            .map(|record| format!("{record}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
+    for (key, value) in [
+        ("hook_event_name", name),
+        ("session_id", "s"),
+        ("cwd", "/p"),
+    ] {
         fields[key] = value.into();
     }
     fields["transcript_path"] = file.path().to_str().into();
@@ -25,12 +36,18 @@ fn told(report: &Report) -> Vec<String> {
             format!("{} {id}: {}", event.kind(), event.text())
         }
         Signal::Event(event) => format!("{}: {}", event.kind(), event.text()),
-        Signal::Companion(Companion::Usage { tokens, window }) => format!("{tokens} of {}", window.unwrap_or(0)),
+        Signal::Companion(Companion::Usage { tokens, window }) => {
+            format!("{tokens} of {}", window.unwrap_or(0))
+        }
         Signal::Companion(Companion::Ending(ending)) if ending.is_refusal() => "refused".into(),
-        Signal::Companion(Companion::Ending(ending)) => ending.error.clone().unwrap_or(format!("{:?}", ending.stop)),
+        Signal::Companion(Companion::Ending(ending)) => {
+            ending.error.clone().unwrap_or(format!("{:?}", ending.stop))
+        }
         Signal::Companion(Companion::Fallback { from, to }) => format!("{from} to {to}"),
         Signal::Companion(Companion::Model(model)) => format!("on {model}"),
-        Signal::Companion(Companion::Stranded(stranded)) => format!("stranded at {}: {}", stranded.from, stranded.text),
+        Signal::Companion(Companion::Stranded(stranded)) => {
+            format!("stranded at {}: {}", stranded.from, stranded.text)
+        }
         Signal::Companion(other) => format!("{other:?}"),
         other => format!("{other:?}"),
     };
@@ -42,14 +59,18 @@ fn answer(host: Host, report: &Report, reply: &Reply) -> Value {
 }
 
 fn nudge(name: &str) -> Nudge {
-    Nudge { id: name.into(), path: format!("{name}.md"), hint: format!("The {name} hint.") }
+    Nudge {
+        id: name.into(),
+        path: format!("{name}.md"),
+        hint: format!("The {name} hint."),
+    }
 }
 
 fn queued(carrier: Carrier) -> Reply {
     let mut outbox = Outbox::default();
     outbox.push(Aside::hidden("system", "Standing notes."));
     outbox.push_nudge(nudge("queued"));
-    outbox.take(carrier)
+    outbox.reply(carrier, Vec::new(), TextLimit::USUAL)
 }
 
 fn claude_reply(id: &str, text: &str, tokens: u64) -> Value {
@@ -61,9 +82,22 @@ fn claude_reply(id: &str, text: &str, tokens: u64) -> Value {
 fn claude_takes_the_latest_reply_from_the_transcript() {
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1", "tool_response": "a"});
     let batch = json!({"tool_calls": [call], "context_window": {"context_window_size": 9000}});
-    let records = [claude_reply("old", "Before.", 1), claude_reply("new", "Now.", 500), claude_reply("new", "", 500)];
+    let records = [
+        claude_reply("old", "Before.", 1),
+        claude_reply("new", "Now.", 500),
+        claude_reply("new", "", 500),
+    ];
     let after = report(Host::Claude, "PostToolBatch", batch, &records);
-    assert_eq!(told(&after), ["on m", "assistant: Now.", "600 of 9000", "tool_call 1: ls", "tool_result 1: a"]);
+    assert_eq!(
+        told(&after),
+        [
+            "on m",
+            "assistant: Now.",
+            "600 of 9000",
+            "tool_call 1: ls",
+            "tool_result 1: a"
+        ]
+    );
     assert_eq!(after.carrier, WITH_RESULT);
 
     for newer in [
@@ -71,7 +105,12 @@ fn claude_takes_the_latest_reply_from_the_transcript() {
         json!({"type": "system", "subtype": "compact_boundary"}),
     ] {
         assert_eq!(
-            told(&report(Host::Claude, "PreToolUse", call.clone(), &[records[0].clone(), newer])),
+            told(&report(
+                Host::Claude,
+                "PreToolUse",
+                call.clone(),
+                &[records[0].clone(), newer]
+            )),
             ["tool_call 1: ls"]
         );
     }
@@ -79,7 +118,10 @@ fn claude_takes_the_latest_reply_from_the_transcript() {
 
 #[test]
 fn claude_tells_of_fallbacks_and_failures_only_in_its_transcript() {
-    for (subtype, first) in [("model_refusal_fallback", "refused"), ("model_fallback", "Error")] {
+    for (subtype, first) in [
+        ("model_refusal_fallback", "refused"),
+        ("model_fallback", "Error"),
+    ] {
         let record = json!({"type": "system", "subtype": subtype, "originalModel": "a", "fallbackModel": "m"});
         let stop = report(
             Host::Claude,
@@ -87,17 +129,27 @@ fn claude_tells_of_fallbacks_and_failures_only_in_its_transcript() {
             json!({"last_assistant_message": "Done."}),
             &[record, claude_reply("1", "Done.", 1)],
         );
-        assert_eq!(told(&stop), [first, "a to m", "assistant: Done.", "101 of 0", "Answered"]);
+        assert_eq!(
+            told(&stop),
+            [first, "a to m", "assistant: Done.", "101 of 0", "Answered"]
+        );
         assert_eq!(stop.carrier, Carrier::Nothing);
     }
-    let error =
-        json!({"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "413"}});
-    assert_eq!(told(&report(Host::Claude, "SessionEnd", json!({}), &[error])), ["413", "Ended"]);
+    let error = json!({"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "413"}});
+    assert_eq!(
+        told(&report(Host::Claude, "SessionEnd", json!({}), &[error])),
+        ["413", "Ended"]
+    );
 }
 
 #[test]
 fn a_task_notification_is_not_the_users_prompt() {
-    let notified = report(Host::Claude, "UserPromptSubmit", json!({"prompt": "<task-notification>done"}), &[]);
+    let notified = report(
+        Host::Claude,
+        "UserPromptSubmit",
+        json!({"prompt": "<task-notification>done"}),
+        &[],
+    );
     assert_eq!((notified.signals.len(), notified.carrier), (0, WITH_RESULT));
 }
 
@@ -113,14 +165,34 @@ fn codex_reads_text_usage_and_errors_from_its_transcript() {
     ];
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1"});
     let before = report(Host::Codex, "PreToolUse", call, &records);
-    assert_eq!(told(&before), ["assistant: Now.", "tool_call 1: ls", "700 of 9000"]);
-    let estimate =
-        json!({"info": {"last_token_usage": {"input_tokens": 0, "total_tokens": 50}, "model_context_window": 9000}});
-    records.extend([json!({"type": "compacted"}), json!({"type": "event_msg", "payload": estimate})]);
-    assert_eq!(told(&report(Host::Codex, "Stop", json!({}), &records)), ["Answered"]);
-    assert_eq!(told(&report(Host::Codex, "SessionStart", json!({"source": "resume"}), &records)).len(), 1);
+    assert_eq!(
+        told(&before),
+        ["assistant: Now.", "tool_call 1: ls", "700 of 9000"]
+    );
+    let estimate = json!({"info": {"last_token_usage": {"input_tokens": 0, "total_tokens": 50}, "model_context_window": 9000}});
+    records.extend([
+        json!({"type": "compacted"}),
+        json!({"type": "event_msg", "payload": estimate}),
+    ]);
+    assert_eq!(
+        told(&report(Host::Codex, "Stop", json!({}), &records)),
+        ["Answered"]
+    );
+    assert_eq!(
+        told(&report(
+            Host::Codex,
+            "SessionStart",
+            json!({"source": "resume"}),
+            &records
+        ))
+        .len(),
+        1
+    );
     records.push(json!({"type": "event_msg", "payload": {"type": "task_complete", "error": {"message": "413"}}}));
-    assert_eq!(told(&report(Host::Codex, "SessionEnd", json!({}), &records)), ["413", "Ended"]);
+    assert_eq!(
+        told(&report(Host::Codex, "SessionEnd", json!({}), &records)),
+        ["413", "Ended"]
+    );
 }
 
 #[test]
@@ -133,8 +205,14 @@ fn gemini_tells_of_a_compaction_once_and_carries_nothing_on_a_failed_tool() {
     ];
     let about = |id: &str| json!({"tool_name": "read_file", "tool_input": {"file_path": id}, "tool_response": {"error": {"message": "gone"}}});
     let hook = |name, id| report(Host::Gemini, name, about(id), &records);
-    assert_eq!(told(&hook("BeforeTool", "a")), ["Compacted", "assistant: Now.", "tool_call a: a"]);
-    assert_eq!(told(&hook("BeforeTool", "b")), ["assistant: Now.", "tool_call b: b"]);
+    assert_eq!(
+        told(&hook("BeforeTool", "a")),
+        ["Compacted", "assistant: Now.", "tool_call a: a"]
+    );
+    assert_eq!(
+        told(&hook("BeforeTool", "b")),
+        ["assistant: Now.", "tool_call b: b"]
+    );
     assert_eq!(told(&hook("AfterTool", "b")), ["tool_result b: gone"]);
     assert_eq!(hook("AfterTool", "b").carrier, Carrier::Nothing);
     assert_eq!(hook("SessionStart", "").carrier, Carrier::Screen);
@@ -153,33 +231,66 @@ fn the_end_of_a_pi_turn_carries_only_what_costs_no_turn_and_hides_no_answer() {
         (Host::Omp, "tui", "stop", 0, Carrier::Screen),
     ] {
         let fields = json!({"mode": mode, "message": {"stopReason": stop}, "toolResults": vec![json!({}); results]});
-        assert_eq!(report(host, "turn_end", fields, &[]).carrier, carrier, "{host} {mode} {stop}");
+        assert_eq!(
+            report(host, "turn_end", fields, &[]).carrier,
+            carrier,
+            "{host} {mode} {stop}"
+        );
     }
 }
 
 #[test]
 fn a_pi_session_is_stranded_from_just_after_its_last_good_turn() {
     let entry = |id: &str, role: &str, stop: &str, content: Value| json!({"type": "message", "id": id, "message": {"role": role, "stopReason": stop, "content": content}});
-    let answer = entry("answer", "assistant", "stop", json!([{"type": "text", "text": "Done."}]));
-    let call = entry("call", "assistant", "toolUse", json!([{"type": "toolCall"}]));
-    let (prompt, result) = (entry("prompt", "user", "", json!("big")), entry("result", "toolResult", "", json!("log")));
+    let answer = entry(
+        "answer",
+        "assistant",
+        "stop",
+        json!([{"type": "text", "text": "Done."}]),
+    );
+    let call = entry(
+        "call",
+        "assistant",
+        "toolUse",
+        json!([{"type": "toolCall"}]),
+    );
+    let (prompt, result) = (
+        entry("prompt", "user", "", json!("big")),
+        entry("result", "toolResult", "", json!("log")),
+    );
     let failed = entry("failed", "assistant", "error", json!([]));
-    let thought = entry("thought", "assistant", "error", json!([{"type": "thinking"}]));
+    let thought = entry(
+        "thought",
+        "assistant",
+        "error",
+        json!([{"type": "thinking"}]),
+    );
     let aborted = entry("aborted", "assistant", "aborted", json!([]));
     for (tail, expected) in [
-        (json!([answer, prompt, failed]), Some("stranded at prompt: big")),
+        (
+            json!([answer, prompt, failed]),
+            Some("stranded at prompt: big"),
+        ),
         (
             json!([answer, prompt, failed, prompt, failed, {"type": "context_edit"}]),
             Some("stranded at prompt: big\n\nbig"),
         ),
         (json!([prompt, failed]), Some("stranded at prompt: big")),
         (json!([call, result, failed]), Some("stranded at call: log")),
-        (json!([thought, prompt, failed]), Some("stranded at prompt: big")),
+        (
+            json!([thought, prompt, failed]),
+            Some("stranded at prompt: big"),
+        ),
         (json!([answer, prompt, aborted]), None),
         (json!([answer, prompt]), None),
         (json!([thought]), None),
     ] {
-        let told = told(&report(Host::Pi, "session_start", json!({"tail": tail}), &[]));
+        let told = told(&report(
+            Host::Pi,
+            "session_start",
+            json!({"tail": tail}),
+            &[],
+        ));
         assert_eq!(told.get(1).map(String::as_str), expected, "{tail}");
     }
 }
@@ -188,7 +299,10 @@ fn a_pi_session_is_stranded_from_just_after_its_last_good_turn() {
 fn a_pi_prompt_takes_all_hidden_text_in_one_recall_message() {
     let prompt = report(Host::Pi, "before_agent_start", json!({"prompt": "Hi"}), &[]);
     let reply = queued(WITH_PROMPT);
-    assert_eq!(answer(Host::Pi, &prompt, &reply)["hidden"], json!([{"kind": "recall", "text": reply.hidden_text()}]));
+    assert_eq!(
+        answer(Host::Pi, &prompt, &reply)["hidden"],
+        json!([{"kind": "recall", "text": reply.hidden_text()}])
+    );
 }
 
 #[test]
@@ -206,14 +320,25 @@ fn a_refusal_takes_waiting_text_along_and_nothing_is_ever_approved() {
             "/hookSpecificOutput/permissionDecisionReason",
             "/hookSpecificOutput/additionalContext",
         ),
-        (Host::Gemini, "BeforeTool", "/reason", "/hookSpecificOutput/additionalContext"),
+        (
+            Host::Gemini,
+            "BeforeTool",
+            "/reason",
+            "/hookSpecificOutput/additionalContext",
+        ),
         (Host::OpenCode, "tool.execute.before", "/refusal", "/hidden"),
     ] {
         let (call, mut reply) = (report(host, event, json!({}), &[]), queued(WITH_RESULT));
         assert_eq!(render(host, &call, &Reply::default()), None);
         let plain = answer(host, &call, &reply);
-        assert_eq!(plain.pointer(hidden).unwrap().as_str(), reply.hidden_text().as_deref());
-        assert!(!plain.to_string().to_lowercase().contains("decision"), "{plain}");
+        assert_eq!(
+            plain.pointer(hidden).unwrap().as_str(),
+            reply.hidden_text().as_deref()
+        );
+        assert!(
+            !plain.to_string().to_lowercase().contains("decision"),
+            "{plain}"
+        );
         reply.hold(vec![nudge("held")]);
         let held = answer(host, &call, &reply);
         let reason = held.pointer(reason).unwrap().as_str().unwrap();
@@ -225,7 +350,7 @@ fn a_refusal_takes_waiting_text_along_and_nothing_is_ever_approved() {
 #[test]
 fn every_subscription_is_understood_and_other_events_are_ignored() {
     for host in Host::ALL {
-        for event in subscriptions(host) {
+        for event in host.spec().events {
             report(
                 host,
                 event,
@@ -233,8 +358,17 @@ fn every_subscription_is_understood_and_other_events_are_ignored() {
                 &[],
             );
         }
-        assert_eq!(parse(host, br#"{"hook_event_name": "Teleported"}"#).unwrap(), None);
-        for garbage in ["", "[]", "{}", "{\"hook_event_name\":", &"[".repeat(100_000)] {
+        assert_eq!(
+            parse(host, br#"{"hook_event_name": "Teleported"}"#).unwrap(),
+            None
+        );
+        for garbage in [
+            "",
+            "[]",
+            "{}",
+            "{\"hook_event_name\":",
+            &"[".repeat(100_000),
+        ] {
             assert!(parse(host, garbage.as_bytes()).is_err());
         }
     }
@@ -244,23 +378,39 @@ fn every_subscription_is_understood_and_other_events_are_ignored() {
 #[test]
 fn half_a_character_costs_only_that_character() {
     let payload = br#"{"hook_event_name": "BeforeAgent", "session_id": "s", "prompt": "\ud83d\ude00 \\ud83d \ud83d"}"#;
-    assert_eq!(told(&parse(Host::Gemini, payload).unwrap().unwrap()), ["prompt: 😀 \\ud83d \u{fffd}"]);
+    assert_eq!(
+        told(&parse(Host::Gemini, payload).unwrap().unwrap()),
+        ["prompt: 😀 \\ud83d \u{fffd}"]
+    );
 }
 
 #[test]
 fn subagents_are_told_apart_where_payloads_do_not_name_them() {
     let started = json!({"id": "a", "name": "invoke_agent", "args": {}});
-    let records =
-        [json!({"id": "1", "type": "gemini", "model": "m", "content": "Delegating.", "toolCalls": [started]})];
+    let records = [
+        json!({"id": "1", "type": "gemini", "model": "m", "content": "Delegating.", "toolCalls": [started]}),
+    ];
     for (tool, subagent) in [("invoke_agent", None), ("read_file", Some("1"))] {
-        let call = report(Host::Gemini, "BeforeTool", json!({"tool_name": tool, "tool_input": {}}), &records);
+        let call = report(
+            Host::Gemini,
+            "BeforeTool",
+            json!({"tool_name": tool, "tool_input": {}}),
+            &records,
+        );
         assert_eq!(call.subagent.as_deref(), subagent);
     }
-    for (file, session, subagent) in
-        [("/s/2026-01-01T00Z_p/A.jsonl", "p", Some("s")), ("/s/-XYZ_app/1Z_s.jsonl", "s", None)]
-    {
-        let payload = json!({"hook_event_name": "session_start", "session_id": "s", "transcript_path": file});
-        let start = parse(Host::Omp, payload.to_string().as_bytes()).unwrap().unwrap();
-        assert_eq!((start.session.as_str(), start.subagent.as_deref()), (session, subagent));
+    for (file, session, subagent) in [
+        ("/s/2026-01-01T00Z_p/A.jsonl", "p", Some("s")),
+        ("/s/-XYZ_app/1Z_s.jsonl", "s", None),
+    ] {
+        let payload =
+            json!({"hook_event_name": "session_start", "session_id": "s", "transcript_path": file});
+        let start = parse(Host::Omp, payload.to_string().as_bytes())
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            (start.session.as_str(), start.subagent.as_deref()),
+            (session, subagent)
+        );
     }
 }

@@ -26,46 +26,70 @@ fn stamped(path: &Path, body: &str) -> String {
         Some("toml") => ("#", ""),
         _ => ("//", ""),
     };
-    format!("{body}\n\n{open} {STAMP} {:.12x}{close}\n", Sha256::digest(body))
+    format!(
+        "{body}\n\n{open} {STAMP} {:.12x}{close}\n",
+        Sha256::digest(body)
+    )
 }
 
 fn is_untouched(path: &Path, text: &str) -> bool {
     let text = text.replace("\r\n", "\n");
-    text.rsplit_once("\n\n").is_some_and(|(body, _)| stamped(path, body) == text)
+    text.rsplit_once("\n\n")
+        .is_some_and(|(body, _)| stamped(path, body) == text)
 }
 
 impl Document {
     pub fn new(path: PathBuf, body: &str) -> Self {
-        Self { text: stamped(&path, body.replace("\r\n", "\n").trim_end()), path }
+        Self {
+            text: stamped(&path, body.replace("\r\n", "\n").trim_end()),
+            path,
+        }
     }
 
     /// An extension that runs `program` as `host`.
     pub fn extension(path: PathBuf, source: &str, program: &Program, host: Host) -> Self {
-        let source = source.replacen("const HOST = \"pi\";", &format!("const HOST = \"{host}\";"), 1);
+        let source = source.replacen(
+            "const HOST = \"pi\";",
+            &format!("const HOST = \"{host}\";"),
+            1,
+        );
         let binary = format!("{BINARY_LINE}{};", Value::from(program.0.as_str()));
-        Self::new(path, &source.replacen(&format!("{BINARY_LINE}\"kibitzer\";"), &binary, 1))
+        Self::new(
+            path,
+            &source.replacen(&format!("{BINARY_LINE}\"kibitzer\";"), &binary, 1),
+        )
     }
 
     /// The program that the installed extension runs.
     pub(super) fn program(&self, draft: &Draft) -> Result<Option<Program>> {
         let text = draft.read(&self.path)?.unwrap_or_default();
-        let literal = text.lines().find_map(|line| line.strip_prefix(BINARY_LINE)?.strip_suffix(';'));
-        Ok(literal.and_then(|literal| serde_json::from_str(literal).ok()).map(Program))
+        let literal = text
+            .lines()
+            .find_map(|line| line.strip_prefix(BINARY_LINE)?.strip_suffix(';'));
+        Ok(literal
+            .and_then(|literal| serde_json::from_str(literal).ok())
+            .map(Program))
     }
 
     /// Whether the place is taken by a file that Kibitzer never wrote.
     pub fn is_taken(&self, draft: &Draft) -> Result<bool> {
-        Ok(draft.read(&self.path)?.is_some_and(|text| !text.contains(STAMP)))
+        Ok(draft
+            .read(&self.path)?
+            .is_some_and(|text| !text.contains(STAMP)))
     }
 
     fn is_users(&self, draft: &Draft) -> Result<bool> {
-        Ok(draft.read(&self.path)?.is_some_and(|text| !is_untouched(&self.path, &text)))
+        Ok(draft
+            .read(&self.path)?
+            .is_some_and(|text| !is_untouched(&self.path, &text)))
     }
 
     pub(super) fn add(&self, draft: &mut Draft) -> Result<()> {
         if self.is_users(draft)? {
             let path = self.path.display();
-            draft.notes.push(format!("Kept your own {path}. Delete it and install again to get Kibitzer's."));
+            draft.notes.push(format!(
+                "Kept your own {path}. Delete it and install again to get Kibitzer's."
+            ));
             return Ok(());
         }
         draft.write(&self.path, Some(self.text.clone()), Vec::new())
@@ -75,12 +99,18 @@ impl Document {
         if !self.is_users(draft)? {
             // Even without a receipt, a skill's own folder is known to be ours.
             if self.path.ends_with("SKILL.md") && draft.read(&self.path)?.is_some() {
-                draft.receipt.folders.extend(disk::resolve(&self.path).parent().map(Path::to_path_buf));
+                draft
+                    .receipt
+                    .folders
+                    .extend(disk::resolve(&self.path).parent().map(Path::to_path_buf));
             }
             return draft.write(&self.path, None, Vec::new());
         }
         if !self.is_taken(draft)? {
-            draft.notes.push(format!("Kept {}, which you have edited.", self.path.display()));
+            draft.notes.push(format!(
+                "Kept {}, which you have edited.",
+                self.path.display()
+            ));
         }
         Ok(())
     }
@@ -88,7 +118,11 @@ impl Document {
     /// An extension that stays would keep the host connected, so it is for the user to move.
     pub(super) fn require_ours(&self, draft: &Draft) -> Result<()> {
         if self.is_users(draft)? {
-            return Err(InstallError::new(&self.path, "not as Kibitzer wrote it", "Move it away, then try again"));
+            return Err(InstallError::new(
+                &self.path,
+                "not as Kibitzer wrote it",
+                "Move it away, then try again",
+            ));
         }
         Ok(())
     }
@@ -96,7 +130,8 @@ impl Document {
 
 /// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's extension.
 pub fn memory_command(path: PathBuf, program: &Program) -> Document {
-    const DESCRIPTION: &str = "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";
+    const DESCRIPTION: &str =
+        "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";
     let prompt = |arguments: &str| {
         format!(
             "Run this shell command once and show me its output. If nothing follows `memory`, add `view`. \
@@ -107,10 +142,19 @@ pub fn memory_command(path: PathBuf, program: &Program) -> Document {
             program.quoted()
         )
     };
-    let body = if path.extension().is_some_and(|extension| extension == "toml") {
-        format!("description = \"{DESCRIPTION}\"\nprompt = {}", toml_edit::Value::from(prompt("{{args}}")))
+    let body = if path
+        .extension()
+        .is_some_and(|extension| extension == "toml")
+    {
+        format!(
+            "description = \"{DESCRIPTION}\"\nprompt = {}",
+            toml_edit::Value::from(prompt("{{args}}"))
+        )
     } else {
-        format!("---\ndescription: {DESCRIPTION}\n---\n{}", prompt("$ARGUMENTS"))
+        format!(
+            "---\ndescription: {DESCRIPTION}\n---\n{}",
+            prompt("$ARGUMENTS")
+        )
     };
     Document::new(path, &body)
 }

@@ -14,7 +14,11 @@ pub struct InstallError {
 
 impl InstallError {
     pub(crate) fn new(path: &Path, cause: impl Display, fix: &'static str) -> Self {
-        Self { path: path.into(), cause: cause.to_string(), fix }
+        Self {
+            path: path.into(),
+            cause: cause.to_string(),
+            fix,
+        }
     }
 
     pub(crate) fn content(path: &Path, cause: impl Display) -> Self {
@@ -22,6 +26,10 @@ impl InstallError {
     }
 
     pub(crate) fn io(path: &Path, error: &io::Error) -> Self {
-        Self::new(path, error, "Check its permissions and the free space, then try again")
+        Self::new(
+            path,
+            error,
+            "Check its permissions and the free space, then try again",
+        )
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Draft, Installer, Piece, Program, Result, Setup, recipe};
-use crate::{Host, pi};
+use super::{Draft, Installer, Piece, Program, Result, Setup};
+use crate::Host;
 
 /// A host's own setting that keeps it from running what was installed. Only the user may change it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,7 +14,10 @@ pub struct Obstacle {
 
 impl Obstacle {
     pub(crate) fn hooks_off(file: &Path, key: &str) -> Self {
-        Self { cause: format!("`{key}` turns the hooks off"), fix: format!("Change it in {}", file.display()) }
+        Self {
+            cause: format!("`{key}` turns the hooks off"),
+            fix: format!("Change it in {}", file.display()),
+        }
     }
 }
 
@@ -31,15 +34,38 @@ impl Installer {
     /// `None` if the host is not connected.
     pub fn connection(&self, host: Host) -> Result<Option<Connection>> {
         let draft = self.draft();
-        if pi::install::has_package(&self.setup, host, &draft) {
-            let outdated = self.draft_install(host)?.changes().into_iter().map(|change| change.path).collect();
-            return Ok(Some(Connection { program: Program("kibitzer".into()), outdated, obstacles: Vec::new() }));
+        if (host.spec().recipe.has_package)(&self.setup, &draft) {
+            let outdated = self
+                .draft_install(host)?
+                .changes()
+                .into_iter()
+                .map(|change| change.path)
+                .collect();
+            return Ok(Some(Connection {
+                program: Program("kibitzer".into()),
+                outdated,
+                obstacles: Vec::new(),
+            }));
         }
-        let Some(program) = self.installed_program(host, &draft)? else { return Ok(None) };
-        let again = Installer::new(Setup { program: program.clone(), allow_tools: false, ..self.setup.clone() })
-            .draft_install(host)?;
-        let outdated = again.changes().into_iter().map(|change| change.path).collect();
-        Ok(Some(Connection { program, outdated, obstacles: (recipe(host).obstacles)(&self.setup, &draft)? }))
+        let Some(program) = self.installed_program(host, &draft)? else {
+            return Ok(None);
+        };
+        let again = Installer::new(Setup {
+            program: program.clone(),
+            allow_tools: false,
+            ..self.setup.clone()
+        })
+        .draft_install(host)?;
+        let outdated = again
+            .changes()
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
+        Ok(Some(Connection {
+            program,
+            outdated,
+            obstacles: (host.spec().recipe.obstacles)(&self.setup, &draft)?,
+        }))
     }
 
     /// The name of Kibitzer's slash command in this host, without the slash.
@@ -51,12 +77,24 @@ impl Installer {
             }
             _ => None,
         };
-        let from_file = || (recipe(host).pieces)(&self.setup, host, &draft).ok()?.into_iter().find_map(installed);
-        pi::install::slash_command(host).map(str::to_owned).or_else(from_file)
+        let from_file = || {
+            (host.spec().recipe.pieces)(&self.setup, host, &draft)
+                .ok()?
+                .into_iter()
+                .find_map(installed)
+        };
+        host.spec()
+            .recipe
+            .own_command
+            .map(str::to_owned)
+            .or_else(from_file)
     }
 
     pub(super) fn installed_program(&self, host: Host, draft: &Draft) -> Result<Option<Program>> {
-        let pieces = (recipe(host).pieces)(&self.setup, host, draft)?;
-        pieces.iter().find_map(|piece| piece.program(draft).transpose()).transpose()
+        let pieces = (host.spec().recipe.pieces)(&self.setup, host, draft)?;
+        pieces
+            .iter()
+            .find_map(|piece| piece.program(draft).transpose())
+            .transpose()
     }
 }

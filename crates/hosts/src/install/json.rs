@@ -28,8 +28,12 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 fn tree(text: &str) -> Edited<ParseResult<'_>> {
-    let collect = CollectOptions { tokens: true, ..CollectOptions::default() };
-    let parsed = jsonc_parser::parse_to_ast(text, &collect, &DIALECT).map_err(|cause| format!("not JSON ({cause})"))?;
+    let collect = CollectOptions {
+        tokens: true,
+        ..CollectOptions::default()
+    };
+    let parsed = jsonc_parser::parse_to_ast(text, &collect, &DIALECT)
+        .map_err(|cause| format!("not JSON ({cause})"))?;
     match parsed.value {
         None | Some(Node::Object(_)) => Ok(parsed),
         Some(_) => Err("not a JSON object".into()),
@@ -45,16 +49,24 @@ pub fn parse(text: &str) -> Edited<Value> {
 fn child<'a>(node: &'a Node<'a>, step: &str) -> Option<(usize, &'a Node<'a>)> {
     match node {
         Node::Object(object) => {
-            let index = object.properties.iter().rposition(|each| each.name.as_str() == step)?;
+            let index = object
+                .properties
+                .iter()
+                .rposition(|each| each.name.as_str() == step)?;
             Some((index, &object.properties[index].value))
         }
-        Node::Array(list) => step.parse().ok().and_then(|index| Some((index, list.elements.get(index)?))),
+        Node::Array(list) => step
+            .parse()
+            .ok()
+            .and_then(|index| Some((index, list.elements.get(index)?))),
         _ => None,
     }
 }
 
 fn find<'a>(parsed: &'a ParseResult<'a>, path: &[&str]) -> Option<&'a Node<'a>> {
-    path.iter().try_fold(parsed.value.as_ref()?, |node, step| Some(child(node, step)?.1))
+    path.iter().try_fold(parsed.value.as_ref()?, |node, step| {
+        Some(child(node, step)?.1)
+    })
 }
 
 fn span(ranged: &impl Ranged) -> std::ops::Range<usize> {
@@ -68,8 +80,17 @@ fn layout(parsed: &ParseResult, node: &Node) -> Container {
         _ => Vec::new(),
     };
     let inside = node.start() + 1..node.end() - 1;
-    let commas = parsed.tokens.iter().flatten().filter(|each| each.token == Token::Comma).map(Ranged::start);
-    Container { commas: commas.filter(|at| inside.contains(at)).collect(), inside, members }
+    let commas = parsed
+        .tokens
+        .iter()
+        .flatten()
+        .filter(|each| each.token == Token::Comma)
+        .map(Ranged::start);
+    Container {
+        commas: commas.filter(|at| inside.contains(at)).collect(),
+        inside,
+        members,
+    }
 }
 
 pub fn get(sheet: &Sheet, path: &[&str]) -> Edited<Option<Value>> {
@@ -102,7 +123,11 @@ pub fn push(sheet: &mut Sheet, path: &[&str], value: &Value) -> Edited {
 fn create(sheet: &mut Sheet, path: &[&str], value: &Value) -> Edited {
     let Some((key, parent)) = path.split_last() else {
         let line_end = sheet.line_end();
-        let opening = if sheet.text.is_empty() || sheet.text.ends_with('\n') { "" } else { line_end };
+        let opening = if sheet.text.is_empty() || sheet.text.ends_with('\n') {
+            ""
+        } else {
+            line_end
+        };
         let braces = format!("{opening}{{}}{line_end}");
         sheet.text.push_str(&braces);
         sheet.origin.braces = Some(braces);
@@ -120,12 +145,17 @@ fn create(sheet: &mut Sheet, path: &[&str], value: &Value) -> Edited {
 fn append(sheet: &mut Sheet, path: &[&str], key: Option<&str>, value: &Value) -> Edited {
     let parsed = tree(&sheet.text)?;
     let container = match (find(&parsed, path), key) {
-        (Some(node @ Node::Object(_)), Some(_)) | (Some(node @ Node::Array(_)), None) => layout(&parsed, node),
+        (Some(node @ Node::Object(_)), Some(_)) | (Some(node @ Node::Array(_)), None) => {
+            layout(&parsed, node)
+        }
         (_, Some(_)) => return Err(format!("`{}` should be an object", path.join("."))),
         (_, None) => return Err(format!("`{}` should be a list", path.join("."))),
     };
     if container.members.is_empty() {
-        sheet.origin.empty.insert(path.join("."), sheet.text[container.padding(&sheet.text)].into());
+        sheet.origin.empty.insert(
+            path.join("."),
+            sheet.text[container.padding(&sheet.text)].into(),
+        );
     }
     let line_end = sheet.line_end();
     splice::append(&mut sheet.text, &container, key, value, line_end);
@@ -146,20 +176,37 @@ pub fn remove(sheet: &mut Sheet, path: &[&str]) -> Edited {
 }
 
 fn cut(sheet: &mut Sheet, path: &[&str]) -> Edited {
-    let Some((step, parent)) = path.split_last() else { return Ok(()) };
+    let Some((step, parent)) = path.split_last() else {
+        return Ok(());
+    };
     let parsed = tree(&sheet.text)?;
-    let Some(node) = find(&parsed, parent) else { return Ok(()) };
-    let Some((index, _)) = child(node, step) else { return Ok(()) };
+    let Some(node) = find(&parsed, parent) else {
+        return Ok(());
+    };
+    let Some((index, _)) = child(node, step) else {
+        return Ok(());
+    };
     let container = layout(&parsed, node);
 
     let (inside, member) = (&container.inside, &container.members[index]);
     let rest = [inside.start..member.start, member.end..inside.end];
-    let alone = rest.into_iter().all(|range| matches!(sheet.text[range].trim(), "" | ","));
-    let padding = sheet.origin.empty.get(&parent.join(".")).map(String::as_str);
+    let alone = rest
+        .into_iter()
+        .all(|range| matches!(sheet.text[range].trim(), "" | ","));
+    let padding = sheet
+        .origin
+        .empty
+        .get(&parent.join("."))
+        .map(String::as_str);
     if alone && padding.is_none() && !parent.is_empty() {
         return cut(sheet, parent);
     }
-    splice::remove(&mut sheet.text, &container, index, padding.or(alone.then_some("")));
+    splice::remove(
+        &mut sheet.text,
+        &container,
+        index,
+        padding.or(alone.then_some("")),
+    );
     Ok(())
 }
 
@@ -178,22 +225,34 @@ mod tests {
     use super::*;
 
     fn sheet(text: &str) -> Sheet {
-        Sheet { text: text.into(), ..Sheet::default() }
+        Sheet {
+            text: text.into(),
+            ..Sheet::default()
+        }
     }
 
     #[test]
     fn a_new_entry_follows_the_layout_and_leaves_a_comment_with_its_line() {
         let mut file = sheet("{\r\n\t\"a\": 1 // why\r\n}");
         push(&mut file, &["b"], &json!(2)).unwrap();
-        assert_eq!(file.text, "{\r\n\t\"a\": 1, // why\r\n\t\"b\": [\r\n\t\t2\r\n\t]\r\n}");
+        assert_eq!(
+            file.text,
+            "{\r\n\t\"a\": 1, // why\r\n\t\"b\": [\r\n\t\t2\r\n\t]\r\n}"
+        );
     }
 
     #[test]
     fn removal_keeps_what_the_user_wrote_around_the_entry() {
         let cases = [
             ("{\n \"x\": {\"k\": 1},\n \"b\": 2\n}", "{\n \"b\": 2\n}"),
-            ("{\"a\": 1, // why\n \"x\": {\"k\": 1}}", "{\"a\": 1 // why\n }"),
-            ("{\"x\": {\"k\": 1, \"mine\": 2}}", "{\"x\": { \"mine\": 2}}"),
+            (
+                "{\"a\": 1, // why\n \"x\": {\"k\": 1}}",
+                "{\"a\": 1 // why\n }",
+            ),
+            (
+                "{\"x\": {\"k\": 1, \"mine\": 2}}",
+                "{\"x\": { \"mine\": 2}}",
+            ),
             ("{\"x\": { // mine\n\"k\": 1\n}}", "{\"x\": { // mine\n}}"),
         ];
         for (before, after) in cases {
@@ -204,29 +263,63 @@ mod tests {
     }
 
     fn gap() -> impl Strategy<Value = String> {
-        let parts = prop::sample::select(vec![" ", "\t", "\n", "\r\n  ", "/* é, */", "// c, \n", "//\r\n"]);
+        let parts = prop::sample::select(vec![
+            " ",
+            "\t",
+            "\n",
+            "\r\n  ",
+            "/* é, */",
+            "// c, \n",
+            "//\r\n",
+        ]);
         prop::collection::vec(parts, 0..3).prop_map(|parts| parts.concat())
     }
 
-    fn container(brackets: [char; 2], members: impl Strategy<Value = Vec<String>>) -> impl Strategy<Value = String> {
-        (members, prop::collection::vec(gap(), 8), any::<bool>()).prop_map(move |(members, gaps, trailing)| {
-            let spaced =
-                members.iter().zip(gaps.chunks(2)).map(|(member, gap)| format!("{}{member}{}", gap[0], gap[1]));
-            let comma = if trailing && !members.is_empty() { "," } else { "" };
-            format!("{}{}{comma}{}{}", brackets[0], spaced.collect::<Vec<_>>().join(","), gaps[7], brackets[1])
-        })
+    fn container(
+        brackets: [char; 2],
+        members: impl Strategy<Value = Vec<String>>,
+    ) -> impl Strategy<Value = String> {
+        (members, prop::collection::vec(gap(), 8), any::<bool>()).prop_map(
+            move |(members, gaps, trailing)| {
+                let spaced = members
+                    .iter()
+                    .zip(gaps.chunks(2))
+                    .map(|(member, gap)| format!("{}{member}{}", gap[0], gap[1]));
+                let comma = if trailing && !members.is_empty() {
+                    ","
+                } else {
+                    ""
+                };
+                format!(
+                    "{}{}{comma}{}{}",
+                    brackets[0],
+                    spaced.collect::<Vec<_>>().join(","),
+                    gaps[7],
+                    brackets[1]
+                )
+            },
+        )
     }
 
-    fn object(key: &'static str, value: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+    fn object(
+        key: &'static str,
+        value: impl Strategy<Value = String>,
+    ) -> impl Strategy<Value = String> {
         let members = (prop::option::of(value), any::<bool>()).prop_map(move |(value, other)| {
             let named = value.map(|value| format!("\"{key}\": {value}"));
-            named.into_iter().chain(other.then(|| "\"url\":\"a://b,c\"".into())).collect()
+            named
+                .into_iter()
+                .chain(other.then(|| "\"url\":\"a://b,c\"".into()))
+                .collect()
         });
         container(['{', '}'], members)
     }
 
     fn settings() -> impl Strategy<Value = String> {
-        let list = container(['[', ']'], prop::collection::vec(Just("{}".to_owned()), 0..3));
+        let list = container(
+            ['[', ']'],
+            prop::collection::vec(Just("{}".to_owned()), 0..3),
+        );
         let root = prop::option::weighted(0.9, object("hooks", object("Stop", list)));
         (gap(), root, gap()).prop_map(|(head, root, tail)| head + &root.unwrap_or_default() + &tail)
     }

@@ -31,7 +31,7 @@ pub use self::health::{Connection, Obstacle};
 pub(crate) use self::piece::Piece;
 pub use self::program::Program;
 pub(crate) use self::server::{SERVER, Server, TOOLS};
-use crate::{Host, HostDirs, claude, codex, gemini, opencode, pi};
+use crate::{Host, HostDirs};
 
 pub(crate) type Result<T> = std::result::Result<T, InstallError>;
 
@@ -64,17 +64,23 @@ pub(crate) struct Recipe {
     pub obstacles: fn(&Setup, &Draft) -> Result<Vec<Obstacle>>,
     /// How a session that is already running picks up a change.
     pub reload: &'static str,
+    /// The slash command that its extension registers, where no file holds one.
+    pub own_command: Option<&'static str>,
+    /// Whether the user has connected it through its own package manager.
+    pub has_package: fn(&Setup, &Draft) -> bool,
+    /// Whether its settings folder is really another host's.
+    pub is_shadowed: fn(&HostDirs) -> bool,
 }
 
-fn recipe(host: Host) -> &'static Recipe {
-    match host {
-        Host::Pi => &pi::install::PI,
-        Host::Omp => &pi::install::OMP,
-        Host::Claude => &claude::install::RECIPE,
-        Host::Codex => &codex::install::RECIPE,
-        Host::OpenCode => &opencode::install::RECIPE,
-        Host::Gemini => &gemini::install::RECIPE,
-    }
+impl Recipe {
+    pub const PLAIN: Self = Self {
+        pieces: |_, _, _| Ok(Vec::new()),
+        obstacles: |_, _| Ok(Vec::new()),
+        reload: "",
+        own_command: None,
+        has_package: |_, _| false,
+        is_shadowed: |_| false,
+    };
 }
 
 /// What happened to one host, or would have in a dry run.
@@ -94,26 +100,37 @@ pub struct Installer {
 
 impl Installer {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, rehearsal: None }
+        Self {
+            setup,
+            rehearsal: None,
+        }
     }
 
     /// An installer that reports the same changes and writes nothing.
     pub fn dry_run(setup: Setup) -> Self {
-        Self { setup, rehearsal: Some(draft::Files::new()) }
+        Self {
+            setup,
+            rehearsal: Some(draft::Files::new()),
+        }
     }
 
     /// The hosts that have a settings folder, or a program in one of the folders of `search_path`.
     pub fn detect(&self, search_path: &[PathBuf]) -> Vec<Host> {
         let dirs = &self.setup.dirs;
-        let present =
-            |host: &Host| dirs.config(*host).is_dir() || files::find_program(host.name(), search_path).is_some();
-        let shadowed = pi::install::shadowed(dirs);
-        Host::ALL.into_iter().filter(present).filter(|host| shadowed != Some(*host)).collect()
+        let present = |host: &Host| {
+            dirs.config(*host).is_dir() || files::find_program(host.name(), search_path).is_some()
+        };
+
+        Host::ALL
+            .into_iter()
+            .filter(present)
+            .filter(|host| !(host.spec().recipe.is_shadowed)(dirs))
+            .collect()
     }
 
     pub fn install(&mut self, host: Host) -> Result<Outcome> {
         let mut draft = self.draft_install(host)?;
-        for Obstacle { cause, fix } in (recipe(host).obstacles)(&self.setup, &draft)? {
+        for Obstacle { cause, fix } in (host.spec().recipe.obstacles)(&self.setup, &draft)? {
             draft.notes.push(format!("{cause}. {fix}."));
         }
         self.finish(host, draft)
@@ -121,8 +138,11 @@ impl Installer {
 
     pub fn uninstall(&mut self, host: Host) -> Result<Outcome> {
         let mut draft = self.draft();
-        let pieces = (recipe(host).pieces)(&self.setup, host, &draft)?;
-        draft.receipt.hosts.remove(&(host, self.setup.dirs.config(host).into()));
+        let pieces = (host.spec().recipe.pieces)(&self.setup, host, &draft)?;
+        draft
+            .receipt
+            .hosts
+            .remove(&(host, self.setup.dirs.config(host)));
         for piece in &pieces {
             piece.remove(&mut draft)?;
         }
@@ -130,45 +150,68 @@ impl Installer {
             draft.receipt.files.remove(&disk::resolve(piece.path()));
         }
         if !self.others_read_skills_of(host, &draft) {
-            self.skills(host).iter().try_for_each(|skill| skill.remove(&mut draft))?;
+            self.skills(host)
+                .iter()
+                .try_for_each(|skill| skill.remove(&mut draft))?;
         }
         self.finish(host, draft)
     }
 
     fn draft(&self) -> Draft {
-        Draft::new(&self.setup.receipt, self.rehearsal.clone().unwrap_or_default())
+        Draft::new(
+            &self.setup.receipt,
+            self.rehearsal.clone().unwrap_or_default(),
+        )
     }
 
     fn draft_install(&self, host: Host) -> Result<Draft> {
         let mut draft = self.draft();
-        for piece in (recipe(host).pieces)(&self.setup, host, &draft)? {
+        for piece in (host.spec().recipe.pieces)(&self.setup, host, &draft)? {
             piece.add(&mut draft, &self.setup)?;
         }
-        if !pi::install::has_package(&self.setup, host, &draft) {
-            self.skills(host).iter().try_for_each(|skill| skill.add(&mut draft))?;
+        if !(host.spec().recipe.has_package)(&self.setup, &draft) {
+            self.skills(host)
+                .iter()
+                .try_for_each(|skill| skill.add(&mut draft))?;
         }
-        draft.receipt.hosts.insert((host, self.setup.dirs.config(host).into()));
+        draft
+            .receipt
+            .hosts
+            .insert((host, self.setup.dirs.config(host)));
         Ok(draft)
     }
 
     fn skills(&self, host: Host) -> Vec<Document> {
         let folder = self.setup.dirs.skills(host);
-        let document = |skill: &Skill| Document::new(folder.join(skill.name).join("SKILL.md"), skill.text);
+        let document =
+            |skill: &Skill| Document::new(folder.join(skill.name).join("SKILL.md"), skill.text);
         self.setup.skills.iter().map(document).collect()
     }
 
     fn others_read_skills_of(&self, host: Host, draft: &Draft) -> bool {
         // By real path, since people link one host's skills folder to another's.
         let folder = |host| disk::resolve(&self.setup.dirs.skills(host));
-        let recorded = |other| draft.receipt.hosts.iter().any(|(each, config)| *each == other && config.is_dir());
-        let connected = |other| recorded(other) || matches!(self.installed_program(other, draft), Ok(Some(_)));
-        Host::ALL.into_iter().any(|other| folder(other) == folder(host) && connected(other))
+        let recorded = |other| {
+            draft
+                .receipt
+                .hosts
+                .iter()
+                .any(|(each, config)| *each == other && config.is_dir())
+        };
+        let connected =
+            |other| recorded(other) || matches!(self.installed_program(other, draft), Ok(Some(_)));
+        Host::ALL
+            .into_iter()
+            .any(|other| folder(other) == folder(host) && connected(other))
     }
 
     fn finish(&mut self, host: Host, mut draft: Draft) -> Result<Outcome> {
-        let mut outcome = Outcome { changes: draft.changes(), notes: std::mem::take(&mut draft.notes) };
+        let mut outcome = Outcome {
+            changes: draft.changes(),
+            notes: std::mem::take(&mut draft.notes),
+        };
         if !outcome.changes.is_empty() {
-            outcome.notes.push(recipe(host).reload.into());
+            outcome.notes.push(host.spec().recipe.reload.into());
         }
         match &mut self.rehearsal {
             Some(files) => files.extend(draft.into_files()?),

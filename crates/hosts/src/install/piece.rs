@@ -43,7 +43,9 @@ impl Piece {
 
     pub(super) fn path(&self) -> &Path {
         match self {
-            Piece::Hooks { file, .. } | Piece::Allowlist { file, .. } | Piece::Permissions { file, .. } => file,
+            Piece::Hooks { file, .. }
+            | Piece::Allowlist { file, .. }
+            | Piece::Permissions { file, .. } => file,
             Piece::Extension(document) | Piece::Command(document) => &document.path,
             Piece::Server(server) => &server.file,
             Piece::Absent(piece) => piece.path(),
@@ -53,9 +55,9 @@ impl Piece {
     /// The program that this piece has the host run on each event, if it is in place.
     pub(super) fn program(&self, draft: &Draft) -> Result<Option<Program>> {
         match self {
-            Piece::Hooks { file, host, .. } => {
-                Ok(hooks::placed(&draft.read_json(file)?, *host).pop().map(|hook| hook.program))
-            }
+            Piece::Hooks { file, host, .. } => Ok(hooks::placed(&draft.read_json(file)?, *host)
+                .pop()
+                .map(|hook| hook.program)),
             Piece::Extension(document) => document.program(draft),
             _ => Ok(None),
         }
@@ -63,25 +65,36 @@ impl Piece {
 
     pub(super) fn add(&self, draft: &mut Draft, setup: &Setup) -> Result<()> {
         match self {
-            Piece::Hooks { file, host, fields } => {
-                draft.edit(file, |sheet| hooks::add(sheet, *host, &setup.program, *fields))
-            }
-            Piece::Extension(document) => document.require_ours(draft).and_then(|()| document.add(draft)),
+            Piece::Hooks { file, host, fields } => draft.edit(file, |sheet| {
+                hooks::add(sheet, *host, &setup.program, *fields)
+            }),
+            Piece::Extension(document) => document
+                .require_ours(draft)
+                .and_then(|()| document.add(draft)),
             Piece::Command(document) => document.add(draft),
-            Piece::Server(server) => draft.edit(&server.file, |sheet| server.add(sheet, setup.allow_tools)),
+            Piece::Server(server) => {
+                draft.edit(&server.file, |sheet| server.add(sheet, setup.allow_tools))
+            }
             Piece::Allowlist { .. } | Piece::Permissions { .. } if !setup.allow_tools => Ok(()),
             Piece::Allowlist { file, list, items } => draft.edit(file, |sheet| {
-                items.iter().try_for_each(|item| match position(sheet, list, item)? {
-                    Some(_) => Ok(()),
-                    None => json::push(sheet, list, &item.as_str().into()),
-                })
+                items
+                    .iter()
+                    .try_for_each(|item| match position(sheet, list, item)? {
+                        Some(_) => Ok(()),
+                        None => json::push(sheet, list, &item.as_str().into()),
+                    })
             }),
-            Piece::Permissions { file, section, keys } => draft.edit(file, |sheet| {
+            Piece::Permissions {
+                file,
+                section,
+                keys,
+            } => draft.edit(file, |sheet| {
                 // A rule that the user has set for a tool stands.
-                keys.iter().try_for_each(|key| match json::get(sheet, &[section, key])? {
-                    Some(_) => Ok(()),
-                    None => json::set(sheet, &[section, key], &"allow".into()),
-                })
+                keys.iter()
+                    .try_for_each(|key| match json::get(sheet, &[section, key])? {
+                        Some(_) => Ok(()),
+                        None => json::set(sheet, &[section, key], &"allow".into()),
+                    })
             }),
             Piece::Absent(piece) => piece.remove(draft),
         }
@@ -89,23 +102,34 @@ impl Piece {
 
     pub(super) fn remove(&self, draft: &mut Draft) -> Result<()> {
         match self {
-            Piece::Hooks { file, host, .. } => draft.edit(file, |sheet| hooks::remove(sheet, *host)),
-            Piece::Extension(document) if document.program(draft)?.is_some() => {
-                document.require_ours(draft).and_then(|()| document.remove(draft))
+            Piece::Hooks { file, host, .. } => {
+                draft.edit(file, |sheet| hooks::remove(sheet, *host))
             }
+            Piece::Extension(document) if document.program(draft)?.is_some() => document
+                .require_ours(draft)
+                .and_then(|()| document.remove(draft)),
             Piece::Extension(document) | Piece::Command(document) => document.remove(draft),
             Piece::Server(server) => draft.edit(&server.file, |sheet| server.remove(sheet)),
             Piece::Allowlist { file, list, items } => draft.edit(file, |sheet| {
-                items.iter().try_for_each(|item| match position(sheet, list, item)? {
-                    Some(index) => json::remove(sheet, &[list, &[index.to_string().as_str()][..]].concat()),
-                    None => Ok(()),
-                })
+                items
+                    .iter()
+                    .try_for_each(|item| match position(sheet, list, item)? {
+                        Some(index) => {
+                            json::remove(sheet, &[list, &[index.to_string().as_str()][..]].concat())
+                        }
+                        None => Ok(()),
+                    })
             }),
-            Piece::Permissions { file, section, keys } => draft.edit(file, |sheet| {
-                keys.iter().try_for_each(|key| match json::get(sheet, &[section, key])? {
-                    Some(rule) if rule == "allow" => json::remove(sheet, &[section, key]),
-                    _ => Ok(()),
-                })
+            Piece::Permissions {
+                file,
+                section,
+                keys,
+            } => draft.edit(file, |sheet| {
+                keys.iter()
+                    .try_for_each(|key| match json::get(sheet, &[section, key])? {
+                        Some(rule) if rule == "allow" => json::remove(sheet, &[section, key]),
+                        _ => Ok(()),
+                    })
             }),
             Piece::Absent(piece) => piece.remove(draft),
         }
@@ -113,5 +137,6 @@ impl Piece {
 }
 
 fn position(sheet: &Sheet, list: &[&str], item: &str) -> Edited<Option<usize>> {
-    Ok(json::get(sheet, list)?.and_then(|list| list.as_array()?.iter().position(|each| each == item)))
+    Ok(json::get(sheet, list)?
+        .and_then(|list| list.as_array()?.iter().position(|each| each == item)))
 }

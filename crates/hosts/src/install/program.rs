@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kibitzer_base::files;
+use kibitzer_core::shell::unquote;
 
 use super::{InstallError, Result, disk};
 use crate::Host;
@@ -16,11 +17,19 @@ pub struct Program(pub(super) String);
 impl Program {
     /// Prefers a link to `binary` on the search path: package managers keep that name across upgrades.
     pub fn locate(binary: &Path, search_path: &[PathBuf]) -> Result<Self> {
-        let link =
-            files::find_program("kibitzer", search_path).filter(|link| disk::resolve(link) == disk::resolve(binary));
+        let link = files::find_program("kibitzer", search_path)
+            .filter(|link| disk::resolve(link) == disk::resolve(binary));
         let path = link.as_deref().unwrap_or(binary);
-        let unusable = || InstallError::new(path, "the path is not Unicode", "Move the binary, then try again");
-        path.to_str().map(|path| Self(path.into())).ok_or_else(unusable)
+        let unusable = || {
+            InstallError::new(
+                path,
+                "the path is not Unicode",
+                "Move the binary, then try again",
+            )
+        };
+        path.to_str()
+            .map(|path| Self(path.into()))
+            .ok_or_else(unusable)
     }
 
     pub fn path(&self) -> &Path {
@@ -64,7 +73,8 @@ impl Program {
     /// The program of a hook command, if `install` wrote it or a person wrote `kibitzer hook HOST`.
     pub(super) fn of_hook_command(command: &str, host: Host) -> Option<Self> {
         let (word, rest) = command.rsplit_once(&format!(" hook {host}"))?;
-        let by_hand = rest.is_empty() && !word.contains(' ') && Path::new(word).ends_with("kibitzer");
+        let by_hand =
+            rest.is_empty() && !word.contains(' ') && Path::new(word).ends_with("kibitzer");
         (by_hand || rest.ends_with(MARK)).then(|| Self(unquote(word)))
     }
 
@@ -72,20 +82,11 @@ impl Program {
     pub(crate) fn server_command(&self) -> (String, Vec<String>) {
         // Hosts fill variables into these fields, and only a shell's quoting can keep them from it.
         if self.0.contains(['$', '{']) {
-            return ("/bin/sh".into(), vec!["-c".into(), format!("exec {} mcp", self.quoted())]);
+            return (
+                "/bin/sh".into(),
+                vec!["-c".into(), format!("exec {} mcp", self.quoted())],
+            );
         }
         (self.0.clone(), vec!["mcp".into()])
     }
-}
-
-fn unquote(word: &str) -> String {
-    let (mut text, mut quoted, mut characters) = (String::new(), false, word.chars());
-    while let Some(character) = characters.next() {
-        match character {
-            '\'' => quoted = !quoted,
-            '\\' if !quoted => text.extend(characters.next()),
-            _ => text.push(character),
-        }
-    }
-    text
 }

@@ -24,7 +24,12 @@ pub struct Receipt {
 
 impl Default for Receipt {
     fn default() -> Self {
-        Self { format: FORMAT, hosts: BTreeSet::new(), files: BTreeMap::new(), folders: BTreeSet::new() }
+        Self {
+            format: FORMAT,
+            hosts: BTreeSet::new(),
+            files: BTreeMap::new(),
+            folders: BTreeSet::new(),
+        }
     }
 }
 

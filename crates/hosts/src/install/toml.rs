@@ -13,22 +13,36 @@ use super::json::Edited;
 
 pub fn parse(text: &str) -> Edited<Document<&str>> {
     Document::parse(text).map_err(|error| {
-        let line = error.span().and_then(|span| text.get(..span.start)).map_or(1, |head| head.split('\n').count());
+        let line = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(1, |head| head.split('\n').count());
         format!("not TOML ({} on line {line})", error.message().trim())
     })
 }
 
 /// Only a table with a header of its own can be cut out by lines.
 fn find<'a>(document: &'a Document<&str>, [section, name]: [&str; 2]) -> Option<&'a Table> {
-    document.get(section)?.get(name)?.as_table().filter(|table| !table.is_dotted() && !table.is_implicit())
+    document
+        .get(section)?
+        .get(name)?
+        .as_table()
+        .filter(|table| !table.is_dotted() && !table.is_implicit())
 }
 
 /// From the header to the end of the line of the last entry.
 fn extent(text: &str, table: &Table) -> Range<usize> {
     let header = table.span().unwrap_or_default();
-    let ends = table.get_values().into_iter().filter_map(|(_, value)| value.span()).map(|span| span.end);
+    let ends = table
+        .get_values()
+        .into_iter()
+        .filter_map(|(_, value)| value.span())
+        .map(|span| span.end);
     let last = ends.max().unwrap_or(header.end);
-    header.start..text[last..].find(['\r', '\n']).map_or(text.len(), |offset| last + offset)
+    header.start
+        ..text[last..]
+            .find(['\r', '\n'])
+            .map_or(text.len(), |offset| last + offset)
 }
 
 /// The table's values.
@@ -43,12 +57,20 @@ pub fn set(sheet: &mut Sheet, path: [&str; 2], fields: &Map<String, Value>) -> E
     if get(sheet, path)?.is_none() {
         let header = match sheet.text.as_str() {
             "" => (0, format!("[{name}]{line_end}")),
-            text => (without_line_end(text).len(), format!("{line_end}{line_end}[{name}]")),
+            text => (
+                without_line_end(text).len(),
+                format!("{line_end}{line_end}[{name}]"),
+            ),
         };
         sheet.text.insert_str(header.0, &header.1);
     }
     for (key, value) in fields {
-        let inline = || format!("`{}` is written inline, where [{name}] cannot be added", path[0]);
+        let inline = || {
+            format!(
+                "`{}` is written inline, where [{name}] cannot be added",
+                path[0]
+            )
+        };
         let document = parse(&sheet.text).map_err(|_| inline())?;
         let table = find(&document, path).ok_or_else(inline)?;
         let new = to_toml(value).to_string();
@@ -72,7 +94,10 @@ pub fn remove(sheet: &mut Sheet, path: [&str; 2]) -> Edited {
         if !table.is_implicit() && !table.is_dotted() {
             found.push(extent(text, table));
         }
-        table.iter().filter_map(|(_, item)| item.as_table()).for_each(|child| collect(text, child, found));
+        table
+            .iter()
+            .filter_map(|(_, item)| item.as_table())
+            .for_each(|child| collect(text, child, found));
     }
     let mut extents = Vec::new();
     if let Some(table) = find(&parse(&sheet.text)?, path) {
@@ -93,7 +118,9 @@ pub fn remove(sheet: &mut Sheet, path: [&str; 2]) -> Edited {
 }
 
 fn without_line_end(text: &str) -> &str {
-    text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n')).unwrap_or(text)
+    text.strip_suffix("\r\n")
+        .or_else(|| text.strip_suffix('\n'))
+        .unwrap_or(text)
 }
 
 #[cfg(test)]
@@ -105,17 +132,35 @@ mod tests {
     const PATH: [&str; 2] = ["servers", "ours"];
 
     fn added(text: &str) -> Edited<Sheet> {
-        let mut sheet = Sheet { text: text.into(), ..Sheet::default() };
-        set(&mut sheet, PATH, json!({"command": "a\"b'", "args": ["mcp"]}).as_object().unwrap()).map(|()| sheet)
+        let mut sheet = Sheet {
+            text: text.into(),
+            ..Sheet::default()
+        };
+        set(
+            &mut sheet,
+            PATH,
+            json!({"command": "a\"b'", "args": ["mcp"]})
+                .as_object()
+                .unwrap(),
+        )
+        .map(|()| sheet)
     }
 
     #[test]
     fn removal_restores_every_byte() {
-        for text in
-            ["", "\n", "a = 1", "# c\r\na = 1 # d\r\n\r\n\r\n", "[servers.x]\nb = 1\n# end", "servers.x.b = 1\n"]
-        {
+        for text in [
+            "",
+            "\n",
+            "a = 1",
+            "# c\r\na = 1 # d\r\n\r\n\r\n",
+            "[servers.x]\nb = 1\n# end",
+            "servers.x.b = 1\n",
+        ] {
             let mut sheet = added(text).unwrap();
-            assert_eq!(get(&sheet, PATH).unwrap(), Some(json!({"command": "a\"b'", "args": ["mcp"]})));
+            assert_eq!(
+                get(&sheet, PATH).unwrap(),
+                Some(json!({"command": "a\"b'", "args": ["mcp"]}))
+            );
             remove(&mut sheet, PATH).unwrap();
             assert_eq!(sheet.text, text);
         }
@@ -131,6 +176,10 @@ mod tests {
 
     #[test]
     fn an_inline_section_is_refused() {
-        assert!(added("servers = { x = {} }\n").unwrap_err().contains("written inline"));
+        assert!(
+            added("servers = { x = {} }\n")
+                .unwrap_err()
+                .contains("written inline")
+        );
     }
 }

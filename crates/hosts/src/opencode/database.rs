@@ -5,12 +5,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use kibitzer_base::files;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde_json::{Value, json};
 
+use crate::Host;
+use crate::transcript::Saved;
+use crate::transcript::find::Search;
 use crate::transcript::format::not_a_transcript;
-
-pub const MAGIC: &[u8] = b"SQLite format 3\0";
 
 pub struct Session {
     pub id: String,
@@ -19,9 +21,25 @@ pub struct Session {
     revert: Option<Value>,
 }
 
-/// The sessions that no other session started, newest first.
-pub fn sessions(path: &Path) -> io::Result<Vec<Session>> {
-    open(path).and_then(|database| list(&database)).map_err(unreadable)
+/// The project's sessions that no other session started.
+pub fn find(search: &Search, data: &Path) -> Vec<Saved> {
+    let mut found = Vec::new();
+    for path in files::list_by_extension(data, "db") {
+        for session in open(&path)
+            .and_then(|database| list(&database))
+            .unwrap_or_default()
+        {
+            if search.contains(&session.directory) {
+                found.push(Saved {
+                    host: Host::OpenCode,
+                    session: session.id,
+                    path: path.clone(),
+                    modified: session.updated,
+                });
+            }
+        }
+    }
+    found
 }
 
 /// Writes the session `id`, or else the newest, as the lines that `transcript` reads.
@@ -29,17 +47,35 @@ pub fn export(path: &Path, id: Option<&str>, lines: &mut dyn Write) -> io::Resul
     let mut database = open(path).map_err(unreadable)?;
     // One snapshot, since OpenCode may be writing.
     let snapshot = database.transaction().map_err(unreadable)?;
-    let session = list(&snapshot).map_err(unreadable)?.into_iter().find(|each| id.is_none_or(|id| each.id == id));
-    let Session { id, directory, revert, .. } = session.ok_or_else(|| not_a_transcript("it has no such session"))?;
-    writeln!(lines, "{}", json!({ "info": { "id": id, "directory": directory, "revert": revert } }))?;
+    let session = list(&snapshot)
+        .map_err(unreadable)?
+        .into_iter()
+        .find(|each| id.is_none_or(|id| each.id == id));
+    let Session {
+        id,
+        directory,
+        revert,
+        ..
+    } = session.ok_or_else(|| not_a_transcript("it has no such session"))?;
+    writeln!(
+        lines,
+        "{}",
+        json!({ "info": { "id": id, "directory": directory, "revert": revert } })
+    )?;
 
     let query = "SELECT json_set(data, '$.id', id), id FROM message WHERE session_id = ? ORDER BY time_created, id";
     let mut messages = snapshot.prepare(query).map_err(unreadable)?;
-    let mut parts = snapshot.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id").map_err(unreadable)?;
+    let mut parts = snapshot
+        .prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id")
+        .map_err(unreadable)?;
     let line = |message: &Row| {
         let parts = parts.query_map([message.get::<_, String>(1)?], |part| part.get(0))?;
         let parts = parts.collect::<rusqlite::Result<Vec<String>>>()?.join(",");
-        Ok(format!(r#"{{"info":{},"parts":[{parts}]}}"#, message.get::<_, String>(0)?).replace('\n', " "))
+        Ok(format!(
+            r#"{{"info":{},"parts":[{parts}]}}"#,
+            message.get::<_, String>(0)?
+        )
+        .replace('\n', " "))
     };
     messages
         .query_map([id], line)
@@ -54,17 +90,25 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
 fn list(database: &Connection) -> rusqlite::Result<Vec<Session>> {
     let query = "SELECT * FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC";
     let session = |row: &Row| {
-        let milliseconds = row.get::<_, i64>("time_updated")?.try_into().unwrap_or_default();
+        let milliseconds = row
+            .get::<_, i64>("time_updated")?
+            .try_into()
+            .unwrap_or_default();
         Ok(Session {
             id: row.get("id")?,
             directory: row.get::<_, String>("directory")?.into(),
             updated: SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds),
-            revert: row.get::<_, String>("revert").ok().and_then(|json| serde_json::from_str(&json).ok()),
+            revert: row
+                .get::<_, String>("revert")
+                .ok()
+                .and_then(|json| serde_json::from_str(&json).ok()),
         })
     };
     database.prepare(query)?.query_map([], session)?.collect()
 }
 
 fn unreadable(error: rusqlite::Error) -> io::Error {
-    not_a_transcript(&format!("it cannot be read as OpenCode's database: {error}"))
+    not_a_transcript(&format!(
+        "it cannot be read as OpenCode's database: {error}"
+    ))
 }

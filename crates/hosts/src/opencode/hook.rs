@@ -1,17 +1,16 @@
 //! The payloads of `shims/opencode.ts`, and the answers that it acts on.
 
-use kibitzer_core::companions::{Ending, Signal as Companion};
 use kibitzer_core::reply::{Reply, TITLE};
-use kibitzer_core::signal::{Carrier, Signal};
+use kibitzer_core::signal::{Carrier, Companion, Ending, Signal};
 use serde_json::{Value, json};
 
 use crate::hook::Report;
 use crate::hook::answer::for_the_model;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
-use crate::tools;
 use crate::tools::text_of;
+use crate::{Host, tools};
 
-pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
+pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (id, tool) = (text(&payload["callID"]), text(&payload["tool"]));
     report.interactive = payload["interactive"] == true;
     if let Some(resumed) = payload["resumed"].as_bool() {
@@ -19,8 +18,15 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
     }
     Some(match text(&payload["hook_event_name"]) {
         "chat.message" => {
-            let typed = list(&payload["parts"]).iter().filter(|part| part["synthetic"] != true);
-            report.add_prompt(&typed.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"));
+            let typed = list(&payload["parts"])
+                .iter()
+                .filter(|part| part["synthetic"] != true);
+            report.add_prompt(
+                &typed
+                    .filter_map(|part| part["text"].as_str())
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            );
             WITH_PROMPT
         }
         "text" => {
@@ -43,7 +49,8 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
         "message.completed" => {
             let message = &payload["message"];
             report.add_usage(used(&message["tokens"]), payload["window"].as_u64());
-            if !matches!(text(&message["finish"]), "stop" | "length") || !message["error"].is_null() {
+            if !matches!(text(&message["finish"]), "stop" | "length") || !message["error"].is_null()
+            {
                 return Some(Carrier::Nothing);
             }
             report.signals.push(Signal::Answered);
@@ -51,7 +58,8 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
         }
         "request" => WITH_RESULT,
         "session.error" if payload["error"]["name"] != "MessageAbortedError" => {
-            let error = some_text(&payload["error"]["data"]["message"]).or(some_text(&payload["error"]["name"]))?;
+            let error = some_text(&payload["error"]["data"]["message"])
+                .or(some_text(&payload["error"]["name"]))?;
             report.add_companion(Companion::Ending(Ending::failed(error)));
             Carrier::Nothing
         }
@@ -64,13 +72,21 @@ pub fn read(payload: &Value, report: &mut Report) -> Option<Carrier> {
 }
 
 fn used(counts: &Value) -> Option<u64> {
-    let parts = [tokens(counts, &["input", "output"]), tokens(&counts["cache"], &["read", "write"])];
+    let parts = [
+        tokens(counts, &["input", "output"]),
+        tokens(&counts["cache"], &["read", "write"]),
+    ];
     tokens(counts, &["total"]).or(parts.into_iter().flatten().reduce(u64::saturating_add))
 }
 
-pub fn answer(reply: &Reply) -> Value {
-    let toast =
-        reply.notice_text().map(|text| json!({"title": TITLE, "message": text.trim_start_matches(TITLE).trim()}));
-    let key = if reply.refusal.is_some() { "refusal" } else { "hidden" };
+pub fn answer(_: &Report, reply: &Reply) -> Value {
+    let toast = reply
+        .notice_text()
+        .map(|text| json!({"title": TITLE, "message": text.trim_start_matches(TITLE).trim()}));
+    let key = if reply.refusal.is_some() {
+        "refusal"
+    } else {
+        "hidden"
+    };
     json!({key: for_the_model(reply), "toast": toast})
 }

@@ -5,10 +5,15 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::Host;
-use crate::install::{Document, Draft, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command};
+use crate::install::{
+    Document, Draft, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command,
+};
 
-pub(crate) const RECIPE: Recipe =
-    Recipe { pieces, obstacles: |_, _| Ok(Vec::new()), reload: "A running OpenCode needs a restart." };
+pub(crate) const RECIPE: Recipe = Recipe {
+    pieces,
+    reload: "A running OpenCode needs a restart.",
+    ..Recipe::PLAIN
+};
 
 const PLUGIN: &str = include_str!("../../../../shims/opencode.ts");
 
@@ -17,7 +22,12 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     let (command, args) = setup.program.server_command();
     let fields = json!({"type": "local", "command": ([vec![command], args].concat())});
     let server = |file: &PathBuf| {
-        Piece::Server(Server { file: file.clone(), section: "mcp", fields: fields.clone(), permission: None })
+        Piece::Server(Server {
+            file: file.clone(),
+            section: "mcp",
+            fields: fields.clone(),
+            permission: None,
+        })
     };
     let permissions = |file: &PathBuf| Piece::Permissions {
         file: file.clone(),
@@ -27,9 +37,22 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
 
     // Both files are read, and the second wins.
     let [plain, commented] = ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
-    let (file, other) = if commented.exists() { (commented, plain) } else { (plain, commented) };
-    let plugin = Document::extension(folder.join("plugins/kibitzer.ts"), PLUGIN, &setup.program, host);
-    let mut pieces = vec![Piece::Extension(plugin), server(&file), server(&other).absent()];
+    let (file, other) = if commented.exists() {
+        (commented, plain)
+    } else {
+        (plain, commented)
+    };
+    let plugin = Document::extension(
+        folder.join("plugins/kibitzer.ts"),
+        PLUGIN,
+        &setup.program,
+        host,
+    );
+    let mut pieces = vec![
+        Piece::Extension(plugin),
+        server(&file),
+        server(&other).absent(),
+    ];
     // One word for all tools leaves no room for a rule about ours.
     if !draft.read_json(&file)?["permission"].is_string() {
         pieces.push(permissions(&file));
@@ -38,7 +61,11 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
 
     let command = |name| memory_command(folder.join("commands").join(name), &setup.program);
     let [short, long] = ["memory.md", "kibitzer.md"].map(command);
-    let (wanted, unwanted) = if short.is_taken(draft)? { (long, short) } else { (short, long) };
+    let (wanted, unwanted) = if short.is_taken(draft)? {
+        (long, short)
+    } else {
+        (short, long)
+    };
     pieces.extend([Piece::Command(wanted), Piece::Command(unwanted).absent()]);
     Ok(pieces)
 }

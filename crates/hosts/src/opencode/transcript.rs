@@ -6,21 +6,28 @@ use kibitzer_core::signal::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::tools;
 use crate::transcript::branch::Abandoned;
 use crate::transcript::content;
 use crate::transcript::content::Emit;
 use crate::transcript::format::{Format, Header, Reader};
-use crate::{Host, tools};
 
-pub const FORMAT: Format =
-    Format { host: Some(Host::OpenCode), recognize, abandoned: Abandoned::none, reader: || Box::<Messages>::default() };
+pub const FORMAT: Format = Format {
+    recognize,
+    abandoned: Abandoned::none,
+    reader: || Box::<Messages>::default(),
+    folder: None,
+    export: Some(super::database::export),
+};
 
 fn recognize(record: &Value) -> Option<Header> {
     let info = record.get("info").unwrap_or(record);
     if record["parts"].is_array() && info["role"].is_string() && info["id"].is_string() {
         return Some(Header::new(&info["path"]["cwd"], &info["sessionID"]));
     }
-    record["info"]["directory"].is_string().then(|| Header::new(&info["directory"], &info["id"]))
+    record["info"]["directory"]
+        .is_string()
+        .then(|| Header::new(&info["directory"], &info["id"]))
 }
 
 #[derive(Default, Deserialize)]
@@ -89,12 +96,17 @@ impl Reader for Messages {
         let message = record.info.take().map_or(record, |info| *info);
         self.is_undone |= self.undone_from.as_ref() == Some(&message.id);
         let is_said = |part: &&mut Part| part.kind == "text" && !part.synthetic && !part.ignored;
-        let texts = parts.iter_mut().filter(is_said).map(|part| std::mem::take(&mut part.text));
+        let texts = parts
+            .iter_mut()
+            .filter(is_said)
+            .map(|part| std::mem::take(&mut part.text));
         let texts: Vec<_> = texts.filter(|text| !content::is_blank(text)).collect();
         match message.role.as_str() {
             _ if self.is_undone => {}
             "user" => {
-                let is_overflow = parts.iter().any(|part| part.kind == "compaction" && part.overflow);
+                let is_overflow = parts
+                    .iter()
+                    .any(|part| part.kind == "compaction" && part.overflow);
                 if !std::mem::replace(&mut self.expects_copy, is_overflow) {
                     content::prompt(texts.join("\n"), emit);
                 }
@@ -102,7 +114,9 @@ impl Reader for Messages {
             "assistant" if message.summary == true && texts.is_empty() => self.expects_copy = false,
             "assistant" if message.summary == true => emit(Signal::Compacted),
             "assistant" => reply(&message, texts, parts, emit),
-            "" if message.revert.is_some() => self.undone_from = message.revert.map(|revert| revert.message),
+            "" if message.revert.is_some() => {
+                self.undone_from = message.revert.map(|revert| revert.message)
+            }
             _ => {}
         }
         Ok(())
@@ -114,23 +128,48 @@ fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit
     if texts.is_empty() && parts.is_empty() {
         return;
     }
-    let is_answer = parts.is_empty() && matches!(message.finish.as_deref(), Some("stop" | "length"));
-    texts.into_iter().for_each(|text| content::assistant(text, emit));
+    let is_answer =
+        parts.is_empty() && matches!(message.finish.as_deref(), Some("stop" | "length"));
+    texts
+        .into_iter()
+        .for_each(|text| content::assistant(text, emit));
     for part in &parts {
-        emit(Signal::Event(tools::call(&part.call_id, &part.tool, &part.state.input)));
+        emit(Signal::Event(tools::call(
+            &part.call_id,
+            &part.tool,
+            &part.state.input,
+        )));
     }
-    for Part { call_id: id, tool, state, .. } in parts {
+    for Part {
+        call_id: id,
+        tool,
+        state,
+        ..
+    } in parts
+    {
         let exit_code = state.metadata.and_then(|metadata| metadata.exit.as_i64());
         let is_error = state.error.is_some() || exit_code.is_some_and(|code| code != 0);
         if let Some(text) = state.output.or(state.error) {
-            emit(Signal::Event(Event::ToolResult { id, tool, text, is_error }));
+            emit(Signal::Event(Event::ToolResult {
+                id,
+                tool,
+                text,
+                is_error,
+            }));
         }
     }
     let (tokens, cache) = (&message.tokens, &message.tokens["cache"]);
     match &tokens["total"] {
-        Value::Null => {
-            content::usage(&[&tokens["input"], &tokens["output"], &cache["read"], &cache["write"]], None, emit)
-        }
+        Value::Null => content::usage(
+            &[
+                &tokens["input"],
+                &tokens["output"],
+                &cache["read"],
+                &cache["write"],
+            ],
+            None,
+            emit,
+        ),
         total => content::usage(&[total], None, emit),
     }
     if is_answer {

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use kibitzer_core::companions::rejected::Stranded;
-use kibitzer_core::companions::{Ending, Signal as Companion, Stop, rejected};
+use kibitzer_core::companions::rejected;
 use kibitzer_core::reply::{RECALL, Reply, Text};
-use kibitzer_core::signal::{Carrier, Signal, Via};
+use kibitzer_core::signal::{Carrier, Companion, Ending, Signal, Stop, Stranded, Via};
 use serde_json::{Value, json};
 
 use crate::hook::Report;
@@ -19,7 +18,12 @@ const FINAL_TOOL: &str = "yield";
 pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (message, window) = (&payload["message"], payload["window"].as_u64());
     report.interactive = payload["mode"] == "tui";
-    if let Some(parent) = report.transcript.as_deref().filter(|_| host == Host::Omp).and_then(parent_session) {
+    if let Some(parent) = report
+        .transcript
+        .as_deref()
+        .filter(|_| host == Host::Omp)
+        .and_then(parent_session)
+    {
         report.subagent = Some(std::mem::replace(&mut report.session, parent));
     }
     Some(match text(&payload["hook_event_name"]) {
@@ -27,7 +31,10 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
             let tail = list(&payload["tail"]);
             let measured = tail.first().and_then(|entry| used(&entry["message"]));
             let compacted = tail.iter().any(|entry| entry["type"] == "compaction");
-            report.add_start(tail.iter().any(|entry| entry["type"] == "message"), measured.filter(|_| !compacted));
+            report.add_start(
+                tail.iter().any(|entry| entry["type"] == "message"),
+                measured.filter(|_| !compacted),
+            );
             if let Some(stranded) = stranded(&report.session, tail) {
                 report.add_companion(Companion::Stranded(stranded));
             }
@@ -37,18 +44,30 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
             add_model(report, &payload["model"]);
             report.add_prompt(&text_of(&payload["prompt"]));
             // omp does not wait for an extension before it sends a queued prompt.
-            if host == Host::Omp && event == "queued_prompt" { Carrier::Nothing } else { WITH_PROMPT }
+            if host == Host::Omp && event == "queued_prompt" {
+                Carrier::Nothing
+            } else {
+                WITH_PROMPT
+            }
         }
         "tool_call" => {
             report.add_assistant(&text_of(&message["content"]));
-            report.add(tools::call(text(&payload["toolCallId"]), text(&payload["toolName"]), &payload["input"]));
+            report.add(tools::call(
+                text(&payload["toolCallId"]),
+                text(&payload["toolName"]),
+                &payload["input"],
+            ));
             Carrier::Nothing
         }
         // omp does not wait for `turn_end` either, so there each result is a carrier.
         "tool_result" => {
             report.add_usage(used(message), window);
             add_result(report, payload);
-            if payload["toolName"] == FINAL_TOOL { Carrier::Nothing } else { WITH_RESULT }
+            if payload["toolName"] == FINAL_TOOL {
+                Carrier::Nothing
+            } else {
+                WITH_RESULT
+            }
         }
         "turn_end" => {
             let results = list(&payload["toolResults"]);
@@ -87,7 +106,9 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
 /// omp keeps a subagent's file in a folder named like its parent's file, `<time>Z_<id>`.
 fn parent_session(transcript: &Path) -> Option<String> {
     let folder = transcript.parent()?.file_name()?.to_str()?;
-    let (_, id) = folder.split_once("Z_").filter(|_| folder.starts_with(|c: char| c.is_ascii_digit()))?;
+    let (_, id) = folder
+        .split_once("Z_")
+        .filter(|_| folder.starts_with(|c: char| c.is_ascii_digit()))?;
     Some(id.into())
 }
 
@@ -104,7 +125,11 @@ fn add_reply(report: &mut Report, message: &Value, window: Option<u64>, asked: &
     let stop = ending.stop;
     // The calls of a broken reply never run, and must not use up a hold.
     for call in calls(message).filter(|call| stop.is_complete() && !asked.contains(&call["id"])) {
-        report.add(tools::call(text(&call["id"]), text(&call["name"]), &call["arguments"]));
+        report.add(tools::call(
+            text(&call["id"]),
+            text(&call["name"]),
+            &call["arguments"],
+        ));
     }
     report.add_usage(used(message), window);
     report.add_companion(Companion::Ending(ending));
@@ -113,16 +138,27 @@ fn add_reply(report: &mut Report, message: &Value, window: Option<u64>, asked: &
 
 fn add_result(report: &mut Report, result: &Value) {
     let (id, tool) = (text(&result["toolCallId"]), text(&result["toolName"]));
-    report.add_result(id, tool, text_of(&result["content"]), result["isError"] == true);
+    report.add_result(
+        id,
+        tool,
+        text_of(&result["content"]),
+        result["isError"] == true,
+    );
 }
 
 fn calls(message: &Value) -> impl Iterator<Item = &Value> {
-    list(&message["content"]).iter().filter(|block| block["type"] == "toolCall")
+    list(&message["content"])
+        .iter()
+        .filter(|block| block["type"] == "toolCall")
 }
 
 fn used(message: &Value) -> Option<u64> {
     let complete = ending(message).stop.is_complete();
-    tokens(&message["usage"], &["input", "output", "cacheRead", "cacheWrite"]).filter(|_| complete)
+    tokens(
+        &message["usage"],
+        &["input", "output", "cacheRead", "cacheWrite"],
+    )
+    .filter(|_| complete)
 }
 
 fn ending(message: &Value) -> Ending {
@@ -134,7 +170,8 @@ fn ending(message: &Value) -> Ending {
             "toolUse" => Stop::ToolUse,
             _ => Stop::Normal,
         },
-        details: some_text(&message["stopDetails"]["type"]).or(some_text(&message["rawStopReason"])),
+        details: some_text(&message["stopDetails"]["type"])
+            .or(some_text(&message["rawStopReason"])),
         error: some_text(&message["errorMessage"]),
         has_content: !list(&message["content"]).iter().all(blank),
     }
@@ -143,33 +180,58 @@ fn ending(message: &Value) -> Ending {
 /// `tail` runs from the last reply that had content. If that reply made calls, their results were what was rejected,
 /// and it goes with them.
 fn stranded(session: &str, tail: &[Value]) -> Option<Stranded> {
-    let messages: Vec<&Value> = tail.iter().filter(|entry| entry["type"] == "message").collect();
-    let last = messages.last().filter(|entry| ending(&entry["message"]).is_rejection())?;
-    let kept = |entry: &Value| entry["message"]["role"] == "assistant" && calls(&entry["message"]).next().is_none();
+    let messages: Vec<&Value> = tail
+        .iter()
+        .filter(|entry| entry["type"] == "message")
+        .collect();
+    let last = messages
+        .last()
+        .filter(|entry| ending(&entry["message"]).is_rejection())?;
+    let kept = |entry: &Value| {
+        entry["message"]["role"] == "assistant" && calls(&entry["message"]).next().is_none()
+    };
     let first = messages.iter().find(|entry| !kept(entry))?;
-    let texts = messages.iter().filter(|entry| !kept(entry)).map(|entry| text_of(&entry["message"]["content"]));
+    let texts = messages
+        .iter()
+        .filter(|entry| !kept(entry))
+        .map(|entry| text_of(&entry["message"]["content"]));
     Some(Stranded {
         id: format!("{session}-{}", text(&last["id"])),
         from: text(&first["id"]).into(),
         ending: ending(&last["message"]),
-        text: texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"),
+        text: texts
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n"),
         ran_tools: calls(&first["message"]).next().is_some(),
     })
 }
 
 pub fn answer(report: &Report, reply: &Reply) -> Value {
-    let (pinned, lines): (Vec<&Text>, Vec<&Text>) = reply.lines.iter().partition(|line| line.kind == rejected::PINNED);
+    let (pinned, lines): (Vec<&Text>, Vec<&Text>) = reply
+        .lines
+        .iter()
+        .partition(|line| line.kind == rejected::PINNED);
     let recovered = report.interactive && report.signals.iter().any(rejected::is_success);
     let set_aside = lines.iter().any(|line| line.kind == rejected::SET_ASIDE);
     let rewind = report.signals.iter().find_map(|signal| match signal {
         Signal::Companion(Companion::Stranded(stranded)) if set_aside => Some(&stranded.from),
         _ => None,
     });
-    let mut hidden =
-        if report.carrier == WITH_PROMPT { as_one(reply).into_iter().collect() } else { reply.hidden.clone() };
+    let mut hidden = if report.carrier == WITH_PROMPT {
+        as_one(reply).into_iter().collect()
+    } else {
+        reply.hidden.clone()
+    };
     // A hold on an invalid call has nothing left to refuse, but its hint must still arrive.
-    let late_hold = reply.refusal.clone().filter(|_| report.event != "tool_call");
-    hidden.extend(late_hold.map(|text| Text { kind: RECALL.into(), text }));
+    let late_hold = reply
+        .refusal
+        .clone()
+        .filter(|_| report.event != "tool_call");
+    hidden.extend(late_hold.map(|text| Text {
+        kind: RECALL.into(),
+        text,
+    }));
     json!({
         "hidden": hidden,
         "recalled": reply.recalled,
@@ -182,6 +244,13 @@ pub fn answer(report: &Report, reply: &Reply) -> Value {
 
 /// A prompt takes a single message along.
 fn as_one(reply: &Reply) -> Option<Text> {
-    let named = reply.hidden.iter().find(|text| text.kind == RECALL).or(reply.hidden.first())?;
-    Some(Text { kind: named.kind.clone(), text: reply.hidden_text()? })
+    let named = reply
+        .hidden
+        .iter()
+        .find(|text| text.kind == RECALL)
+        .or(reply.hidden.first())?;
+    Some(Text {
+        kind: named.kind.clone(),
+        text: reply.hidden_text()?,
+    })
 }

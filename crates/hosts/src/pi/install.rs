@@ -3,9 +3,22 @@
 use crate::install::{Document, Draft, Piece, Recipe, Result, Setup};
 use crate::{Host, HostDirs};
 
-pub(crate) const PI: Recipe =
-    Recipe { pieces, obstacles: |_, _| Ok(Vec::new()), reload: "A running pi needs /reload." };
-pub(crate) const OMP: Recipe = Recipe { reload: "A running omp needs a restart.", ..PI };
+pub(crate) const PI: Recipe = Recipe {
+    pieces,
+    reload: "A running pi needs /reload.",
+    own_command: Some("memory"),
+    has_package,
+    is_shadowed: |dirs| shadowed(dirs) == Some(Host::Pi),
+    ..Recipe::PLAIN
+};
+/// omp has a `/memory` of its own.
+pub(crate) const OMP: Recipe = Recipe {
+    pieces,
+    reload: "A running omp needs a restart.",
+    own_command: Some("kibitzer"),
+    is_shadowed: |dirs| shadowed(dirs) == Some(Host::Omp),
+    ..Recipe::PLAIN
+};
 
 const EXTENSION: &str = include_str!("../../../../shims/pi.ts");
 /// The name of the pi package that is built from the same extension.
@@ -13,34 +26,45 @@ const PACKAGE: &str = "pi-kibitzer";
 
 fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     let folder = setup.dirs.config(host);
-    let extension = Document::extension(folder.join("extensions/kibitzer.ts"), EXTENSION, &setup.program, host);
+    let extension = Document::extension(
+        folder.join("extensions/kibitzer.ts"),
+        EXTENSION,
+        &setup.program,
+        host,
+    );
     let extension = Piece::Extension(extension);
     // Beside the package, pi would load it twice.
-    Ok(vec![if has_package(setup, host, draft) { extension.absent() } else { extension }])
-}
-
-/// The command that the extension registers. omp has a `/memory` of its own.
-pub(crate) fn slash_command(host: Host) -> Option<&'static str> {
-    match host {
-        Host::Pi => Some("memory"),
-        Host::Omp => Some("kibitzer"),
-        _ => None,
-    }
+    Ok(vec![if host == Host::Pi && has_package(setup, draft) {
+        extension.absent()
+    } else {
+        extension
+    }])
 }
 
 /// Whether the user has connected pi with `pi install`.
-pub(crate) fn has_package(setup: &Setup, host: Host, draft: &Draft) -> bool {
+fn has_package(setup: &Setup, draft: &Draft) -> bool {
     let lists_it = |settings: serde_json::Value| {
         let packages = settings["packages"].as_array().into_iter().flatten();
-        let mut sources = packages.filter_map(|package| package.as_str().or(package["source"].as_str()));
-        sources.any(|source| source.split(['/', '\\', ':', '@']).any(|part| part == PACKAGE))
+        let mut sources =
+            packages.filter_map(|package| package.as_str().or(package["source"].as_str()));
+        sources.any(|source| {
+            source
+                .split(['/', '\\', ':', '@'])
+                .any(|part| part == PACKAGE)
+        })
     };
-    host == Host::Pi && draft.read_json(&setup.dirs.config(host).join("settings.json")).is_ok_and(lists_it)
+    draft
+        .read_json(&setup.dirs.config(Host::Pi).join("settings.json"))
+        .is_ok_and(lists_it)
 }
 
 /// Both hosts obey `PI_CODING_AGENT_DIR`. When it gives them one folder, this is the host that the folder is not for.
-pub(crate) fn shadowed(dirs: &HostDirs) -> Option<Host> {
+fn shadowed(dirs: &HostDirs) -> Option<Host> {
     let folder = dirs.config(Host::Pi);
-    let is_omps = || ["config.yml", "config.yaml", "agent.db"].iter().any(|name| folder.join(name).exists());
+    let is_omps = || {
+        ["config.yml", "config.yaml", "agent.db"]
+            .iter()
+            .any(|name| folder.join(name).exists())
+    };
     (folder == dirs.config(Host::Omp)).then(|| if is_omps() { Host::Pi } else { Host::Omp })
 }

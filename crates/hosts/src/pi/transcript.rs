@@ -5,24 +5,28 @@ use kibitzer_core::signal::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::tools;
 use crate::transcript::branch::{Link, Parent};
 use crate::transcript::content::{Content, Emit};
 use crate::transcript::format::{Format, Header, Reader};
 use crate::transcript::{branch, content, format};
-use crate::{Host, tools};
 
 pub const PI: Format = Format {
-    host: Some(Host::Pi),
     recognize,
     abandoned: |file| branch::follow(file, link, |_| true),
     reader: || Box::new(Entries),
+    folder: None,
+    export: None,
 };
 
 /// omp keeps a padded title ahead of the header.
 pub const OMP: Format = Format {
-    host: Some(Host::Omp),
     recognize: |record| {
-        if record["type"] == "title" && record["pad"].is_string() { Some(Header::default()) } else { recognize(record) }
+        if record["type"] == "title" && record["pad"].is_string() {
+            Some(Header::default())
+        } else {
+            recognize(record)
+        }
     },
     ..PI
 };
@@ -54,14 +58,14 @@ pub(super) fn link(line: &str) -> serde_json::Result<Link> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Entry {
+pub(super) struct PiLine {
     #[serde(rename = "type")]
     pub kind: String,
     pub version: Value,
     pub message: Message,
 }
 
-impl Entry {
+impl PiLine {
     pub fn parse(line: &str) -> serde_json::Result<Self> {
         Ok(format::record(line, &["message", "compaction"])?.unwrap_or_default())
     }
@@ -97,7 +101,9 @@ struct Entries;
 impl Reader for Entries {
     /// What extensions inject has an entry type or a role of its own, so none of it is read.
     fn read(&mut self, line: &str, emit: Emit) -> serde_json::Result<()> {
-        let Entry { kind, mut message, .. } = Entry::parse(line)?;
+        let PiLine {
+            kind, mut message, ..
+        } = PiLine::parse(line)?;
         match (kind.as_str(), message.role.as_str()) {
             ("compaction", _) => emit(Signal::Compacted),
             ("message", "user") if message.synthetic != Some(true) => {
@@ -118,14 +124,32 @@ impl Reader for Entries {
 
 fn reply(mut message: Message, emit: Emit) {
     content::assistant(message.content.take_text(), emit);
-    for call in message.content.0.into_iter().filter(|block| block.kind == "toolCall") {
-        emit(Signal::Event(tools::call(&call.id.unwrap_or_default(), &call.name.unwrap_or_default(), &call.input)));
+    for call in message
+        .content
+        .0
+        .into_iter()
+        .filter(|block| block.kind == "toolCall")
+    {
+        emit(Signal::Event(tools::call(
+            &call.id.unwrap_or_default(),
+            &call.name.unwrap_or_default(),
+            &call.input,
+        )));
     }
     let stop_reason = message.stop_reason.unwrap_or_default();
     if let Some(usage) = message.usage
         && !matches!(stop_reason.as_str(), "error" | "aborted")
     {
-        content::usage(&[&usage.input, &usage.output, &usage.cache_read, &usage.cache_write], None, emit);
+        content::usage(
+            &[
+                &usage.input,
+                &usage.output,
+                &usage.cache_read,
+                &usage.cache_write,
+            ],
+            None,
+            emit,
+        );
     }
     if matches!(stop_reason.as_str(), "stop" | "length") {
         emit(Signal::Answered);

@@ -22,11 +22,19 @@ struct Plan {
     appended: String,
 }
 
-pub fn rewind(checked: &Checked, rejection: &Rejection, keep: &Path, output: Option<&Path>) -> io::Result<Repaired> {
+pub fn rewind(
+    checked: &Checked,
+    rejection: &Rejection,
+    keep: &Path,
+    output: Option<&Path>,
+) -> io::Result<Repaired> {
     let original = checked.transcript.file();
     let written = match output {
         Some(path) if path.symlink_metadata().is_ok() => {
-            return Err(io::Error::other(format!("{} already exists; name a new file", path.display())));
+            return Err(io::Error::other(format!(
+                "{} already exists; name a new file",
+                path.display()
+            )));
         }
         Some(path) => std::path::absolute(path)?,
         None => checked.transcript.path().canonicalize()?,
@@ -37,22 +45,44 @@ pub fn rewind(checked: &Checked, rejection: &Rejection, keep: &Path, output: Opt
 
     // Until the last step, dropping these removes all that was written.
     fs::create_dir_all(keep).map_err(cannot_write(keep))?;
-    let prefix = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S-").to_string();
-    let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(keep).map_err(cannot_write(keep))?;
+    let prefix = jiff::Timestamp::now()
+        .strftime("%Y%m%dT%H%M%S-")
+        .to_string();
+    let folder = tempfile::Builder::new()
+        .prefix(&prefix)
+        .tempdir_in(keep)
+        .map_err(cannot_write(keep))?;
     let prompts: Vec<_> = rejection.prompts().collect();
-    let prompts =
-        (!prompts.is_empty()).then(|| save(folder.path().join("prompt.txt"), prompts.join("\n\n").as_bytes()));
+    let prompts = (!prompts.is_empty()).then(|| {
+        save(
+            folder.path().join("prompt.txt"),
+            prompts.join("\n\n").as_bytes(),
+        )
+    });
     let name = written.file_name().unwrap_or_default();
-    let backup = output.is_none().then(|| save(folder.path().join(name), part(original, 0..u64::MAX)?));
+    let backup = output
+        .is_none()
+        .then(|| save(folder.path().join(name), part(original, 0..u64::MAX)?));
     let (prompts, backup) = (prompts.transpose()?, backup.transpose()?);
 
     if checked.transcript.path().metadata()?.len() != checked.length {
-        return Err(io::Error::other("it changed while it was being read; quit the agent and try again"));
+        return Err(io::Error::other(
+            "it changed while it was being read; quit the agent and try again",
+        ));
     }
-    let placed = if output.is_some() { draft.create_target() } else { draft.replace_target() };
+    let placed = if output.is_some() {
+        draft.create_target()
+    } else {
+        draft.replace_target()
+    };
     placed.map_err(cannot_write(&written))?;
     let _ = folder.keep();
-    Ok(Repaired { written, backup, prompts, removed_lines: plan.edits.len() })
+    Ok(Repaired {
+        written,
+        backup,
+        prompts,
+        removed_lines: plan.edits.len(),
+    })
 }
 
 /// The line at `cut` goes with all that descends from it. Other branches stay, wherever they lie.
@@ -65,7 +95,11 @@ fn plan(checked: &Checked, cut: u64) -> io::Result<Plan> {
     while let Some(line) = lines.next()? {
         let fate = match (dialect.link)(&line.text) {
             Ok(Link::Node { id, parent }) => {
-                let parent = if let Parent::Id(parent) = parent { Some(parent) } else { None };
+                let parent = if let Parent::Id(parent) = parent {
+                    Some(parent)
+                } else {
+                    None
+                };
                 if line.span.start == cut {
                     last_good = Some((id.clone(), parent));
                 } else if parent.is_none_or(|parent| !removed.contains(&parent)) {
@@ -118,14 +152,20 @@ fn part(mut file: &File, span: Range<u64>) -> io::Result<impl Read> {
 }
 
 fn save(path: PathBuf, mut content: impl Read) -> io::Result<PathBuf> {
-    let write = |draft: Draft| io::copy(&mut content, &mut draft.file()).and_then(|_| draft.create_target());
-    Draft::beside(&path).and_then(write).map_err(cannot_write(&path))?;
+    let write = |draft: Draft| {
+        io::copy(&mut content, &mut draft.file()).and_then(|_| draft.create_target())
+    };
+    Draft::beside(&path)
+        .and_then(write)
+        .map_err(cannot_write(&path))?;
     Ok(path)
 }
 
 fn cannot_write(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| {
         let (path, kind) = (path.display(), error.kind());
-        io::Error::other(format!("could not write {path} ({kind}); check that its folder is writable and has room"))
+        io::Error::other(format!(
+            "could not write {path} ({kind}); check that its folder is writable and has room"
+        ))
     }
 }

@@ -1,6 +1,6 @@
 //! Follows a session to its end, and keeps what came after the last reply that a provider gave.
 
-use kibitzer_core::companions::Ending;
+use kibitzer_core::signal::Ending;
 
 use crate::transcript::lines;
 use crate::transcript::lines::Line;
@@ -25,7 +25,9 @@ pub(crate) enum Step {
 
 impl Step {
     pub fn failed(status: Option<u64>, message: &str) -> Self {
-        let status = status.map(|status| format!("{status} ")).filter(|status| !message.starts_with(status));
+        let status = status
+            .map(|status| format!("{status} "))
+            .filter(|status| !message.starts_with(status));
         Self::Failed(status.unwrap_or_default() + message)
     }
 }
@@ -90,22 +92,34 @@ pub(super) struct Tail {
 
 impl Tail {
     pub fn push(&mut self, line: &Line, step: serde_json::Result<Step>) {
-        let piece = |kind, start| Piece { kind, line: line.number, bytes: line.text.len() as u64, start };
+        let piece = |kind, start| Piece {
+            kind,
+            line: line.number,
+            bytes: line.text.len() as u64,
+            start,
+        };
         match step {
             Ok(Step::TurnStart) => self.turn_start = Some(line.span.start),
             Ok(Step::Prompt(text)) => {
                 let start = self.turn_start.take().unwrap_or(line.span.start);
                 self.pieces.push(piece(PieceKind::Prompt(text), start));
             }
-            Ok(Step::ToolResult) => self.pieces.push(piece(PieceKind::ToolResult, line.span.start)),
+            Ok(Step::ToolResult) => self
+                .pieces
+                .push(piece(PieceKind::ToolResult, line.span.start)),
             Ok(Step::Reply { message }) => {
                 let goes_on = self.reply.as_ref().is_some_and(|(_, last)| {
-                    *last == message && self.error.is_none() && (message.is_some() || self.pieces.is_empty())
+                    *last == message
+                        && self.error.is_none()
+                        && (message.is_some() || self.pieces.is_empty())
                 });
                 self.turn_start = None;
                 if !goes_on {
-                    *self =
-                        Self { reply: Some((line.span.start, message)), is_newer: self.is_newer, ..Self::default() };
+                    *self = Self {
+                        reply: Some((line.span.start, message)),
+                        is_newer: self.is_newer,
+                        ..Self::default()
+                    };
                 }
             }
             Ok(Step::Failed(error)) => {
@@ -119,19 +133,26 @@ impl Tail {
             Ok(Step::Newer) => self.is_newer = true,
             Ok(Step::Other) => {}
             Err(_) if line.is_cut_off() => {
-                self.damage =
-                    Some(format!("line {} is cut off; let the agent finish, or delete that line", line.number));
+                self.damage = Some(format!(
+                    "line {} is cut off; let the agent finish, or delete that line",
+                    line.number
+                ));
             }
             Err(error) => {
                 let fault = lines::fault(&error);
-                self.damage = Some(format!("line {} is damaged ({fault}); mend or delete that line", line.number));
+                self.damage = Some(format!(
+                    "line {} is damaged ({fault}); mend or delete that line",
+                    line.number
+                ));
             }
         }
     }
 
     pub fn verdict(mut self) -> Result<Verdict, String> {
         if self.is_newer {
-            return Err("written in a newer format than this Kibitzer knows; update Kibitzer".into());
+            return Err(
+                "written in a newer format than this Kibitzer knows; update Kibitzer".into(),
+            );
         }
         if let Some(damage) = self.damage.take() {
             return Err(damage);
@@ -139,7 +160,11 @@ impl Tail {
         Ok(match (self.cut(), self.too_large) {
             (Some(cut), Some(error)) => {
                 self.pieces.retain(|piece| piece.start >= cut);
-                Verdict::Rejected(Rejection { error, pieces: self.pieces, cut })
+                Verdict::Rejected(Rejection {
+                    error,
+                    pieces: self.pieces,
+                    cut,
+                })
             }
             _ => self.error.map_or(Verdict::Healthy, Verdict::Failed),
         })
@@ -148,9 +173,17 @@ impl Tail {
     /// Providers refuse a tool call without its result, so results go together with the reply that asked for them.
     /// They stay where a larger prompt came after them.
     fn cut(&self) -> Option<u64> {
-        let results = self.pieces.iter().rposition(|piece| piece.kind == PieceKind::ToolResult).map_or(0, |at| at + 1);
+        let results = self
+            .pieces
+            .iter()
+            .rposition(|piece| piece.kind == PieceKind::ToolResult)
+            .map_or(0, |at| at + 1);
         let (results, prompts) = self.pieces.split_at(results);
         let size = |pieces: &[Piece]| pieces.iter().map(|piece| piece.bytes).sum::<u64>();
-        if size(results) > size(prompts) { Some(self.reply.as_ref()?.0) } else { Some(prompts.first()?.start) }
+        if size(results) > size(prompts) {
+            Some(self.reply.as_ref()?.0)
+        } else {
+            Some(prompts.first()?.start)
+        }
     }
 }

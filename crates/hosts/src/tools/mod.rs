@@ -1,4 +1,4 @@
-//! Maps the hosts' tools onto actions. Names and argument keys barely differ, so one table serves all.
+//! Maps the hosts' tools onto actions. Argument keys barely differ, so one reader serves all.
 
 mod patch;
 mod shell;
@@ -6,21 +6,79 @@ mod shell;
 use kibitzer_core::event::{Action, Change, Event};
 use serde_json::Value;
 
-const PATH: &[&str] = &["path", "file_path", "filePath", "notebook_path", "absolute_path", "dir_path"];
+use crate::Host;
+
+const PATH: &[&str] = &[
+    "path",
+    "file_path",
+    "filePath",
+    "notebook_path",
+    "absolute_path",
+    "dir_path",
+];
 const OLD: &[&str] = &["old", "oldText", "old_text", "old_string", "oldString"];
-const NEW: &[&str] = &["new", "newText", "new_text", "new_string", "newString", "content", "new_source"];
+const NEW: &[&str] = &[
+    "new",
+    "newText",
+    "new_text",
+    "new_string",
+    "newString",
+    "content",
+    "new_source",
+];
 const PATCH: &[&str] = &["input", "patch", "patchText", "command"];
 /// omp calls its less common tools by writing their arguments to a path with this scheme.
 const DEVICE: &str = "xd://";
 
+/// What a tool does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolKind {
+    Shell,
+    Read,
+    Grep,
+    Edit,
+}
+
+/// The names of the neutral format, which most hosts use too.
+const COMMON: &[(&str, ToolKind)] = &[
+    ("bash", ToolKind::Shell),
+    ("read", ToolKind::Read),
+    ("grep", ToolKind::Grep),
+    ("edit", ToolKind::Edit),
+    ("write", ToolKind::Edit),
+];
+
+/// Every host's names count everywhere, since hosts take up each other's tools.
+fn kind_of(tool: &str) -> Option<ToolKind> {
+    let mut known = COMMON
+        .iter()
+        .chain(Host::ALL.iter().flat_map(|host| host.spec().tools));
+    known
+        .find(|(name, _)| name.eq_ignore_ascii_case(tool))
+        .map(|(_, kind)| *kind)
+}
+
 /// The event for a call of `tool`. `args` is an object, or the bare text of a patch.
 pub fn call(id: &str, tool: &str, args: &Value) -> Event {
     let summary = args["summary"].as_str().map(str::to_owned);
-    let (tool, action) = match args["path"].as_str().and_then(|path| path.strip_prefix(DEVICE)) {
-        Some(device) if tool == "write" => (device, Action::Other { args: field(args, NEW) }),
+    let (tool, action) = match args["path"]
+        .as_str()
+        .and_then(|path| path.strip_prefix(DEVICE))
+    {
+        Some(device) if tool == "write" => (
+            device,
+            Action::Other {
+                args: field(args, NEW),
+            },
+        ),
         _ => (tool, action(tool, args)),
     };
-    Event::ToolCall { id: id.into(), tool: tool.into(), action, summary }
+    Event::ToolCall {
+        id: id.into(),
+        tool: tool.into(),
+        action,
+        summary,
+    }
 }
 
 /// The text of a message or a result, which is a string or a list of blocks.
@@ -28,7 +86,9 @@ pub fn text_of(content: &Value) -> String {
     match content {
         Value::String(text) => text.clone(),
         Value::Array(blocks) => {
-            let texts = blocks.iter().filter_map(|block| block.as_str().or(block["text"].as_str()));
+            let texts = blocks
+                .iter()
+                .filter_map(|block| block.as_str().or(block["text"].as_str()));
             texts.collect::<Vec<_>>().join("\n")
         }
         _ => String::new(),
@@ -36,21 +96,28 @@ pub fn text_of(content: &Value) -> String {
 }
 
 fn action(tool: &str, args: &Value) -> Action {
-    let action = match tool.to_ascii_lowercase().as_str() {
-        "bash" | "powershell" | "shell" | "shell_command" | "local_shell" | "exec_command" | "run_shell_command" => {
-            shell::action(args.get("command").unwrap_or(&args["cmd"]))
+    let action = match kind_of(tool) {
+        Some(ToolKind::Shell) => shell::action(args.get("command").unwrap_or(&args["cmd"])),
+        Some(ToolKind::Read) => {
+            let several = || text_of(args.get("include").unwrap_or(&args["paths"]));
+            Some(Action::Read {
+                path: first_text(args, PATH).map_or_else(several, str::to_owned),
+            })
         }
-        "read" | "read_file" => Some(Action::Read { path: field(args, PATH) }),
-        "read_many_files" => Some(Action::Read { path: text_of(args.get("include").unwrap_or(&args["paths"])) }),
-        "grep" | "grep_search" | "grep_files" | "search_file_content" => {
-            Some(Action::Grep { pattern: field(args, &["pattern"]), path: field(args, PATH) })
-        }
-        "edit" | "multiedit" | "notebookedit" | "write" | "write_file" | "replace" | "apply_patch" | "patch" => {
-            Some(changes(args)).filter(|changes| !changes.is_empty()).map(|changes| Action::Edit { changes })
-        }
-        _ => None,
+        Some(ToolKind::Grep) => Some(Action::Grep {
+            pattern: field(args, &["pattern"]),
+            path: field(args, PATH),
+        }),
+        Some(ToolKind::Edit) => Some(changes(args))
+            .filter(|changes| !changes.is_empty())
+            .map(|changes| Action::Edit { changes }),
+        None => None,
     };
-    action.unwrap_or_else(|| Action::Other { args: args.as_str().map_or_else(|| args.to_string(), str::to_owned) })
+    action.unwrap_or_else(|| Action::Other {
+        args: args
+            .as_str()
+            .map_or_else(|| args.to_string(), str::to_owned),
+    })
 }
 
 fn changes(args: &Value) -> Vec<Change> {
@@ -58,17 +125,35 @@ fn changes(args: &Value) -> Vec<Change> {
         return patch::changes(text);
     }
     // Some models send the list of edits as JSON in a string, which pi accepts.
-    let decoded: Option<Value> = args["edits"].as_str().and_then(|text| serde_json::from_str(text).ok());
-    let edits = decoded.as_ref().unwrap_or(&args["edits"]).as_array().filter(|edits| !edits.is_empty());
+    let decoded: Option<Value> = args["edits"]
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok());
+    let edits = decoded
+        .as_ref()
+        .unwrap_or(&args["edits"])
+        .as_array()
+        .filter(|edits| !edits.is_empty());
     let change = |edit: &Value| {
         let path = first_text(edit, PATH).map_or_else(|| field(args, PATH), str::to_owned);
         match edit["diff"].as_str() {
-            Some(whole) if edit["op"] == "create" => Change { path, old: String::new(), new: whole.into() },
+            Some(whole) if edit["op"] == "create" => Change {
+                path,
+                old: String::new(),
+                new: whole.into(),
+            },
             Some(diff) => patch::from_hunks(path, diff.lines()),
-            None => Change { path, old: field(edit, OLD), new: field(edit, NEW) },
+            None => Change {
+                path,
+                old: field(edit, OLD),
+                new: field(edit, NEW),
+            },
         }
     };
-    edits.map_or(std::slice::from_ref(args), Vec::as_slice).iter().map(change).collect()
+    edits
+        .map_or(std::slice::from_ref(args), Vec::as_slice)
+        .iter()
+        .map(change)
+        .collect()
 }
 
 fn first_text<'a>(args: &'a Value, keys: &[&str]) -> Option<&'a str> {

@@ -7,7 +7,16 @@ use serde_json::Value;
 
 use super::patch;
 
-const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "fish", "pwsh", "powershell", "cmd"];
+const SHELLS: &[&str] = &[
+    "sh",
+    "bash",
+    "zsh",
+    "dash",
+    "fish",
+    "pwsh",
+    "powershell",
+    "cmd",
+];
 const SCRIPT_FLAGS: &[&str] = &["-c", "-lc", "-command", "/c"];
 
 pub fn action(command: &Value) -> Option<Action> {
@@ -16,14 +25,24 @@ pub fn action(command: &Value) -> Option<Action> {
         Value::Array(words) => line(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>()),
         _ => return None,
     };
-    Some(patch_in(&command).map_or(Action::Shell { command }, |changes| Action::Edit { changes }))
+    Some(
+        patch_in(&command).map_or(Action::Shell { command }, |changes| Action::Edit {
+            changes,
+        }),
+    )
 }
 
 fn line(words: &[&str]) -> String {
     let among = |list: &[&str], word: &str| list.iter().any(|each| each.eq_ignore_ascii_case(word));
-    let is_shell = |word: &str| Path::new(word).file_stem().is_some_and(|name| among(SHELLS, &name.to_string_lossy()));
+    let is_shell = |word: &str| {
+        Path::new(word)
+            .file_stem()
+            .is_some_and(|name| among(SHELLS, &name.to_string_lossy()))
+    };
     match words {
-        [program, .., flag, script] if is_shell(program) && among(SCRIPT_FLAGS, flag) => (*script).into(),
+        [program, .., flag, script] if is_shell(program) && among(SCRIPT_FLAGS, flag) => {
+            (*script).into()
+        }
         _ => words.join(" "),
     }
 }
@@ -36,12 +55,26 @@ fn patch_in(command: &str) -> Option<Vec<Change>> {
         Some(rest) => rest.split_once("&&")?,
         None => ("", before),
     };
-    let quoting = ["apply_patch", "applypatch"].iter().find_map(|name| program.trim_start().strip_prefix(name))?;
-    let delimiter = |text: &str| text.trim_matches(|c: char| c.is_whitespace() || "<-'\"".contains(c)).to_owned();
+    let quoting = ["apply_patch", "applypatch"]
+        .iter()
+        .find_map(|name| program.trim_start().strip_prefix(name))?;
+    let delimiter = |text: &str| {
+        text.trim_matches(|c: char| c.is_whitespace() || "<-'\"".contains(c))
+            .to_owned()
+    };
     if delimiter(quoting) != delimiter(after) {
         return None;
     }
     let folder = Path::new(folder.trim().trim_matches(['\'', '"']));
-    let placed = |change: Change| Change { path: folder.join(&change.path).to_string_lossy().into(), ..change };
-    Some(patch::changes(body).into_iter().map(placed).collect::<Vec<_>>()).filter(|changes| !changes.is_empty())
+    let placed = |change: Change| Change {
+        path: folder.join(&change.path).to_string_lossy().into(),
+        ..change
+    };
+    Some(
+        patch::changes(body)
+            .into_iter()
+            .map(placed)
+            .collect::<Vec<_>>(),
+    )
+    .filter(|changes| !changes.is_empty())
 }

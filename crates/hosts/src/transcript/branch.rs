@@ -24,7 +24,9 @@ impl Abandoned {
     /// `offset` must not fall from one call to the next.
     pub fn covers(&mut self, offset: u64) -> bool {
         while self.0.pop_if(|stretch| stretch.end <= offset).is_some() {}
-        self.0.last().is_some_and(|stretch| stretch.contains(&offset))
+        self.0
+            .last()
+            .is_some_and(|stretch| stretch.contains(&offset))
     }
 }
 
@@ -49,7 +51,13 @@ pub enum Parent {
 
 impl From<Option<String>> for Parent {
     fn from(id: Option<String>) -> Self {
-        id.map_or(Self::None, |id| if id.is_empty() { Self::Previous } else { Self::Id(id) })
+        id.map_or(Self::None, |id| {
+            if id.is_empty() {
+                Self::Previous
+            } else {
+                Self::Id(id)
+            }
+        })
     }
 }
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use kibitzer_core::companions;
 use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::signal::{Companion, Signal};
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -42,7 +41,9 @@ impl Content {
 
     /// Thinking, a tool call and an unknown block all count as content.
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|block| block.kind == "text" && block.text.as_deref().is_none_or(is_blank))
+        self.0
+            .iter()
+            .all(|block| block.kind == "text" && block.text.as_deref().is_none_or(is_blank))
     }
 }
 
@@ -62,11 +63,17 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Content, E> {
-        Ok(Content(vec![Block { kind: "text".into(), text: Some(text.into()), ..Block::default() }]))
+        Ok(Content(vec![Block {
+            kind: "text".into(),
+            text: Some(text.into()),
+            ..Block::default()
+        }]))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Content, A::Error> {
-        std::iter::from_fn(|| blocks.next_element().transpose()).collect::<Result<_, _>>().map(Content)
+        std::iter::from_fn(|| blocks.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Content)
     }
 
     /// The results of a provider's own tools have shapes of their own.
@@ -80,7 +87,9 @@ impl<'de> Visitor<'de> for ContentVisitor {
 }
 
 pub fn join(pieces: impl Iterator<Item = String>) -> String {
-    pieces.reduce(|text, piece| text + "\n" + &piece).unwrap_or_default()
+    pieces
+        .reduce(|text, piece| text + "\n" + &piece)
+        .unwrap_or_default()
 }
 
 pub fn is_blank(text: &str) -> bool {
@@ -97,15 +106,23 @@ pub fn prompt(text: String, emit: Emit) {
 
 pub fn assistant(text: String, emit: Emit) {
     if !is_blank(&text) {
-        emit(Signal::Event(Event::Assistant { text: text.trim().into() }));
+        emit(Signal::Event(Event::Assistant {
+            text: text.trim().into(),
+        }));
     }
 }
 
 /// Hosts write zeros where the provider measured nothing. An odd figure costs the reading, and not the message.
 pub fn usage(counts: &[&Value], window: Option<u64>, emit: Emit) {
-    let add = |sum: u64, count: &&Value| if count.is_null() { Some(sum) } else { sum.checked_add(count.as_u64()?) };
+    let add = |sum: u64, count: &&Value| {
+        if count.is_null() {
+            Some(sum)
+        } else {
+            sum.checked_add(count.as_u64()?)
+        }
+    };
     if let Some(tokens @ 1..) = counts.iter().try_fold(0, add) {
-        emit(Signal::Companion(companions::Signal::Usage { tokens, window }));
+        emit(Signal::Companion(Companion::Usage { tokens, window }));
     }
 }
 
@@ -126,6 +143,11 @@ impl OpenCalls {
 
     pub fn result(&mut self, id: String, text: String, is_error: bool, emit: Emit) {
         let tool = self.0.remove(&id).unwrap_or_default();
-        emit(Signal::Event(Event::ToolResult { id, tool, text, is_error }));
+        emit(Signal::Event(Event::ToolResult {
+            id,
+            tool,
+            text,
+            is_error,
+        }));
     }
 }

@@ -20,11 +20,14 @@ pub fn is_document(file: &File) -> io::Result<bool> {
         messages: Vec<IgnoredAny>,
     }
     let mut lines = Lines::new(file)?;
-    let Some(first) = lines.next()? else { return Ok(false) };
+    let Some(first) = lines.next()? else {
+        return Ok(false);
+    };
     if first.text == "{" || first.text.starts_with('[') {
         return Ok(true);
     }
-    let has_messages = serde_json::from_str(&first.text).is_ok_and(|Document { messages }| !messages.is_empty());
+    let has_messages =
+        serde_json::from_str(&first.text).is_ok_and(|Document { messages }| !messages.is_empty());
     Ok(has_messages && lines.next()?.is_none())
 }
 
@@ -58,7 +61,9 @@ impl<'de> Visitor<'de> for Unfold<'_> {
             }
             header.insert(key, fields.next_value()?);
         }
-        Err(A::Error::custom("a JSON document without `messages`, which ends"))
+        Err(A::Error::custom(
+            "a JSON document without `messages`, which ends",
+        ))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut messages: A) -> Result<(), A::Error> {

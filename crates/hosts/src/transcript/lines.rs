@@ -25,7 +25,8 @@ pub struct Line<'a> {
 impl Line<'_> {
     /// Whether the writer stopped in the middle of this line, or is still at it.
     pub fn is_cut_off(&self) -> bool {
-        !self.has_line_end && serde_json::from_str::<IgnoredAny>(&self.text).is_err_and(|error| error.is_eof())
+        !self.has_line_end
+            && serde_json::from_str::<IgnoredAny>(&self.text).is_err_and(|error| error.is_eof())
     }
 }
 
@@ -39,14 +40,21 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub fn new(mut file: &'a File) -> io::Result<Self> {
         file.rewind()?;
-        Ok(Self { reader: BufReader::with_capacity(CHUNK_BYTES, file), buffer: Vec::new(), number: 0, offset: 0 })
+        Ok(Self {
+            reader: BufReader::with_capacity(CHUNK_BYTES, file),
+            buffer: Vec::new(),
+            number: 0,
+            offset: 0,
+        })
     }
 
     /// The next line that is not blank.
     pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         loop {
             self.buffer.clear();
-            let length = (&mut self.reader).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.buffer)?;
+            let length = (&mut self.reader)
+                .take(MAX_LINE_BYTES as u64 + 1)
+                .read_until(b'\n', &mut self.buffer)?;
             if length == 0 {
                 return Ok(None);
             }
@@ -58,14 +66,22 @@ impl<'a> Lines<'a> {
             self.offset = span.end;
             if !trim(&self.buffer).is_empty() {
                 let has_line_end = self.buffer.ends_with(b"\n");
-                return Ok(Some(Line { number: self.number, span, text: decode(trim(&self.buffer)), has_line_end }));
+                return Ok(Some(Line {
+                    number: self.number,
+                    span,
+                    text: decode(trim(&self.buffer)),
+                    has_line_end,
+                }));
             }
         }
     }
 }
 
 /// Visits each line that is not blank, last first, with the offset at which it starts.
-pub fn backwards(mut file: &File, mut visit: impl FnMut(u64, &str) -> ControlFlow<()>) -> io::Result<()> {
+pub fn backwards(
+    mut file: &File,
+    mut visit: impl FnMut(u64, &str) -> ControlFlow<()>,
+) -> io::Result<()> {
     let mut start = file.seek(SeekFrom::End(0))?;
     // The bytes from `start` up to the last line visited.
     let mut buffer = Vec::new();
@@ -74,11 +90,17 @@ pub fn backwards(mut file: &File, mut visit: impl FnMut(u64, &str) -> ControlFlo
             Some(line_end) => line_end + 1,
             None if start == 0 => 0,
             None if buffer.len() > MAX_LINE_BYTES => {
-                return Err(too_long(&format!("the line that ends at byte {}", start + buffer.len() as u64)));
+                return Err(too_long(&format!(
+                    "the line that ends at byte {}",
+                    start + buffer.len() as u64
+                )));
             }
             None => {
                 // Growing with the line keeps a long one from being copied once per chunk.
-                let wanted = buffer.len().min(MAX_LINE_BYTES - buffer.len()).max(CHUNK_BYTES);
+                let wanted = buffer
+                    .len()
+                    .min(MAX_LINE_BYTES - buffer.len())
+                    .max(CHUNK_BYTES);
                 let length = start.min(wanted as u64);
                 start -= length;
                 let mut earlier = Vec::with_capacity(length as usize + buffer.len());
@@ -90,7 +112,9 @@ pub fn backwards(mut file: &File, mut visit: impl FnMut(u64, &str) -> ControlFlo
             }
         };
         let line = trim(&buffer[line_start..]);
-        if (!line.is_empty() && visit(start + line_start as u64, &decode(line)).is_break()) || line_start == 0 {
+        if (!line.is_empty() && visit(start + line_start as u64, &decode(line)).is_break())
+            || line_start == 0
+        {
             return Ok(());
         }
         buffer.truncate(line_start - 1);
@@ -102,7 +126,10 @@ pub fn fault(error: &serde_json::Error) -> String {
     let message = error.to_string();
     if message.starts_with("recursion limit") {
         "it nests more than 127 levels deep".into()
-    } else if let Some(field) = message.strip_prefix("missing field ").and_then(|rest| rest.split(' ').next()) {
+    } else if let Some(field) = message
+        .strip_prefix("missing field ")
+        .and_then(|rest| rest.split(' ').next())
+    {
         format!("it has no {field}")
     } else if error.is_data() {
         // The parser's message would quote the value, which may be huge or secret.
@@ -113,24 +140,36 @@ pub fn fault(error: &serde_json::Error) -> String {
 }
 
 fn too_long(line: &str) -> io::Error {
-    io::Error::other(format!("{line} is longer than the limit of {} MB; remove it from a copy", MAX_LINE_BYTES >> 20))
+    io::Error::other(format!(
+        "{line} is longer than the limit of {} MB; remove it from a copy",
+        MAX_LINE_BYTES >> 20
+    ))
 }
 
 /// Any line may have a byte order mark, since files get joined. A crash can leave zeros where data should be.
 fn trim(line: &[u8]) -> &[u8] {
     let zeros = line.iter().take_while(|&&byte| byte == 0).count();
     let line = &line[zeros..];
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+    line.strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii()
 }
 
 /// JavaScript hosts cut text in the middle of a surrogate pair and write the half as an escape. Such an escape, like
 /// a byte that is not UTF-8, becomes U+FFFD and does not cost the line.
 pub fn decode(line: &[u8]) -> Cow<'_, str> {
-    let mut text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
+    let mut text =
+        str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
     let mut from = 0;
     while let Some(found) = memmem::find(&text.as_bytes()[from..], b"\\u") {
         let at = from + found;
-        let is_escape = text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
+        let is_escape = text[..at]
+            .bytes()
+            .rev()
+            .take_while(|&byte| byte == b'\\')
+            .count()
+            % 2
+            == 0;
         from = at + 2;
         match (escaped_unit(&text, at), escaped_unit(&text, at + 6)) {
             _ if !is_escape => {}

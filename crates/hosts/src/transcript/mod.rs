@@ -6,7 +6,7 @@
 pub(crate) mod branch;
 pub(crate) mod content;
 mod document;
-mod find;
+pub(crate) mod find;
 pub(crate) mod format;
 pub(crate) mod lines;
 mod neutral;
@@ -22,7 +22,7 @@ pub use self::find::{Saved, find};
 use self::format::{Format, Header};
 use self::lines::{Line, Lines};
 use self::source::Source;
-use crate::{Host, gemini};
+use crate::Host;
 
 /// Damaged lines past this many are counted, not listed.
 const MAX_WARNINGS: usize = 10;
@@ -41,7 +41,10 @@ impl TranscriptError {
             io::ErrorKind::PermissionDenied => "permission denied; check its owner and mode".into(),
             _ => error.to_string(),
         };
-        Self { path: path.into(), cause }
+        Self {
+            path: path.into(),
+            cause,
+        }
     }
 }
 
@@ -69,13 +72,18 @@ impl Transcript {
     fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
         let failed = |error| TranscriptError::new(path, &error);
         let Source { lines, is_copy } = source::open(path, session).map_err(failed)?;
-        let (format, header) = format::detect(&lines).map_err(failed)?;
-        let Header { mut cwd, session, is_subagent } = header;
-        if format.host == Some(Host::Gemini) {
-            cwd = path.ancestors().nth(2).and_then(gemini::transcript::project_root);
+        let (host, header) = format::detect(&lines).map_err(failed)?;
+        let format = format::of(host);
+        let Header {
+            mut cwd,
+            session,
+            is_subagent,
+        } = header;
+        if let Some(folder) = format.folder {
+            cwd = folder(path);
         }
         Ok(Self {
-            host: format.host,
+            host,
             cwd,
             session,
             is_read_in_place: !is_copy,
@@ -96,13 +104,20 @@ impl Transcript {
             {
                 damaged += 1;
                 if damaged <= MAX_WARNINGS {
-                    warnings.push(format!("line {} was skipped: {}", line.number, lines::fault(&error)));
+                    warnings.push(format!(
+                        "line {} was skipped: {}",
+                        line.number,
+                        lines::fault(&error)
+                    ));
                 }
             }
         })?;
         reader.finish(visit);
         if damaged > MAX_WARNINGS {
-            warnings.push(format!("{} more damaged lines were skipped", damaged - MAX_WARNINGS));
+            warnings.push(format!(
+                "{} more damaged lines were skipped",
+                damaged - MAX_WARNINGS
+            ));
         }
         Ok(warnings)
     }

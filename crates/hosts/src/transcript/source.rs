@@ -11,7 +11,7 @@ use kibitzer_base::encoding;
 
 use super::document;
 use super::format::not_a_transcript;
-use crate::opencode::database;
+use crate::Host;
 
 const HEAD_BYTES: u64 = 64 << 10;
 
@@ -27,17 +27,29 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
     let file = File::open(path)?;
     let mut head = Vec::new();
     (&file).take(HEAD_BYTES).read_to_end(&mut head)?;
-    if head.starts_with(database::MAGIC) {
-        return temporary(|lines| database::export(path, session, lines));
+    if head.starts_with(b"SQLite format 3\0")
+        && let Some(export) = Host::ALL.iter().find_map(|host| host.spec().format.export)
+    {
+        return temporary(|lines| export(path, session, lines));
     }
     let wide = encoding::unicode(&head).filter(|form| *form != encoding_rs::UTF_8);
-    check_is_text(&wide.map_or_else(|| String::from_utf8_lossy(&head), |encoding| encoding.decode(&head).0))?;
+    check_is_text(&wide.map_or_else(
+        || String::from_utf8_lossy(&head),
+        |encoding| encoding.decode(&head).0,
+    ))?;
     let source = if wide.is_some() || !file.metadata()?.is_file() {
         let mut decoder = DecodeReaderBytesBuilder::new();
-        let mut text = decoder.encoding(wide).utf8_passthru(true).strip_bom(true).build(head.chain(&file));
+        let mut text = decoder
+            .encoding(wide)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(head.chain(&file));
         temporary(|copy| io::copy(&mut text, copy).map(drop))?
     } else {
-        Source { lines: file, is_copy: false }
+        Source {
+            lines: file,
+            is_copy: false,
+        }
     };
     if document::is_document(&source.lines)? {
         temporary(|lines| document::unfold(&source.lines, lines))
@@ -58,8 +70,17 @@ fn check_is_text(head: &str) -> io::Result<()> {
 }
 
 fn temporary(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Source> {
-    let no_room = |error| io::Error::other(format!("could not make a temporary copy ({error}); check TMPDIR"));
+    let no_room = |error| {
+        io::Error::other(format!(
+            "could not make a temporary copy ({error}); check TMPDIR"
+        ))
+    };
     let mut writer = BufWriter::new(tempfile::tempfile().map_err(no_room)?);
     fill(&mut writer)?;
-    Ok(Source { lines: writer.into_inner().map_err(|error| no_room(error.into_error()))?, is_copy: true })
+    Ok(Source {
+        lines: writer
+            .into_inner()
+            .map_err(|error| no_room(error.into_error()))?,
+        is_copy: true,
+    })
 }

@@ -21,12 +21,21 @@ fn opencode_database(path: &Path) {
             ('newest', NULL, '/code/other', 3);";
     database.execute_batch(schema).unwrap();
     for mut message in records(OPENCODE) {
-        let [id, parts] = ["id", "parts"].map(|key| message.as_object_mut().unwrap().remove(key).unwrap());
+        let [id, parts] =
+            ["id", "parts"].map(|key| message.as_object_mut().unwrap().remove(key).unwrap());
         database
-            .execute("INSERT INTO message VALUES (?, 's1', 0, ?)", params![id.as_str(), message.to_string()])
+            .execute(
+                "INSERT INTO message VALUES (?, 's1', 0, ?)",
+                params![id.as_str(), message.to_string()],
+            )
             .unwrap();
         for part in parts.as_array().unwrap() {
-            database.execute("INSERT INTO part VALUES (NULL, ?, ?)", params![id.as_str(), part.to_string()]).unwrap();
+            database
+                .execute(
+                    "INSERT INTO part VALUES (NULL, ?, ?)",
+                    params![id.as_str(), part.to_string()],
+                )
+                .unwrap();
         }
     }
 }
@@ -36,37 +45,88 @@ fn each_host_gives_the_projects_sessions_and_no_others() {
     let home = tempfile::tempdir().unwrap();
     let home = home.path();
     let moved = |fixture: &str, cwd| fixture.replace("/code/app", cwd);
-    put(home, ".pi/agent/sessions/--code-app-web--/a.jsonl", &moved(PI, "/code/app-web"));
-    put(home, ".pi/agent/sessions/--code-app-web--/b.jsonl", &moved(PI, "/code/app/web"));
+    put(
+        home,
+        ".pi/agent/sessions/--code-app-web--/a.jsonl",
+        &moved(PI, "/code/app-web"),
+    );
+    put(
+        home,
+        ".pi/agent/sessions/--code-app-web--/b.jsonl",
+        &moved(PI, "/code/app/web"),
+    );
     put(home, ".pi/agent/sessions/--code-app-web--/empty.jsonl", "");
     put(home, ".omp/agent/sessions/-app/a.jsonl", PI);
     put(home, ".omp/agent/sessions/-app/a/subagent.jsonl", PI);
     put(home, ".claude/projects/-code-app/s1.jsonl", CLAUDE);
-    put(home, ".claude/projects/-code-app/agent-1.jsonl", &CLAUDE.replace(r#""cwd""#, r#""isSidechain":true,"cwd""#));
-    put(home, ".claude/projects/-code-other/s2.jsonl", &moved(CLAUDE, "/code/other"));
+    put(
+        home,
+        ".claude/projects/-code-app/agent-1.jsonl",
+        &CLAUDE.replace(r#""cwd""#, r#""isSidechain":true,"cwd""#),
+    );
+    put(
+        home,
+        ".claude/projects/-code-other/s2.jsonl",
+        &moved(CLAUDE, "/code/other"),
+    );
     put(home, ".codex/sessions/2026/01/02/a.jsonl", CODEX);
-    put(home, ".codex/sessions/2026/01/02/b.jsonl", &CODEX.replace(r#""cli""#, r#"{"subagent":"review"}"#));
-    put(home, ".codex/sessions/2026/01/03/c.jsonl", &moved(CODEX, "/code"));
+    put(
+        home,
+        ".codex/sessions/2026/01/02/b.jsonl",
+        &CODEX.replace(r#""cli""#, r#"{"subagent":"review"}"#),
+    );
+    put(
+        home,
+        ".codex/sessions/2026/01/03/c.jsonl",
+        &moved(CODEX, "/code"),
+    );
     for project in ["app", "other"] {
-        put(home, &format!(".gemini/tmp/{project}/.project_root"), &format!("/code/{project}"));
-        put(home, &format!(".gemini/tmp/{project}/chats/a.jsonl"), GEMINI);
-        put(home, &format!(".gemini/tmp/{project}/chats/b.jsonl"), &GEMINI.replace("main", "subagent"));
+        put(
+            home,
+            &format!(".gemini/tmp/{project}/.project_root"),
+            &format!("/code/{project}"),
+        );
+        put(
+            home,
+            &format!(".gemini/tmp/{project}/chats/a.jsonl"),
+            GEMINI,
+        );
+        put(
+            home,
+            &format!(".gemini/tmp/{project}/chats/b.jsonl"),
+            &GEMINI.replace("main", "subagent"),
+        );
     }
     put(home, ".local/share/opencode/opencode.db", "");
     let database = home.join(".local/share/opencode/opencode.db");
     opencode_database(&database);
     let bytes = fs::read(&database).unwrap();
 
-    let mut found = find(&HostDirs::new(home, |_| None), &["/code/app".into()]);
+    let mut found = find(
+        &HostDirs::new(home, &Default::default()),
+        &["/code/app".into()],
+    );
     assert!(found.is_sorted_by(|a, b| a.modified >= b.modified));
     found.sort_by_key(|saved| saved.host);
-    assert_eq!(found.iter().map(|saved| saved.host).collect::<Vec<_>>(), Host::ALL);
+    assert_eq!(
+        found.iter().map(|saved| saved.host).collect::<Vec<_>>(),
+        Host::ALL
+    );
     for saved in found {
         let transcript = saved.open().unwrap();
-        assert_eq!((saved.session.as_str(), transcript.host), ("s1", Some(saved.host)));
-        assert!(transcript.cwd.as_ref().unwrap().starts_with("/code/app"), "{saved:?}");
+        assert_eq!(
+            (saved.session.as_str(), transcript.host),
+            ("s1", Some(saved.host))
+        );
+        assert!(
+            transcript.cwd.as_ref().unwrap().starts_with("/code/app"),
+            "{saved:?}"
+        );
         assert_eq!(reading(&transcript).unwrap().story, STORY, "{saved:?}");
     }
-    assert_eq!(Transcript::open(&database).unwrap().session.as_deref(), Some("newest"));
+    assert_eq!(
+        Transcript::open(&database).unwrap().session.as_deref(),
+        Some("newest")
+    );
     assert_eq!(fs::read(&database).unwrap(), bytes);
 }

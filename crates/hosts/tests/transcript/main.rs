@@ -12,9 +12,8 @@ mod repair;
 use std::fs;
 use std::path::PathBuf;
 
-use kibitzer_core::companions;
 use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::signal::{Companion, Signal};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::transcript::{Transcript, TranscriptError};
 use tempfile::TempDir;
@@ -54,12 +53,20 @@ struct Reading {
 fn reading(transcript: &Transcript) -> Result<Reading, TranscriptError> {
     let (mut story, mut usage) = (Vec::new(), Vec::new());
     let warnings = transcript.read(&mut |signal| match signal {
-        Signal::Event(Event::ToolResult { text, is_error: true, .. }) => story.push(format!("failure: {text}")),
+        Signal::Event(Event::ToolResult {
+            text,
+            is_error: true,
+            ..
+        }) => story.push(format!("failure: {text}")),
         Signal::Event(event) => story.push(format!("{}: {}", event.kind(), event.text())),
-        Signal::Companion(companions::Signal::Usage { tokens, .. }) => usage.push(tokens),
+        Signal::Companion(Companion::Usage { tokens, .. }) => usage.push(tokens),
         other => story.push(format!("{other:?}").to_lowercase()),
     })?;
-    Ok(Reading { story, usage, warnings })
+    Ok(Reading {
+        story,
+        usage,
+        warnings,
+    })
 }
 
 fn saved(content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
@@ -75,9 +82,15 @@ fn read(content: impl AsRef<[u8]>) -> Result<Reading, TranscriptError> {
 }
 
 fn lines(records: impl IntoIterator<Item = serde_json::Value>) -> String {
-    records.into_iter().map(|record| format!("{record}\n")).collect()
+    records
+        .into_iter()
+        .map(|record| format!("{record}\n"))
+        .collect()
 }
 
 fn records(fixture: &str) -> Vec<serde_json::Value> {
-    fixture.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    fixture
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }

@@ -6,7 +6,12 @@ use serde_json::{Value, json};
 use super::*;
 
 fn config() -> ProptestConfig {
-    ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases: 600,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 fn any_fixture() -> impl Strategy<Value = &'static str> {
@@ -14,7 +19,20 @@ fn any_fixture() -> impl Strategy<Value = &'static str> {
 }
 
 fn odd_bytes() -> impl Strategy<Value = &'static [u8]> {
-    select(vec![&b""[..], b"\n", b"\"", b"\\", b"\\u", b"\\ud83d", b"\xff", b"\0", b"{", b"[[", b"}", b"\xf0\x9f"])
+    select(vec![
+        &b""[..],
+        b"\n",
+        b"\"",
+        b"\\",
+        b"\\u",
+        b"\\ud83d",
+        b"\xff",
+        b"\0",
+        b"{",
+        b"[[",
+        b"}",
+        b"\xf0\x9f",
+    ])
 }
 
 fn odd_value() -> impl Strategy<Value = Value> {
@@ -24,11 +42,22 @@ fn odd_value() -> impl Strategy<Value = Value> {
 
 fn pointers(value: &Value, at: &str) -> Vec<String> {
     let children: Vec<_> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, child)| (key.clone(), child)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(key, child)| (key.to_string(), child)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, child)| (key.clone(), child))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(key, child)| (key.to_string(), child))
+            .collect(),
         _ => Vec::new(),
     };
-    children.iter().flat_map(|(key, child)| pointers(child, &format!("{at}/{key}"))).chain([at.into()]).collect()
+    children
+        .iter()
+        .flat_map(|(key, child)| pointers(child, &format!("{at}/{key}")))
+        .chain([at.into()])
+        .collect()
 }
 
 /// Whatever opens must also read to its end, and checking it must not panic.

@@ -1,6 +1,7 @@
 //! Has the model arm one note, and sends a faulty answer back to it once.
 
 use kibitzer_core::chat::estimate_tokens;
+use kibitzer_core::lint::Past;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::escape_attribute;
 use kibitzer_model::jobs::{Asker, JobError};
@@ -9,7 +10,7 @@ use kibitzer_notes::overlay::Arming;
 use super::layout;
 use super::review::{Review, review};
 use crate::app::App;
-use crate::backtest::Backtest;
+use crate::past;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/arm.md");
 const NOTE_BYTES: usize = 48_000;
@@ -34,9 +35,17 @@ impl Subject<'_> {
 
     fn question(&self, bytes: usize) -> String {
         let text = Redacted::head(self.text, bytes);
-        let cut = if self.text.len() > bytes { "…\n(the rest is cut off)" } else { "" };
+        let cut = if self.text.len() > bytes {
+            "…\n(the rest is cut off)"
+        } else {
+            ""
+        };
         let path = escape_attribute(Redacted::new(self.path).as_str());
-        let scope = if self.is_global { " It holds in all projects, so do not rely on this one's layout." } else { "" };
+        let scope = if self.is_global {
+            " It holds in all projects, so do not rely on this one's layout."
+        } else {
+            ""
+        };
         format!("<note path=\"{path}\">\n{text}{cut}\n</note>\n\nArm this note.{scope}")
     }
 }
@@ -44,14 +53,19 @@ impl Subject<'_> {
 pub struct Author<'a> {
     /// With the file list, which is the same for every note and so belongs in what providers cache.
     instructions: String,
-    backtest: Backtest<'a>,
+    past: Past<'a>,
 }
 
 impl<'a> Author<'a> {
     pub fn new(app: &'a App) -> Self {
-        let instructions =
-            format!("{INSTRUCTIONS}\n# The project's files\n\n<files>\n{}</files>", layout::of_project(app));
-        Self { instructions, backtest: Backtest::new(app) }
+        let instructions = format!(
+            "{INSTRUCTIONS}\n# The project's files\n\n<files>\n{}</files>",
+            layout::of_project(app)
+        );
+        Self {
+            instructions,
+            past: past::for_lint(app),
+        }
     }
 
     /// The tokens of one call for a note of this size.
@@ -73,24 +87,32 @@ impl<'a> Author<'a> {
     fn converse(&self, asker: &Asker, subject: Subject, bytes: usize) -> Result<Arming, JobError> {
         let mut turns = vec![subject.question(bytes)];
         let answer = asker.ask(&subject.job(), &self.instructions, &turns)?;
-        let first = review(&answer, subject.wants_hint, &self.backtest);
+        let first = review(&answer, subject.wants_hint, &self.past);
         let mut last = Review::default();
         if !first.faults.is_empty() {
             turns.extend([answer.to_string(), objection(&first.faults)]);
             match asker.ask(&subject.job(), &self.instructions, &turns) {
-                Ok(answer) => last = review(&answer, subject.wants_hint, &self.backtest),
+                Ok(answer) => last = review(&answer, subject.wants_hint, &self.past),
                 Err(failure) if failure.is_the_jobs() => {}
                 Err(failure) => return Err(failure),
             }
         }
         match (last.arming, first.arming) {
-            (Some(last), Some(first)) if !last.triggers.is_empty() => {
-                Ok(Arming { hint: last.hint.or(first.hint), ..last })
-            }
+            (Some(last), Some(first)) if !last.triggers.is_empty() => Ok(Arming {
+                hint: last.hint.or(first.hint),
+                ..last
+            }),
             (Some(arming), _) | (None, Some(arming)) => Ok(arming),
             (None, None) => {
-                let faults = if last.faults.is_empty() { first.faults } else { last.faults };
-                Err(JobError::Failed(format!("the model's answer was of no use: {}", faults.join("; "))))
+                let faults = if last.faults.is_empty() {
+                    first.faults
+                } else {
+                    last.faults
+                };
+                Err(JobError::Failed(format!(
+                    "the model's answer was of no use: {}",
+                    faults.join("; ")
+                )))
             }
         }
     }

@@ -44,14 +44,19 @@ impl Ledger {
             written.hash != entry.hash
                 && !entry.read_only
                 && written.arming.triggers == entry.card.triggers
-                && entry.text().is_ok_and(|text| substance(&Note::parse(&text)) != written.substance)
+                && entry
+                    .text()
+                    .is_ok_and(|text| substance(&Note::parse(&text)) != written.substance)
         })
     }
 }
 
 /// A digest of what a note says, apart from its other keys and its spacing.
 pub fn substance(note: &Note) -> String {
-    files::digest(kibitzer_core::text::one_line(&format!("{} {}", note.description, note.body)), 16)
+    files::digest(
+        kibitzer_core::text::one_line(&format!("{} {}", note.description, note.body)),
+        16,
+    )
 }
 
 fn file(app: &App) -> JsonFile<Ledger> {

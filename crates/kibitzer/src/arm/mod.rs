@@ -12,9 +12,12 @@ use std::time::Duration;
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::lock::Lock;
+use kibitzer_core::lint::Past;
 use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, outage, work_through};
+use kibitzer_notes::arming::save_outside;
 use kibitzer_notes::overlay::Arming;
-use kibitzer_notes::{Catalog, Entry, Store, catalog};
+use kibitzer_notes::store::saving;
+use kibitzer_notes::{Catalog, Entry, Store};
 
 use self::author::Author;
 use self::keeping::Job;
@@ -29,20 +32,22 @@ const BATCH: usize = 10;
 /// What became of one note.
 pub type Outcome = Result<Arming, String>;
 
-/// Whether the note may be sent to a model and could speak.
+/// Whether the note may be sent to a model. A muted one may, if the user asks for that.
 pub fn may_arm(entry: &Entry) -> bool {
-    entry.can_speak(now())
+    entry.is_readable && !entry.card.is_system() && entry.card.is_current(now())
 }
 
 /// A note whose triggers are all broken is for its writer to mend, and not for a model to overwrite.
 fn lacks_triggers(entry: &Entry) -> bool {
-    entry.needs_arming(now()) && entry.bad_triggers().next().is_none()
+    entry.needs_arming(now()) && entry.bad_triggers.is_empty()
 }
 
 /// The notes that have no triggers, or whose text has changed since a model wrote them.
 pub fn pending(app: &App, entries: &[Entry]) -> Vec<Entry> {
     let ledger = Ledger::load(app);
-    let is_pending = |entry: &&Entry| lacks_triggers(entry) || (may_arm(entry) && ledger.is_outdated(entry));
+    let is_pending = |entry: &&Entry| {
+        lacks_triggers(entry) || (entry.can_speak(now()) && ledger.is_outdated(entry))
+    };
     entries.iter().filter(is_pending).cloned().collect()
 }
 
@@ -59,18 +64,23 @@ pub fn advice(app: &App) -> &'static str {
     match (app.config.deep_category(), is_automatic(app)) {
         (Some(_), true) => "they are armed in the background, or now by `kibitzer arm`",
         (Some(_), false) => "`kibitzer arm` has the model write their triggers",
-        (None, _) => "ask your agent to arm your Kibitzer notes, or set a model and run `kibitzer arm`",
+        (None, _) => {
+            "ask your agent to arm your Kibitzer notes, or set a model and run `kibitzer arm`"
+        }
     }
 }
 
 /// The tokens that arming these notes takes if no answer has to go back.
 pub fn estimate(author: &Author, entries: &[Entry]) -> u64 {
-    entries.iter().map(|entry| author.estimate(entry.file.metadata().map_or(0, |file| file.len()))).sum()
+    entries
+        .iter()
+        .map(|entry| author.estimate(entry.file.metadata().map_or(0, |file| file.len())))
+        .sum()
 }
 
 /// Held from choosing notes until their triggers are stored, so that no two processes pay for the same note.
-pub fn lease(app: &App, patience: Duration) -> Result<Option<Lock>> {
-    Lock::take_within(&app.project.state.join("arming.lock"), patience)
+pub fn lease(app: &App, timeout: Duration) -> Result<Option<Lock>> {
+    Lock::take_within(&app.project.state.join("arming.lock"), timeout)
 }
 
 /// Arms new and changed notes in the background.
@@ -81,9 +91,17 @@ pub fn chores(app: &App) -> Result<()> {
         if !is_automatic(app) || app.config.deep_category().is_none() {
             return Ok(());
         }
-        let Some(lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
+        let Some(lease) = lease(app, Duration::ZERO)? else {
+            return Ok(());
+        };
         let ledger = Ledger::load(app);
-        let attempts = |entry: &Entry| ledger.failures.get(&entry.hash).copied().unwrap_or_default();
+        let attempts = |entry: &Entry| {
+            ledger
+                .failures
+                .get(&entry.hash)
+                .copied()
+                .unwrap_or_default()
+        };
         let mut due = pending(app, &Catalog::current(app.library())?.entries()?);
         due.retain(|entry| attempts(entry).is_due(&RETRIES, now()) && !tried.contains(&entry.hash));
         // A note that the server chokes on must not stand in the way of the others.
@@ -92,7 +110,9 @@ pub fn chores(app: &App) -> Result<()> {
         if due.is_empty() {
             return Ok(());
         }
-        let Some(asker) = app.background_asker(is_automatic)? else { return Ok(()) };
+        let Some(asker) = app.background_asker(is_automatic)? else {
+            return Ok(());
+        };
         tried.extend(due.iter().map(|entry| entry.hash.clone()));
         let report = arm(app, &asker, &Author::new(app), &due, &mut || {})?;
         if report.stop.is_some() {
@@ -112,71 +132,116 @@ pub struct Report {
 }
 
 /// Arms the notes, with one commit to each store.
-pub fn arm(app: &App, asker: &Asker, author: &Author, entries: &[Entry], on_note: &mut dyn FnMut()) -> Result<Report> {
+pub fn arm(
+    app: &App,
+    asker: &Asker,
+    author: &Author,
+    entries: &[Entry],
+    on_note: &mut dyn FnMut(),
+) -> Result<Report> {
     let (mut ledger, mut report) = (Ledger::load(app), Report::default());
     let mut jobs = Vec::new();
     for entry in entries {
         match Job::new(app, entry, &ledger) {
             Ok(job) => jobs.push(job),
-            Err(error) => report.outcomes.push((entry.clone(), Err(format!("{error:#}")))),
+            Err(error) => report
+                .outcomes
+                .push((entry.clone(), Err(format!("{error:#}")))),
         }
     }
     let mut answered = Vec::new();
     let work = |job: &&Job| author.arm(asker, job.subject());
-    let stop = work_through(asker, &jobs.iter().collect::<Vec<_>>(), work, |job, outcome| {
-        on_note();
-        match outcome {
-            Ok(arming) => answered.push((*job, arming)),
-            Err(failure) => {
-                count_failure(ledger.failures.entry(job.entry.hash.clone()).or_default(), failure);
-                ledger.save(app)?;
-                if failure.is_the_jobs() {
-                    report.outcomes.push((job.entry.clone(), Err(failure.to_string())));
+    let stop = work_through(
+        asker,
+        &jobs.iter().collect::<Vec<_>>(),
+        work,
+        |job, outcome| {
+            on_note();
+            match outcome {
+                Ok(arming) => answered.push((*job, arming)),
+                Err(failure) => {
+                    count_failure(
+                        ledger.failures.entry(job.entry.hash.clone()).or_default(),
+                        failure,
+                    );
+                    ledger.save(app)?;
+                    if failure.is_the_jobs() {
+                        report
+                            .outcomes
+                            .push((job.entry.clone(), Err(failure.to_string())));
+                    }
                 }
             }
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     report.stop = stop;
     keep(app, &answered, &mut ledger, &mut report)?;
-    answered.iter().for_each(|(job, _)| asker.forget(&job.subject().job()));
-    report.outcomes.sort_by(|(a, _), (b, _)| a.card.id.cmp(&b.card.id));
+    answered
+        .iter()
+        .for_each(|(job, _)| asker.forget(&job.subject().job()));
+    report
+        .outcomes
+        .sort_by(|(a, _), (b, _)| a.card.id.cmp(&b.card.id));
     Ok(report)
 }
 
-fn keep(app: &App, answered: &[(&Job, Arming)], ledger: &mut Ledger, report: &mut Report) -> Result<()> {
-    for (job, arming) in answered.iter().filter(|(job, _)| job.in_overlay) {
-        job.write_overlay(app, arming)?;
-        ledger.failures.remove(&job.entry.hash);
-        report.outcomes.push((job.entry.clone(), Ok(arming.clone())));
+fn keep(
+    app: &App,
+    answered: &[(&Job, Arming)],
+    ledger: &mut Ledger,
+    report: &mut Report,
+) -> Result<()> {
+    let (outside, own): (Vec<_>, Vec<_>) = answered.iter().partition(|(job, _)| job.in_overlay);
+    let outside: Vec<_> = outside
+        .iter()
+        .map(|(job, arming)| (&job.entry, arming))
+        .collect();
+    save_outside(app.library(), &outside)?;
+    for (entry, arming) in outside {
+        ledger.failures.remove(&entry.hash);
+        report.outcomes.push((entry.clone(), Ok(arming.clone())));
     }
-    if answered.iter().any(|(job, _)| job.in_overlay) {
-        catalog::notes_changed(app.library())?;
-    }
-    for store in [Store::new(app.library(), false), Store::new(app.library(), true)] {
-        let mut own =
-            answered.iter().filter(|(job, _)| !job.in_overlay && job.is_global() == store.is_global).peekable();
-        if own.peek().is_none() {
-            continue;
-        }
-        let (mut change, mut armed) = (store.begin()?, Vec::new());
-        for (job, arming) in own {
+    for store in [false, true].map(|is_global| Store::new(app.library(), is_global)) {
+        let mut writes = Vec::new();
+        for (job, arming) in own
+            .iter()
+            .filter(|(job, _)| job.is_global() == store.is_global)
+        {
             let Entry { card, hash, .. } = &job.entry;
-            let outcome = job.write(&store, &mut change, arming).map_err(|error| format!("{error:#}"));
-            match &outcome {
-                Ok(written) => {
+            let outcome = match job.write(&store, arming) {
+                Ok((write, written)) => {
+                    writes.push(write);
                     ledger.failures.remove(hash);
                     ledger.written.insert(card.id.clone(), written.clone());
-                    armed.push(card.path.as_str());
+                    Ok(written.arming)
                 }
-                Err(cause) => {
-                    count_failure(ledger.failures.entry(hash.clone()).or_default(), &JobError::Failed(cause.clone()))
+                Err(error) => {
+                    ledger
+                        .failures
+                        .entry(hash.clone())
+                        .or_default()
+                        .fail(&RETRIES, now(), None);
+                    Err(format!("{error:#}"))
                 }
-            }
-            report.outcomes.push((job.entry.clone(), outcome.map(|written| written.arming)));
+            };
+            report.outcomes.push((job.entry.clone(), outcome));
         }
-        let what = if let [only] = armed[..] { only.to_owned() } else { format!("{} notes", armed.len()) };
-        report.warnings.extend(change.commit(&format!("Arm {what}")));
+        let message = match &writes[..] {
+            [] => continue,
+            [only] => format!("Arm {}", only.path),
+            _ => format!("Arm {} notes", writes.len()),
+        };
+        report.warnings.extend(
+            saving::apply(
+                &store,
+                &writes,
+                saving::Author::Armer,
+                &message,
+                &Past::none(),
+            )?
+            .remarks,
+        );
     }
     ledger.save(app)
 }

@@ -8,7 +8,6 @@ use kibitzer_base::foreign;
 use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 
-use super::takeover::omp_file;
 use crate::app::App;
 use crate::hindsight;
 
@@ -16,7 +15,12 @@ const TOPIC: &str = "backend";
 
 pub fn checks(app: &App) -> Vec<Finding> {
     let mut findings = match app.config.backend() {
-        Backend::Off => return vec![Finding::ok(TOPIC, "off: no session is captured, summarised or sent")],
+        Backend::Off => {
+            return vec![Finding::ok(
+                TOPIC,
+                "off: no session is captured, summarised or sent",
+            )];
+        }
         Backend::Hindsight => hindsight::health::checks(app),
         Backend::Local if app.config.deep_category().is_some() => vec![Finding::ok(TOPIC, "local")],
         Backend::Local => vec![Finding::problem(
@@ -31,19 +35,30 @@ pub fn checks(app: &App) -> Vec<Finding> {
 
 /// The hosts' own backends that are capturing the same sessions.
 fn rivals(app: &App) -> Vec<Finding> {
-    const BACKEND_OR_OLD_SWITCH: &[&str] = &["memory.backend", "memories.enabled"];
-    let switches: [(&str, PathBuf, &[&str]); 4] = [
-        (Host::Omp.title(), omp_file(app), BACKEND_OR_OLD_SWITCH),
-        ("oh-my-openagent", omo::settings_file(&app.hosts), BACKEND_OR_OLD_SWITCH),
-        (Host::Codex.title(), app.hosts.config(Host::Codex).join("config.toml"), &["features.memories"]),
-        (Host::Gemini.title(), app.hosts.config(Host::Gemini).join("settings.json"), &["experimental.autoMemory"]),
-    ];
+    let of_host = |host: Host| {
+        Some((
+            host.title(),
+            app.hosts.settings(host).next()?,
+            host.spec().memory.switches,
+        ))
+    };
+    let switches = Host::ALL.into_iter().filter_map(of_host).chain([(
+        "oh-my-openagent",
+        omo::settings_file(&app.hosts),
+        omo::SWITCHES,
+    )]);
     let warning = |(tool, file, keys): (&str, PathBuf, &[&str])| {
         let values = foreign::flatten(foreign::read(&file));
-        let (key, value) = keys.iter().find_map(|key| values.iter().find(|(name, _)| name == key))?;
+        let (key, value) = keys
+            .iter()
+            .find_map(|key| values.iter().find(|(name, _)| name == key))?;
         let is_on = *value == Value::Bool(true) || value.as_str().is_some_and(|name| name != "off");
-        let text = format!("{tool} has a memory backend of its own turned on, so its sessions are captured twice");
-        is_on.then(|| Finding::note(TOPIC, text).with_fix(format!("turn off {key} in {}", file.display())))
+        let text = format!(
+            "{tool} has a memory backend of its own turned on, so its sessions are captured twice"
+        );
+        is_on.then(|| {
+            Finding::note(TOPIC, text).with_fix(format!("turn off {key} in {}", file.display()))
+        })
     };
-    switches.into_iter().filter_map(warning).collect()
+    switches.filter_map(warning).collect()
 }

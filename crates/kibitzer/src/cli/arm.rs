@@ -6,6 +6,7 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
 use kibitzer_base::clock::now;
+use kibitzer_core::decision::Silence;
 use kibitzer_model::jobs::NO_MODEL;
 use kibitzer_notes::{Catalog, Entry};
 use serde_json::json;
@@ -38,25 +39,38 @@ pub struct Args {
 impl Args {
     /// For a user who has seen the estimate.
     pub fn agreed() -> Self {
-        Self { yes: true, ..Self::default() }
+        Self {
+            yes: true,
+            ..Self::default()
+        }
     }
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let _lease = (!args.dry_run).then(|| wait_for(output, "arming", |wait| arm::lease(app, wait))).transpose()?;
+    let _lease = (!args.dry_run)
+        .then(|| wait_for(output, "arming", |wait| arm::lease(app, wait)))
+        .transpose()?;
     let entries = choose(app, args, output)?;
     if entries.is_empty() {
         return output.text("No note needs arming.");
     }
     if !args.dry_run && app.config.deep_category().is_none() {
-        bail!("{NO_MODEL}. Without one, ask your agent to arm your Kibitzer notes: it has a skill for that");
+        bail!(
+            "{NO_MODEL}. Without one, ask your agent to arm your Kibitzer notes: it has a skill for that"
+        );
     }
     let author = Author::new(app);
     let estimate = arm::estimate(&author, &entries);
-    output.say(format!("Arming {} takes {}.", counted(entries.len(), "note"), cost(app, estimate)));
+    output.say(format!(
+        "Arming {} takes {}.",
+        counted(entries.len(), "note"),
+        cost(app, estimate)
+    ));
     if args.dry_run {
         let row = |entry: &Entry| json!({"path": entry.card.path, "store": entry.store, "outcome": "pending"});
-        return entries.iter().try_for_each(|entry| output.row(&row(entry), &entry.card.id));
+        return entries
+            .iter()
+            .try_for_each(|entry| output.row(&row(entry), &entry.card.id));
     }
     if !args.yes && !accepts(app, estimate, output)? {
         return Ok(());
@@ -69,16 +83,35 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let report = arm::arm(app, &asker, &author, &entries, &mut || bar.inc(1))?;
     drop(bar);
     output.warn_all(&report.warnings);
-    report.outcomes.iter().try_for_each(|(entry, outcome)| print(entry, outcome, output))?;
+    report
+        .outcomes
+        .iter()
+        .try_for_each(|(entry, outcome)| print(entry, outcome, output))?;
 
-    let done: Vec<_> = report.outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
-    let background = done.iter().filter(|arming| arming.triggers.is_empty()).count();
+    let done: Vec<_> = report
+        .outcomes
+        .iter()
+        .filter_map(|(_, outcome)| outcome.as_ref().ok())
+        .collect();
+    let background = done
+        .iter()
+        .filter(|arming| arming.triggers.is_empty())
+        .count();
     let armed = counted(done.len() - background, "note");
-    output.say(format!("Armed {armed} and left {background} as background, for {}.", tokens(asker.spent())));
+    output.say(format!(
+        "Armed {armed} and left {background} as background, for {}.",
+        tokens(asker.spent())
+    ));
     let left = entries.len() - done.len();
     if left > 0 {
-        report.stop.iter().for_each(|stop| output.error(&stop.to_string()));
-        output.error(&format!("{} not armed; `kibitzer arm` goes on from here", counted(left, "note")));
+        report
+            .stop
+            .iter()
+            .for_each(|stop| output.error(&stop.to_string()));
+        output.error(&format!(
+            "{} not armed; `kibitzer arm` goes on from here",
+            counted(left, "note")
+        ));
         bail!(Reported);
     }
     Ok(())
@@ -93,7 +126,10 @@ fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
     if args.paths.is_empty() {
         let untrusted = all.iter().filter(|entry| entry.card.untrusted).count();
         if untrusted > 0 {
-            output.say(format!("Left out until `kibitzer trust`: {}.", counted(untrusted, "note")));
+            output.say(format!(
+                "Left out until `kibitzer trust`: {}.",
+                counted(untrusted, "note")
+            ));
         }
         return Ok(arm::pending(app, &all));
     }
@@ -102,20 +138,27 @@ fn choose(app: &App, args: &Args, output: &Output) -> Result<Vec<Entry>> {
         let folder = format!("{}/", name.trim_end_matches('/'));
         let file = app.cwd.join(name).canonicalize().ok();
         let is_named = |entry: &&Entry| {
-            [&entry.card.id, &entry.card.path].iter().any(|path| path.starts_with(&folder))
+            [&entry.card.id, &entry.card.path]
+                .iter()
+                .any(|path| path.starts_with(&folder))
                 || (file.is_some() && entry.file.canonicalize().ok() == file)
         };
         let named: Vec<Entry> = all.iter().filter(is_named).cloned().collect();
-        chosen.extend(if named.is_empty() { vec![catalog.find(name)?] } else { named });
+        chosen.extend(if named.is_empty() {
+            vec![catalog.find(name)?]
+        } else {
+            named
+        });
     }
     chosen.sort_by(|a, b| a.card.id.cmp(&b.card.id));
     chosen.dedup_by(|a, b| a.card.id == b.card.id);
     let pending = arm::pending(app, &chosen);
     chosen.retain(|entry| {
         let why_not = match entry.card.silence(now()) {
-            Some((_, reason)) => reason,
+            _ if args.again && arm::may_arm(entry) => return true,
+            Some(Silence { reason, .. }) => reason,
             None if !arm::may_arm(entry) => "it is under system/, or cannot be read",
-            None if args.again || pending.contains(entry) => return true,
+            None if pending.contains(entry) => return true,
             None => "it has `triggers` already; --again replaces them",
         };
         output.warn(&format!("{} is left out: {why_not}", entry.card.id));
@@ -134,11 +177,22 @@ fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
         }
         Ok(arming) => {
             row["outcome"] = json!("armed");
-            (row["hint"], row["hold"], row["triggers"]) =
-                (json!(arming.hint), json!(arming.hold), json!(arming.triggers));
+            (row["hint"], row["hold"], row["triggers"]) = (
+                json!(arming.hint),
+                json!(arming.hold),
+                json!(arming.triggers),
+            );
             let hold = if arming.hold { ", holds the call" } else { "" };
-            let hint = arming.hint.as_ref().map(|hint| format!("\n  {hint}")).unwrap_or_default();
-            name.dim(format!("  {}{hold}", counted(arming.triggers.len(), "trigger"))).plain(hint)
+            let hint = arming
+                .hint
+                .as_ref()
+                .map(|hint| format!("\n  {hint}"))
+                .unwrap_or_default();
+            name.dim(format!(
+                "  {}{hold}",
+                counted(arming.triggers.len(), "trigger")
+            ))
+            .plain(hint)
         }
         Err(cause) => {
             (row["outcome"], row["reason"]) = (json!("failed"), json!(cause));

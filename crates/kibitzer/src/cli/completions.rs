@@ -27,7 +27,12 @@ fn without_hidden(command: &Command) -> Command {
         .about(command.get_about().cloned().unwrap_or_default())
         .args(command.get_arguments().cloned())
         .groups(command.get_groups().cloned())
-        .subcommands(command.get_subcommands().filter(|each| !each.is_hide_set()).map(without_hidden))
+        .subcommands(
+            command
+                .get_subcommands()
+                .filter(|each| !each.is_hide_set())
+                .map(without_hidden),
+        )
 }
 
 /// One page for the whole program, with a section for each command.
@@ -45,7 +50,10 @@ pub fn man(command: Command) -> Result<()> {
 }
 
 fn describe_subcommands(parent: &Command, page: &mut Vec<u8>) -> Result<()> {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         let brief = command.clone().mut_args(|arg| {
             let is_everywhere = arg.is_global_set() || arg.get_id() == "help";
             if is_everywhere { arg.hide(true) } else { arg }
@@ -54,9 +62,17 @@ fn describe_subcommands(parent: &Command, page: &mut Vec<u8>) -> Result<()> {
         man.render_synopsis_section(&mut body)?;
         man.render_description_section(&mut body)?;
         man.render_options_section(&mut body)?;
-        writeln!(page, ".SH \"{}\"", command.get_bin_name().unwrap_or_default().to_uppercase())?;
+        writeln!(
+            page,
+            ".SH \"{}\"",
+            command.get_bin_name().unwrap_or_default().to_uppercase()
+        )?;
         for line in String::from_utf8(body)?.lines() {
-            writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+            writeln!(
+                page,
+                "{}",
+                if line.starts_with(".SH") { ".PP" } else { line }
+            )?;
         }
         describe_subcommands(command, page)?;
     }

@@ -41,7 +41,10 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
             let (key, name) = config::find(key)?;
             let value = app.config.value(key, &name);
             let origin = app.config.origin(&name).to_string();
-            output.row(&json!({"key": name, "value": value, "origin": origin}), bare(&value))
+            output.row(
+                &json!({"key": name, "value": value, "origin": origin}),
+                bare(&value),
+            )
         }
         Command::Set { key, value } => {
             config::set(&app.dirs, &[(key, value)])?;
@@ -58,10 +61,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn list(app: &App, output: &Output) -> Result<()> {
-    let fixed = all_keys().map(|key| key.name).filter(|name| !name.contains('*'));
-    for name in
-        fixed.chain(app.config.origins.keys().map(String::as_str).filter(|name| name.starts_with("categories.")))
-    {
+    let fixed = all_keys()
+        .map(|key| key.name)
+        .filter(|name| !name.contains('*'));
+    for name in fixed.chain(
+        app.config
+            .origins
+            .keys()
+            .map(String::as_str)
+            .filter(|name| name.starts_with("categories.")),
+    ) {
         let key = config::find(name)?.0;
         let origin = app.config.origin(name).to_string();
         let value = match app.config.value(key, name) {
@@ -69,8 +78,13 @@ fn list(app: &App, output: &Output) -> Result<()> {
             Value::String(text) => json!(kibitzer_core::redact::Redacted::new(&text)),
             value => value,
         };
-        let line = Line::new().plain(format!("{name} = {}", bare(&value))).dim(format!("  ({origin})"));
-        output.row(&json!({"key": name, "value": value, "origin": origin}), line)?;
+        let line = Line::new()
+            .plain(format!("{name} = {}", bare(&value)))
+            .dim(format!("  ({origin})"));
+        output.row(
+            &json!({"key": name, "value": value, "origin": origin}),
+            line,
+        )?;
     }
     Ok(())
 }

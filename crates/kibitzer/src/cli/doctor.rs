@@ -32,13 +32,25 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn print(finding: &Finding, output: &Output) -> Result<()> {
-    let Finding { level, topic, text, fix } = finding;
+    let Finding {
+        level,
+        topic,
+        text,
+        fix,
+    } = finding;
     let topic = format!(" {topic:9} ");
     let line = match level {
-        Level::Ok => Line::new().coloured(AnsiColor::Green, "✓").plain(topic).plain(text),
+        Level::Ok => Line::new()
+            .coloured(AnsiColor::Green, "✓")
+            .plain(topic)
+            .plain(text),
         Level::Note => Line::new().dim("·").dim(topic).dim(text),
-        Level::Problem => Line::new().coloured(AnsiColor::Red, "✗").bold(topic).plain(text),
+        Level::Problem => Line::new()
+            .coloured(AnsiColor::Red, "✗")
+            .bold(topic)
+            .plain(text),
     };
     output.row(&serde_json::to_value(finding)?, line)?;
-    fix.iter().try_for_each(|fix| output.text(format!("{:12}→ {fix}", "")))
+    fix.iter()
+        .try_for_each(|fix| output.text(format!("{:12}→ {fix}", "")))
 }

@@ -113,15 +113,26 @@ impl Offers<'_> {
         let limit = app.config.daily_tokens;
         if choices.arm.is_none() && !found.unarmed.is_empty() && self.is_open() {
             let estimate = arm::estimate(&Author::new(app), &found.unarmed);
-            let later = if !app.config.is_set("memory.auto_arm") { ", and new ones in the background" } else { "" };
+            let later = if !app.config.is_set("memory.auto_arm") {
+                ", and new ones in the background"
+            } else {
+                ""
+            };
             let notes = counted(found.unarmed.len(), "note");
-            let question = format!("Write triggers for {notes} now ({}){later}?", cost(app, estimate));
+            let question = format!(
+                "Write triggers for {notes} now ({}){later}?",
+                cost(app, estimate)
+            );
             choices.arm = self.ask(&question, estimate <= limit)?;
         }
         if choices.learn.is_none() && !found.plan.sessions.is_empty() && self.is_open() {
-            let (estimate, sessions) = (learn::estimate(app, &found.plan), found.plan.sessions.len());
+            let (estimate, sessions) =
+                (learn::estimate(app, &found.plan), found.plan.sessions.len());
             let sessions = counted(sessions, "past session");
-            let question = format!("Send the model {sessions}, redacted, to learn from ({})?", cost(app, estimate));
+            let question = format!(
+                "Send the model {sessions}, redacted, to learn from ({})?",
+                cost(app, estimate)
+            );
             choices.learn = self.ask(&question, estimate <= limit)?;
         }
         let can_judge = choices.login.is_some() || app.config.judge_category().is_some();
@@ -138,16 +149,39 @@ impl Offers<'_> {
     /// Offers the agent that the user works with most.
     fn choose_login(&self, found: &Found) -> Result<Option<Login>> {
         let search_path = setup::search_path(self.app);
-        let is_installed = |login: &Login| files::find_program(login.program(), &search_path).is_some();
+        let is_installed =
+            |login: &Login| files::find_program(login.program(), &search_path).is_some();
         if let Some(login) = self.args.login {
-            ensure!(is_installed(&login), "`{}` is not on PATH, so its login cannot be used", login.program());
+            ensure!(
+                is_installed(&login),
+                "`{}` is not on PATH, so its login cannot be used",
+                login.program()
+            );
             return Ok(Some(login));
         }
-        let use_of = |login: &Login| found.plan.sessions.iter().filter(|each| each.saved.host == host(*login)).count();
-        let best = Login::ALL.into_iter().rev().filter(is_installed).max_by_key(use_of);
-        let Some(login) = best.filter(|_| self.app.config.deep_category().is_none()) else { return Ok(None) };
-        let (title, model) = (host(login).title(), model(login).unwrap_or("its default model"));
-        let question = format!("Use your {title} login, with {model}, for Kibitzer's model? It draws on that account.");
+        let use_of = |login: &Login| {
+            found
+                .plan
+                .sessions
+                .iter()
+                .filter(|each| each.saved.host.name() == login.program())
+                .count()
+        };
+        let best = Login::ALL
+            .into_iter()
+            .rev()
+            .filter(is_installed)
+            .max_by_key(use_of);
+        let Some(login) = best.filter(|_| self.app.config.deep_category().is_none()) else {
+            return Ok(None);
+        };
+        let (title, model) = (
+            login.program().parse::<Host>()?.title(),
+            login.cheap_model().unwrap_or("its default model"),
+        );
+        let question = format!(
+            "Use your {title} login, with {model}, for Kibitzer's model? It draws on that account."
+        );
         Ok((self.ask(&question, true)? == Some(true)).then_some(login))
     }
 
@@ -166,21 +200,10 @@ impl Offers<'_> {
     }
 
     fn ask(&self, question: &str, usual: bool) -> Result<Option<bool>> {
-        self.is_open().then(|| Ok(self.args.yes || self.output.confirm(question, usual)?)).transpose()
+        self.is_open()
+            .then(|| Ok(self.args.yes || self.output.confirm(question, usual)?))
+            .transpose()
     }
-}
-
-fn host(login: Login) -> Host {
-    match login {
-        Login::Claude => Host::Claude,
-        Login::Codex => Host::Codex,
-        Login::Pi => Host::Pi,
-    }
-}
-
-/// Claude Code's default is its dearest model. The other agents have no name that holds for every account.
-fn model(login: Login) -> Option<&'static str> {
-    (login == Login::Claude).then_some("haiku")
 }
 
 fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
@@ -189,20 +212,29 @@ fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
         settings.extend([
             ("categories.quick.provider", "host"),
             ("categories.quick.host", login.program()),
-            ("categories.quick.model", model(login).unwrap_or_default()),
+            (
+                "categories.quick.model",
+                login.cheap_model().unwrap_or_default(),
+            ),
             ("categories.quick.base_url", ""),
             ("categories.quick.api_key_env", ""),
         ]);
     }
     // The background would otherwise arm the very notes that the user has just declined to pay for.
     settings.extend((choices.arm == Some(false)).then_some(("memory.auto_arm", "false")));
-    settings.extend(choices.judge.map(|on| ("memory.recall.judge", if on { "true" } else { "false" })));
+    settings.extend(
+        choices
+            .judge
+            .map(|on| ("memory.recall.judge", if on { "true" } else { "false" })),
+    );
     if settings.is_empty() {
         return Ok(());
     }
     config::set(&app.dirs, &settings)?;
     settings.retain(|(_, value)| !value.is_empty());
-    settings.iter().try_for_each(|(name, value)| output.text(Line::new().dim(format!("  {name} = {value}"))))
+    settings
+        .iter()
+        .try_for_each(|(name, value)| output.text(Line::new().dim(format!("  {name} = {value}"))))
 }
 
 fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
@@ -218,10 +250,20 @@ fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
 }
 
 /// What is left to do, and how.
-fn advise(app: &App, catalog: &Catalog, found: &Found, choices: &Choices, output: &Output) -> Result<()> {
+fn advise(
+    app: &App,
+    catalog: &Catalog,
+    found: &Found,
+    choices: &Choices,
+    output: &Output,
+) -> Result<()> {
     let unarmed = arm::unarmed(app, &catalog.entries()?);
     if unarmed > 0 {
-        output.text(format!("Unarmed: {}; {}.", counted(unarmed, "note"), arm::advice(app)))?;
+        output.text(format!(
+            "Unarmed: {}; {}.",
+            counted(unarmed, "note"),
+            arm::advice(app)
+        ))?;
     }
     if app.config.deep_category().is_none() {
         output

@@ -26,30 +26,47 @@ static PRINTING: Mutex<()> = Mutex::new(());
 pub fn invoked() -> Option<String> {
     let mut args = std::env::args_os().skip(1);
     args.next().filter(|command| command == "hook")?;
-    Some(args.next().unwrap_or_default().to_string_lossy().into_owned()).filter(|host| host != "--help" && host != "-h")
+    Some(
+        args.next()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+    )
+    .filter(|host| host != "--help" && host != "-h")
 }
 
 pub fn run(host: &str) {
     let started = Instant::now();
     database::expect_few_queries();
-    let Ok(Ok(environment)) = panic::catch_unwind(Environment::capture) else { return drain() };
+    let Ok(Ok(environment)) = panic::catch_unwind(Environment::capture) else {
+        return drain();
+    };
     let (dirs, during) = (environment.dirs.clone(), format!("hook {host}"));
     guard(dirs.clone(), during.clone());
-    if let Ok(result) = panic::catch_unwind(AssertUnwindSafe(|| answer(environment, host, started))) {
-        faults::noting(&dirs, &during, result);
+    if let Ok(result) = panic::catch_unwind(AssertUnwindSafe(|| answer(environment, host, started)))
+    {
+        faults::or_record(&dirs, &during, result);
     }
 }
 
 /// Records a panic instead of printing it, and ends the process at the deadline.
 fn guard(dirs: Dirs, during: String) {
     let (panic_dirs, panic_during) = (dirs.clone(), during.clone());
-    panic::set_hook(Box::new(move |panic| faults::record(&panic_dirs, &panic_during, &panic.to_string())));
-    let _ = std::thread::Builder::new().stack_size(256 << 10).spawn(move || {
-        std::thread::sleep(DEADLINE);
-        let _printing = PRINTING.lock();
-        faults::record(&dirs, &during, &format!("gave up after {} s", DEADLINE.as_secs()));
-        std::process::exit(0);
-    });
+    panic::set_hook(Box::new(move |panic| {
+        faults::record(&panic_dirs, &panic_during, &panic.to_string())
+    }));
+    let _ = std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(move || {
+            std::thread::sleep(DEADLINE);
+            let _printing = PRINTING.lock();
+            faults::record(
+                &dirs,
+                &during,
+                &format!("gave up after {} s", DEADLINE.as_secs()),
+            );
+            std::process::exit(0);
+        });
 }
 
 /// A host that cannot finish writing its payload sees an error.
@@ -58,16 +75,29 @@ fn drain() {
 }
 
 fn answer(environment: Environment, host: &str, started: Instant) -> Result<()> {
-    let payload =
-        files::read_all(io::stdin(), MAX_PAYLOAD_BYTES).inspect_err(|_| drain()).context("cannot read the payload")?;
+    let payload = files::read_all(io::stdin(), MAX_PAYLOAD_BYTES)
+        .inspect_err(|_| drain())
+        .context("cannot read the payload")?;
     // The events of an agent that Kibitzer has started, to borrow its login, are not the user's.
-    if environment.variables.get(kibitzer_model::INNER_VARIABLE).is_some() {
+    if environment
+        .variables
+        .get(kibitzer_model::INNER_VARIABLE)
+        .is_some()
+    {
         return Ok(());
     }
     let host: Host = host.parse()?;
-    let Some(report) = parse(host, &payload)? else { return Ok(()) };
+    let Some(report) = parse(host, &payload)? else {
+        return Ok(());
+    };
     let app = environment.app(Some(&report.cwd))?;
-    let reply = Hook { app: &app, host, report: &report, started }.run()?;
+    let reply = Hook {
+        app: &app,
+        host,
+        report: &report,
+        started,
+    }
+    .run()?;
     if let Some(text) = render(host, &report, &reply) {
         let _printing = PRINTING.lock();
         writeln!(io::stdout(), "{text}").context("cannot print the reply")?;

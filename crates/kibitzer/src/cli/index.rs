@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kibitzer_notes::Catalog;
-use kibitzer_notes::finder::Finder;
+use kibitzer_notes::searcher::Searcher;
 use serde_json::json;
 
 use super::output::{Output, advance, counted};
@@ -16,20 +16,36 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
         true
     })?;
     drop(bar);
-    let mut finder = Finder::open(app.library())?;
-    prepare(&mut finder, app, &catalog, output)?;
+    let mut searcher = Searcher::open(app.library())?;
+    prepare(&mut searcher, app, &catalog, output)?;
 
-    catalog.faulty_entries()?.iter().for_each(|entry| output.warn_of_problems(entry));
+    catalog
+        .faulty_entries()?
+        .iter()
+        .for_each(|entry| output.warn_of_problems(entry));
     let (notes, armed) = catalog.counts()?;
-    let row = json!({"notes": notes, "armed": armed, "embeddings": finder.embedder.is_some()});
-    output.row(&row, format!("Indexed {}, {armed} of them armed.", counted(notes, "note")))
+    let row = json!({"notes": notes, "armed": armed, "embeddings": searcher.embedder.is_some()});
+    output.row(
+        &row,
+        format!("Indexed {}, {armed} of them armed.", counted(notes, "note")),
+    )
 }
 
 /// Brings an index up to date, showing progress.
-pub fn prepare(finder: &mut Finder, app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
+pub fn prepare(
+    searcher: &mut Searcher,
+    app: &App,
+    catalog: &Catalog,
+    output: &Output,
+) -> Result<()> {
     let bar = output.progress("Indexing notes");
-    finder.prepare(app.library(), catalog, &mut |doing, done, total| advance(&bar, doing, done, total))?;
+    searcher.prepare(app.library(), catalog, &mut |doing, done, total| {
+        advance(&bar, doing, done, total)
+    })?;
     drop(bar);
-    finder.lexical_because.iter().for_each(|cause| output.warn(cause));
+    searcher
+        .lexical_because
+        .iter()
+        .for_each(|cause| output.warn(cause));
     Ok(())
 }

@@ -22,11 +22,15 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     let plan = Plan::new(app, false)?;
     output.warn_all(&plan.warnings);
     if plan.live > 0 {
-        output.say(format!("Left out while still running: {}.", counted(plan.live, "session")));
+        output.say(format!(
+            "Left out while still running: {}.",
+            counted(plan.live, "session")
+        ));
     }
     learn::tidy(app, &plan)?;
     if plan.is_empty() {
-        return output.text("Nothing new to learn from this project's sessions of the last 30 days.");
+        return output
+            .text("Nothing new to learn from this project's sessions of the last 30 days.");
     }
     let estimate = learn::estimate(app, &plan);
     let work = match plan.sessions.len() {
@@ -41,47 +45,99 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     let asker = app.asker()?;
     let bar = output.progress("Reading sessions");
     bar.enable_steady_tick(Duration::from_millis(500));
-    let report =
-        learn::learn(app, &asker, &plan, &mut |doing, done, total| advance(&bar, doing, done as u64, total as u64))?;
+    let report = learn::learn(app, &asker, &plan, &mut |doing, done, total| {
+        advance(&bar, doing, done as u64, total as u64)
+    })?;
     drop(bar);
-    report.notes.iter().try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
+    report
+        .notes
+        .iter()
+        .try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
     conclude(app, &plan, &report, asker.spent(), output)
 }
 
 fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -> Result<()> {
-    let Draft { path, kind, description, evidence, supersedes, .. } = draft;
+    let Draft {
+        path,
+        kind,
+        description,
+        evidence,
+        supersedes,
+        ..
+    } = draft;
     let triggers = arming.map_or(0, |arming| arming.triggers.len());
-    let quotes: Vec<&str> = evidence.iter().map(|lesson| lesson.quote.as_str()).collect();
+    let quotes: Vec<&str> = evidence
+        .iter()
+        .map(|lesson| lesson.quote.as_str())
+        .collect();
     let row = json!({
         "path": path, "kind": kind, "description": description, "triggers": triggers, "quotes": quotes,
         "supersedes": supersedes, "in_review": waits,
     });
-    let state = if arming.is_some() { counted(triggers, "trigger") } else { "not armed yet".into() };
-    let mut line = Line::new().bold(path).dim(format!("  {state}")).plain(format!("\n  {description}"));
+    let state = if arming.is_some() {
+        counted(triggers, "trigger")
+    } else {
+        "not armed yet".into()
+    };
+    let mut line = Line::new()
+        .bold(path)
+        .dim(format!("  {state}"))
+        .plain(format!("\n  {description}"));
     if let Some(lesson) = evidence.last() {
-        line = line.dim(format!("\n  {}, {}: “{}”", lesson.host.title(), date(lesson.at), lesson.quote));
+        line = line.dim(format!(
+            "\n  {}, {}: “{}”",
+            lesson.host.title(),
+            date(lesson.at),
+            lesson.quote
+        ));
     }
-    output.row(&row, supersedes.iter().fold(line, |line, old| line.dim(format!("\n  replaces {old}"))))
+    output.row(
+        &row,
+        supersedes
+            .iter()
+            .fold(line, |line, old| line.dim(format!("\n  replaces {old}"))),
+    )
 }
 
 fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output) -> Result<()> {
     output.warn_all(&report.warnings);
-    let (notes, sessions) = (counted(report.notes.len(), "note"), counted(report.sessions, "session"));
-    output.say(format!("Learned {notes} from {sessions}, for {}.", tokens(spent)));
+    let (notes, sessions) = (
+        counted(report.notes.len(), "note"),
+        counted(report.sessions, "session"),
+    );
+    output.say(format!(
+        "Learned {notes} from {sessions}, for {}.",
+        tokens(spent)
+    ));
     if report.unproved > 0 {
-        output.say(format!("Dropped {} that the transcript does not prove.", counted(report.unproved, "lesson")));
+        output.say(format!(
+            "Dropped {} that the transcript does not prove.",
+            counted(report.unproved, "lesson")
+        ));
     }
     if report.waits {
         output.say("They count once `kibitzer note review` accepts them.");
     } else if !report.notes.is_empty() {
-        output.say(format!("The overview is {}.", learn::folder(app).join("MEMORY.md").display()));
+        output.say(format!(
+            "The overview is {}.",
+            learn::folder(app).join("MEMORY.md").display()
+        ));
     }
     if plan.beyond > 0 {
-        output.say(format!("Run `kibitzer memory learn` again for {} more.", counted(plan.beyond, "older session")));
+        output.say(format!(
+            "Run `kibitzer memory learn` again for {} more.",
+            counted(plan.beyond, "older session")
+        ));
     }
     if report.stop.is_some() || !report.failures.is_empty() {
-        report.failures.iter().for_each(|failure| output.error(failure));
-        report.stop.iter().for_each(|stop| output.error(&stop.to_string()));
+        report
+            .failures
+            .iter()
+            .for_each(|failure| output.error(failure));
+        report
+            .stop
+            .iter()
+            .for_each(|stop| output.error(&stop.to_string()));
         output.say("`kibitzer memory learn` goes on from here.");
         bail!(Reported);
     }

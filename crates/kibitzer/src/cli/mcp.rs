@@ -30,7 +30,11 @@ pub struct Args {
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let folder = args.project.as_ref().map(|folder| app.cwd.join(folder));
     if let Some(folder) = &folder {
-        ensure!(folder.is_dir(), "{} is not a folder; --project takes the project's folder", folder.display());
+        ensure!(
+            folder.is_dir(),
+            "{} is not a folder; --project takes the project's folder",
+            folder.display()
+        );
     }
     let app = &folder.map_or_else(|| app.clone(), |folder| mcp::in_folder(app, &folder));
     let json = match &args.call {
@@ -50,7 +54,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn arguments() -> Result<Value> {
-    let bytes = files::read_all(io::stdin(), mcp::MAX_MESSAGE_BYTES).map_err(|error| error.to_string());
-    let json = |bytes: Vec<u8>| if bytes.trim_ascii().is_empty() { Ok(Value::Null) } else { hook::decode(&bytes) };
-    bytes.and_then(json).map_err(|cause| anyhow!("cannot read the arguments: {cause}"))
+    let bytes =
+        files::read_all(io::stdin(), mcp::MAX_MESSAGE_BYTES).map_err(|error| error.to_string());
+    let json = |bytes: Vec<u8>| {
+        if bytes.trim_ascii().is_empty() {
+            Ok(Value::Null)
+        } else {
+            hook::decode(&bytes)
+        }
+    };
+    bytes
+        .and_then(json)
+        .map_err(|cause| anyhow!("cannot read the arguments: {cause}"))
 }

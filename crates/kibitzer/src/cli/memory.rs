@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::hindsight::{courier, health, opening, tools};
+use crate::hindsight::{health, opening, sender, tools};
 use crate::learn;
 
-const IS_OFF: &str = "The backend is off. `kibitzer config set memory.backend local` or `hindsight` turns one on.";
+const IS_OFF: &str =
+    "The backend is off. `kibitzer config set memory.backend local` or `hindsight` turns one on.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +48,7 @@ enum Command {
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let backend = app.config.backend();
     let in_background = |result| {
-        faults::noting(&app.dirs, "hindsight", result);
+        faults::or_record(&app.dirs, "hindsight", result);
         Ok(())
     };
     match &args.command {
@@ -57,7 +58,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         Some(Command::Learn) => super::learn::run(app, false, output),
         Some(Command::Stats) => stats(app, backend, output),
         Some(Command::Clear { yes }) => clear(app, backend, *yes, output),
-        Some(Command::Deliver { besides }) => in_background(courier::run(app, besides.as_deref())),
+        Some(Command::Deliver { besides }) => in_background(sender::run(app, besides.as_deref())),
         Some(Command::Recall { session }) => in_background(opening::run(app, session)),
     }
 }
@@ -69,21 +70,38 @@ fn view(app: &App, backend: Backend, query: &str, output: &Output) -> Result<()>
             opening::latest(app),
             "The latest session was given no memories. `kibitzer memory view WORDS` asks the server.",
         ),
-        Backend::Local => (learn::summary(app), "There is no summary yet. `kibitzer memory learn` writes one."),
+        Backend::Local => (
+            learn::summary(app),
+            "There is no summary yet. `kibitzer memory learn` writes one.",
+        ),
         Backend::Off => (None, IS_OFF),
     };
-    output.row(&json!({"backend": backend, "text": text}), text.as_deref().unwrap_or(why_none))
+    output.row(
+        &json!({"backend": backend, "text": text}),
+        text.as_deref().unwrap_or(why_none),
+    )
 }
 
 fn flush(app: &App, output: &Output) -> Result<()> {
-    let courier::Round { stored, running, rejected } = courier::flush(app)?;
-    let unfinished = if running > 0 { format!(" It is still working on {running}.") } else { String::new() };
+    let sender::Round {
+        stored,
+        running,
+        rejected,
+    } = sender::flush(app)?;
+    let unfinished = if running > 0 {
+        format!(" It is still working on {running}.")
+    } else {
+        String::new()
+    };
     output.row(
         &json!({"backend": "hindsight", "stored": stored, "running": running, "rejected": rejected.len()}),
         format!("The server has stored {}.{unfinished}", counted(stored, "document")),
     )?;
     match rejected.first() {
-        Some(cause) => bail!("{cause}; still queued: {}", counted(rejected.len(), "document")),
+        Some(cause) => bail!(
+            "{cause}; still queued: {}",
+            counted(rejected.len(), "document")
+        ),
         None => Ok(()),
     }
 }
@@ -92,12 +110,24 @@ fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
     let mut figures = Map::from_iter([("backend".into(), json!(backend))]);
     match backend {
         Backend::Off => {}
-        Backend::Local => figures.extend(learn::stats(app)?.into_iter().map(|(name, n)| (name.into(), json!(n)))),
-        Backend::Hindsight => figures.extend(serde_json::from_value::<Map<_, _>>(json!(health::stats(app)?))?),
+        Backend::Local => figures.extend(
+            learn::stats(app)?
+                .into_iter()
+                .map(|(name, n)| (name.into(), json!(n))),
+        ),
+        Backend::Hindsight => figures.extend(serde_json::from_value::<Map<_, _>>(json!(
+            health::stats(app)?
+        ))?),
     }
     for (name, value) in figures.iter().filter(|(_, value)| !value.is_null()) {
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        output.text(Line::new().dim(format!("{}: ", name.replace('_', " "))).plain(value))?;
+        let value = value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned);
+        output.text(
+            Line::new()
+                .dim(format!("{}: ", name.replace('_', " ")))
+                .plain(value),
+        )?;
     }
     output.data(&Value::Object(figures))
 }
@@ -105,14 +135,23 @@ fn stats(app: &App, backend: Backend, output: &Output) -> Result<()> {
 fn clear(app: &App, backend: Backend, yes: bool, output: &Output) -> Result<()> {
     let (question, noun, clear): (_, _, fn(&App) -> Result<usize>) = match backend {
         Backend::Off => return output.row(&json!({"backend": "off", "removed": 0}), IS_OFF),
-        Backend::Local => ("Remove what was learned in this project?", "file", learn::clear),
-        Backend::Hindsight => {
-            ("Delete this project's memories from the server, for everyone and for good?", "document", health::clear)
-        }
+        Backend::Local => (
+            "Remove what was learned in this project?",
+            "file",
+            learn::clear,
+        ),
+        Backend::Hindsight => (
+            "Delete this project's memories from the server, for everyone and for good?",
+            "document",
+            health::clear,
+        ),
     };
     if !yes && !output.is_agreed(question)? {
         return output.text("Nothing was removed.");
     }
     let removed = clear(app)?;
-    output.row(&json!({"backend": backend, "removed": removed}), format!("Removed {}.", counted(removed, noun)))
+    output.row(
+        &json!({"backend": backend, "removed": removed}),
+        format!("Removed {}.", counted(removed, noun)),
+    )
 }

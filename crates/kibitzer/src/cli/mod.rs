@@ -100,7 +100,7 @@ enum Command {
     Mcp(mcp::Args),
     /// Take one event on stdin and reply on stdout; agents run this
     Hook {
-        /// pi, omp, claude, codex, opencode or gemini
+        /// The agent, as `install` names it
         host: String,
     },
     #[command(hide = true)]
@@ -137,12 +137,22 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Some(Command::Completions(args)) => return completions::run(&args, Cli::command()),
         Some(Command::Man) => return completions::man(Cli::command()),
         Some(command) => command,
-        None => Cli::command().error(clap::error::ErrorKind::MissingSubcommand, "name a command").exit(),
+        None => Cli::command()
+            .error(clap::error::ErrorKind::MissingSubcommand, "name a command")
+            .exit(),
     };
     let app = Environment::capture()?.app(None)?;
-    // These promise to change nothing, or have a way to promise it.
-    let only_looks = matches!(command, Command::Replay(_) | Command::Install(_) | Command::Uninstall(_));
-    let app = &if only_looks { None } else { backend::migrate(&app) }.unwrap_or(app);
+    // An old setting is rewritten by any command, except `replay` and those with a dry run.
+    let only_looks = matches!(
+        command,
+        Command::Replay(_) | Command::Install(_) | Command::Uninstall(_)
+    );
+    let app = &if only_looks {
+        None
+    } else {
+        backend::migrate(&app)
+    }
+    .unwrap_or(app);
     check_config(app, &command, output)?;
     match command {
         Command::Install(args) => install::run(app, &args, output),
@@ -168,10 +178,12 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Mcp(args) => mcp::run(app, &args, output),
         Command::Chores => engine::chores::run(app),
         Command::Worker { session } => {
-            faults::noting(&app.dirs, "worker", engine::worker::run(app, &session));
+            faults::or_record(&app.dirs, "worker", engine::worker::run(app, &session));
             Ok(())
         }
-        Command::Hook { .. } | Command::Completions(_) | Command::Man => bail!("`hook` must be the first argument"),
+        Command::Hook { .. } | Command::Completions(_) | Command::Man => {
+            bail!("`hook` must be the first argument")
+        }
     }
 }
 
@@ -183,7 +195,9 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
     output.warn_all(&app.config.warnings);
     let goes_on = match command {
         Command::Config(args) => args.writes(),
-        Command::Uninstall(_) | Command::Session(_) | Command::Chores | Command::Worker { .. } => true,
+        Command::Uninstall(_) | Command::Session(_) | Command::Chores | Command::Worker { .. } => {
+            true
+        }
         _ => false,
     };
     if !goes_on && !app.config.errors.is_empty() {

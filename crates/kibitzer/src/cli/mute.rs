@@ -5,6 +5,9 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use kibitzer_base::clock::now;
 use kibitzer_core::Millis;
+use kibitzer_core::card::Card;
+use kibitzer_core::decision::Silence;
+use kibitzer_core::shell::quote;
 use kibitzer_notes::Catalog;
 use kibitzer_notes::choices::Choices;
 use kibitzer_notes::sources::GLOBAL;
@@ -12,7 +15,6 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::inspect::word;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,21 +34,41 @@ pub struct UnmuteArgs {
 fn end_after(text: &str) -> Result<Millis, &'static str> {
     let span = text.parse::<Span>().ok().filter(|span| span.is_positive());
     let end = span.and_then(|span| ZonedDateTime::now().checked_add(span).ok());
-    end.map(|end| end.timestamp().as_millisecond()).ok_or("give a length of time, such as 30m, 2h, 3d or 1w")
+    end.map(|end| end.timestamp().as_millisecond())
+        .ok_or("give a length of time, such as 30m, 2h, 3d or 1w")
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let entry = Catalog::current(app.library())?.find(&args.path)?;
     let id = &entry.card.id;
     Choices::update(app.library(), |choices| choices.mute(id, args.until))?;
-    let until = args.until.and_then(|end| Timestamp::from_millisecond(end).ok());
+    let until = args
+        .until
+        .and_then(|end| Timestamp::from_millisecond(end).ok());
     let span = until.map_or_else(
         || "for good".into(),
-        |end| format!("until {}", TimeZone::system().to_datetime(end).strftime("%Y-%m-%d %H:%M")),
+        |end| {
+            format!(
+                "until {}",
+                TimeZone::system()
+                    .to_datetime(end)
+                    .strftime("%Y-%m-%d %H:%M")
+            )
+        },
     );
-    let scope = if entry.store == GLOBAL { " in every project" } else { "" };
-    let text = format!("Muted {id}{scope} {span}. `kibitzer unmute {}` lets it speak again.", word(id));
-    output.row(&json!({"path": entry.card.path, "id": id, "muted": true, "until": until}), text)
+    let scope = if entry.store == GLOBAL {
+        " in every project"
+    } else {
+        ""
+    };
+    let text = format!(
+        "Muted {id}{scope} {span}. `kibitzer unmute {}` lets it speak again.",
+        quote(id)
+    );
+    output.row(
+        &json!({"path": entry.card.path, "id": id, "muted": true, "until": until}),
+        text,
+    )
 }
 
 pub fn unmute(app: &App, args: &UnmuteArgs, output: &Output) -> Result<()> {
@@ -56,8 +78,18 @@ pub fn unmute(app: &App, args: &UnmuteArgs, output: &Output) -> Result<()> {
         let was_muted = choices.muted(id, now()).is_some();
         choices.unmute(id) && was_muted
     })?;
-    let done = if was_muted { format!("Unmuted {id}") } else { format!("{id} was not muted") };
-    let still = entry.card.silence(now()).map(|(_, reason)| format!(", but {reason}")).unwrap_or_default();
+    let done = if was_muted {
+        format!("Unmuted {id}")
+    } else {
+        format!("{id} was not muted")
+    };
+    let still = Card {
+        muted: false,
+        ..entry.card.clone()
+    }
+    .silence(now())
+    .map(|Silence { reason, .. }| format!(", but {reason}"))
+    .unwrap_or_default();
     let row = json!({"path": entry.card.path, "id": id, "muted": false, "changed": was_muted});
     output.row(&row, format!("{done}{still}."))
 }

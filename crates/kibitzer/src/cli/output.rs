@@ -30,7 +30,11 @@ impl Line {
     }
 
     fn styled(self, style: Style, text: impl AsRef<str>) -> Self {
-        Self(format!("{}{style}{}{style:#}", self.0, printable(text.as_ref())))
+        Self(format!(
+            "{}{style}{}{style:#}",
+            self.0,
+            printable(text.as_ref())
+        ))
     }
 
     pub fn plain(self, text: impl AsRef<str>) -> Self {
@@ -69,12 +73,20 @@ impl Output {
 
     /// Printed only with `--json`.
     pub fn data(&self, json: &Value) -> Result<()> {
-        Ok(if self.json { writeln!(io::stdout(), "{json}") } else { Ok(()) }?)
+        Ok(if self.json {
+            writeln!(io::stdout(), "{json}")
+        } else {
+            Ok(())
+        }?)
     }
 
     /// Printed only without `--json`.
     pub fn text(&self, text: impl Into<Line>) -> Result<()> {
-        Ok(if self.json { Ok(()) } else { writeln!(anstream::stdout(), "{}", text.into().0) }?)
+        Ok(if self.json {
+            Ok(())
+        } else {
+            writeln!(anstream::stdout(), "{}", text.into().0)
+        }?)
     }
 
     /// Progress, or what to do next.
@@ -83,7 +95,11 @@ impl Output {
     }
 
     pub fn warn(&self, text: &str) {
-        self.say(Line::new().coloured(AnsiColor::Yellow, "warning: ").plain(text));
+        self.say(
+            Line::new()
+                .coloured(AnsiColor::Yellow, "warning: ")
+                .plain(text),
+        );
     }
 
     pub fn warn_all(&self, warnings: &[String]) {
@@ -91,7 +107,10 @@ impl Output {
     }
 
     pub fn warn_of_problems(&self, entry: &Entry) {
-        entry.problems.iter().for_each(|problem| self.warn(&format!("{}: {problem}", entry.file.display())));
+        entry
+            .problems
+            .iter()
+            .for_each(|problem| self.warn(&format!("{}: {problem}", entry.file.display())));
     }
 
     pub fn error(&self, text: &str) {
@@ -101,8 +120,10 @@ impl Output {
     /// A bar on stderr that shows only on a terminal, and goes when it is dropped.
     pub fn progress(&self, doing: &'static str) -> ProgressBar {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% ({eta} left)");
-        let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        bar.with_message(doing).with_finish(indicatif::ProgressFinish::AndClear)
+        let bar =
+            ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        bar.with_message(doing)
+            .with_finish(indicatif::ProgressFinish::AndClear)
     }
 
     /// Whether there is a person to ask.
@@ -115,16 +136,29 @@ impl Output {
         if !Self::new(false).can_ask() {
             return Ok(true);
         }
-        ensure!(!self.json, "nothing was changed, since --json cannot ask first; add --yes, or leave out --json");
+        ensure!(
+            !self.json,
+            "nothing was changed, since --json cannot ask first; add --yes, or leave out --json"
+        );
         self.confirm(question, false)
     }
 
     /// Asks for a yes or a no. An empty answer is `usual`, and the end of input is a no.
     pub fn confirm(&self, question: &str, usual: bool) -> Result<bool> {
-        write!(anstream::stderr(), "{} [{}] ", printable(question), if usual { "Y/n" } else { "y/N" })?;
+        write!(
+            anstream::stderr(),
+            "{} [{}] ",
+            printable(question),
+            if usual { "Y/n" } else { "y/N" }
+        )?;
         let mut answer = String::new();
         let answered = io::stdin().read_line(&mut answer)? > 0;
-        Ok(answered && if answer.trim().is_empty() { usual } else { answer.trim().starts_with(['y', 'Y']) })
+        Ok(answered
+            && if answer.trim().is_empty() {
+                usual
+            } else {
+                answer.trim().starts_with(['y', 'Y'])
+            })
     }
 }
 
@@ -141,7 +175,9 @@ pub fn advance(bar: &ProgressBar, doing: &'static str, done: u64, total: u64) {
 /// Only our own stdout counts: other errors of this kind come with a context.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().count() == 1
-        && error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        && error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// "1 note", "2 notes".

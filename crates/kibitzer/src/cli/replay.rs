@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kibitzer_core::decision::{Decision, Outcome};
+use kibitzer_core::mark::Mark;
 use kibitzer_hosts::transcript::Transcript;
 use kibitzer_model::meter::Metered;
-use kibitzer_notes::finder::Finder;
+use kibitzer_notes::searcher::Searcher;
 use serde_json::json;
 
 use super::index::prepare;
@@ -14,11 +15,9 @@ use super::output::{Line, Output, counted};
 use super::why;
 use crate::app::App;
 use crate::engine::replay::{Item, Judging, Replay};
-use crate::inspect;
-use crate::inspect::account::Account;
 use crate::inspect::explain::Cause;
+use crate::inspect::log::SessionLog;
 use crate::inspect::{explain, timeline};
-use crate::record::mark::Mark;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,36 +45,48 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let page = args.html.as_ref().map(|file| app.cwd.join(file));
     page.as_deref().map(timeline::check_target).transpose()?;
     // Every file is checked before any is replayed. Only pipes stay open, since they cannot be opened twice.
-    let checked = |file: &PathBuf| Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript));
-    let pipes = args.files.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
+    let checked = |file: &PathBuf| {
+        Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript))
+    };
+    let pipes = args
+        .files
+        .iter()
+        .map(checked)
+        .collect::<Result<Vec<_>, _>>()?;
     let mut replay = Replay::new(app, args.memory.as_deref())?;
-    // The user's choices are about the project's notes, and not about a folder that stands in for them.
-    let entries =
-        if args.memory.is_some() { replay.catalog.entries() } else { inspect::entries(app, &replay.catalog) }?;
+    let entries = replay.catalog.entries()?;
     for entry in &entries {
         output.warn_of_problems(entry);
     }
-    let category = app.config.judge_category().filter(|_| !args.wakes && !args.no_judge);
+    let category = app
+        .config
+        .judge_category()
+        .filter(|_| !args.wakes && !args.no_judge);
     if args.wakes || category.is_some() {
-        let mut finder = Finder::in_memory()?;
-        prepare(&mut finder, app, &replay.catalog, output)?;
+        let mut searcher = Searcher::in_memory()?;
+        prepare(&mut searcher, app, &replay.catalog, output)?;
         let model = category.map(|category| app.model(category).map(Metered::uncounted));
-        replay.judging = Some(Judging { finder, model });
+        replay.judging = Some(Judging { searcher, model });
     }
-    let mut accounts = Vec::new();
+    let mut logs = Vec::new();
     for (file, pipe) in args.files.iter().zip(pipes) {
         let transcript = pipe.map_or_else(|| Transcript::open(file), Ok)?;
         let file = file.to_string_lossy();
         output.text(Line::new().bold(&file))?;
-        let (account, totals) = play(&mut replay, &transcript, &file, args, output)?;
+        let (log, totals) = play(&mut replay, &transcript, &file, args, output)?;
         if args.why {
-            why::print(&explain::all(app, &account, &entries), Some(&file), true, output)?;
+            why::print(
+                &explain::all(app, &log, &entries),
+                Some(&file),
+                true,
+                output,
+            )?;
         }
         output.text(Line::new().dim(totals))?;
-        accounts.extend(page.is_some().then_some(account));
+        logs.extend(page.is_some().then_some(log));
     }
     if let Some(page) = page {
-        timeline::write(app, &page, &accounts, &entries)?;
+        timeline::write(app, &page, &logs, &entries)?;
         super::timeline::announce(&page, output);
     }
     Ok(())
@@ -88,16 +99,24 @@ fn play(
     file: &str,
     args: &Args,
     output: &Output,
-) -> Result<(Account, String)> {
+) -> Result<(SessionLog, String)> {
     // A page may be shared, and the folders above a transcript are nobody else's business.
-    let title = Path::new(file).file_name().unwrap_or_default().to_string_lossy().into();
-    let mut account = Account { title, has_judge: replay.judging.is_some(), ..Account::default() };
+    let title = Path::new(file)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into();
+    let mut log = SessionLog {
+        title,
+        has_judge: replay.judging.is_some(),
+        ..SessionLog::default()
+    };
     let (mut events, mut nudges, mut wakes, mut tokens) = (0, 0, 0, 0);
     let warnings = replay.run(transcript, &mut |item| {
         match &item {
             _ if !args.why && args.html.is_none() => {}
-            Item::Event(recorded) => account.events.push((recorded.redacted(), None)),
-            Item::Mark(cursor, mark) => account.marks.push((*cursor, mark.clone())),
+            Item::Event(recorded) => log.events.push((recorded.redacted(), None)),
+            Item::Mark(cursor, mark) => log.marks.push((*cursor, mark.clone())),
         }
         match item {
             Item::Event(_) => events += 1,
@@ -122,20 +141,38 @@ fn play(
         }
         Ok(())
     })?;
-    warnings.iter().for_each(|warning| output.warn(&format!("{file}: {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| output.warn(&format!("{file}: {warning}")));
     let said = (!args.wakes).then(|| counted(nudges, "nudge"));
-    let judged = replay.judging.as_ref().map(|_| format!("{} ({tokens} tokens)", counted(wakes, "wake")));
+    let judged = replay
+        .judging
+        .as_ref()
+        .map(|_| format!("{} ({tokens} tokens)", counted(wakes, "wake")));
     let parts: Vec<String> = said.into_iter().chain(judged).collect();
-    Ok((account, format!("  {} in {}", parts.join(" and "), counted(events, "event"))))
+    Ok((
+        log,
+        format!("  {} in {}", parts.join(" and "), counted(events, "event")),
+    ))
 }
 
 fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {
-    let Decision { cursor, path, by, reason, hint, outcome, .. } = decision;
+    let Decision {
+        cursor,
+        path,
+        by,
+        reason,
+        hint,
+        outcome,
+        ..
+    } = decision;
     let held = *outcome == Outcome::Held;
-    let row =
-        json!({"file": file, "cursor": cursor, "path": path, "hint": hint, "by": by, "held": held, "reason": reason});
-    let line = why::verdict(Line::from(format!("  event {cursor}: ")), Cause::Engine(*outcome))
-        .plain(format!("\n    {}\n", hint.as_deref().unwrap_or_default()))
-        .dim(format!("    {path}: {reason}"));
+    let row = json!({"file": file, "cursor": cursor, "path": path, "hint": hint, "by": by, "held": held, "reason": reason});
+    let line = why::verdict(
+        Line::from(format!("  event {cursor}: ")),
+        Cause::Engine(*outcome),
+    )
+    .plain(format!("\n    {}\n", hint.as_deref().unwrap_or_default()))
+    .dim(format!("    {path}: {reason}"));
     output.row(&row, line)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use kibitzer_core::text::{cut, one_line};
 use kibitzer_notes::Catalog;
-use kibitzer_notes::finder::{Finder, Found};
+use kibitzer_notes::searcher::{Found, Searcher};
 use serde_json::json;
 
 use super::index::prepare;
@@ -26,13 +26,22 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let query = args.query.join(" ");
-    ensure!(!query.trim().is_empty(), "the query is empty; give some words to look for");
-    let (catalog, mut finder) = match &args.memory {
-        Some(folder) => (Catalog::in_memory(app.library(), Some(folder))?, Finder::in_memory()?),
-        None => (Catalog::recent(app.library())?, Finder::open(app.library())?),
+    ensure!(
+        !query.trim().is_empty(),
+        "the query is empty; give some words to look for"
+    );
+    let (catalog, mut searcher) = match &args.memory {
+        Some(folder) => (
+            Catalog::in_memory(app.library(), Some(folder))?,
+            Searcher::in_memory()?,
+        ),
+        None => (
+            Catalog::recent(app.library())?,
+            Searcher::open(app.library())?,
+        ),
     };
-    prepare(&mut finder, app, &catalog, output)?;
-    let hits = finder.search(&catalog, &query, args.limit as usize)?;
+    prepare(&mut searcher, app, &catalog, output)?;
+    let hits = searcher.search(&catalog, &query, args.limit as usize)?;
     if hits.is_empty() {
         output.say(if catalog.is_empty()? {
             "There are no notes yet. `kibitzer note add` saves one."
@@ -40,10 +49,21 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
             "No note matches."
         });
     }
-    for Found { entry, score, excerpt } in hits {
+    for Found {
+        entry,
+        score,
+        excerpt,
+    } in hits
+    {
         let row = json!({"path": entry.card.path, "score": score, "excerpt": excerpt, "store": entry.store, "description": entry.description});
-        let title = Line::new().bold(&entry.card.id).plain("  ").plain(&entry.description);
-        output.row(&row, title.dim(format!("\n  {}", cut(&one_line(&excerpt), 240))))?;
+        let title = Line::new()
+            .bold(&entry.card.id)
+            .plain("  ")
+            .plain(&entry.description);
+        output.row(
+            &row,
+            title.dim(format!("\n  {}", cut(&one_line(&excerpt), 240))),
+        )?;
     }
     Ok(())
 }

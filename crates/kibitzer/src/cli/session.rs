@@ -43,10 +43,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let (Command::Check { file } | Command::Repair { file, .. }) = &args.command;
     let checked = repair::check(file)?;
     let (mut json, text) = finding(file, &checked);
-    let Command::Repair { output: new_file, .. } = &args.command else {
+    let Command::Repair {
+        output: new_file, ..
+    } = &args.command
+    else {
         output.row(&json, text)?;
         if matches!(checked.verdict, Verdict::Rejected(_)) {
-            output.say(format!("Quit {}, then run `kibitzer session repair` on this file.", checked.host.title()));
+            output.say(format!(
+                "Quit {}, then run `kibitzer session repair` on this file.",
+                checked.host.title()
+            ));
             return Err(Reported.into());
         }
         return Ok(());
@@ -54,18 +60,39 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     if matches!(checked.verdict, Verdict::Rejected(_)) {
         files::create_folder(&app.dirs.state)?;
     }
-    let Some(repaired) = checked.repair(&app.hosts, &app.dirs.state.join("repairs"), new_file.as_deref())? else {
+    let Some(repaired) = checked.repair(
+        &app.hosts,
+        &app.dirs.state.join("repairs"),
+        new_file.as_deref(),
+    )?
+    else {
         return output.row(&json, text + " Nothing was changed.");
     };
-    let Repaired { written, backup, prompts, removed_lines } = repaired;
+    let Repaired {
+        written,
+        backup,
+        prompts,
+        removed_lines,
+    } = repaired;
     json["status"] = "repaired".into();
     json["removed_lines"] = removed_lines.into();
-    let mut lines = vec![Line::from(text), format!("Removed {}.", counted(removed_lines, "line")).into()];
-    let paths = [("written", "Repaired", Some(written)), ("backup", "Backup", backup), ("prompt", "Prompt", prompts)];
+    let mut lines = vec![
+        Line::from(text),
+        format!("Removed {}.", counted(removed_lines, "line")).into(),
+    ];
+    let paths = [
+        ("written", "Repaired", Some(written)),
+        ("backup", "Backup", backup),
+        ("prompt", "Prompt", prompts),
+    ];
     for (key, label, path) in paths {
         if let Some(path) = path {
             json[key] = path.to_string_lossy().into();
-            lines.push(Line::new().dim(format!("{label:<10}")).plain(path.to_string_lossy()));
+            lines.push(
+                Line::new()
+                    .dim(format!("{label:<10}"))
+                    .plain(path.to_string_lossy()),
+            );
         }
     }
     output.data(&json)?;
@@ -78,11 +105,17 @@ fn finding(file: &Path, checked: &Checked) -> (Value, String) {
     let (status, error, text) = match &checked.verdict {
         Verdict::Healthy => ("healthy", None, "no rejected request is in its way.".into()),
         Verdict::Failed(error) => {
-            let text = format!("the last request failed ({}), but a rewind would not help.", shown(error));
+            let text = format!(
+                "the last request failed ({}), but a rewind would not help.",
+                shown(error)
+            );
             ("failed", Some(error), text)
         }
         Verdict::Rejected(rejection) => {
-            let text = format!("the last request was rejected as too large ({}).", shown(&rejection.error));
+            let text = format!(
+                "the last request was rejected as too large ({}).",
+                shown(&rejection.error)
+            );
             ("rejected", Some(&rejection.error), text)
         }
     };
@@ -92,9 +125,15 @@ fn finding(file: &Path, checked: &Checked) -> (Value, String) {
         json["error"] = shown(error).into();
     }
     if let Verdict::Rejected(rejection) = &checked.verdict
-        && let Some(Piece { kind, line, bytes, .. }) = rejection.largest()
+        && let Some(Piece {
+            kind, line, bytes, ..
+        }) = rejection.largest()
     {
-        let kind = if *kind == PieceKind::ToolResult { "tool_result" } else { "prompt" };
+        let kind = if *kind == PieceKind::ToolResult {
+            "tool_result"
+        } else {
+            "prompt"
+        };
         json["largest"] = json!({"kind": kind, "line": line, "bytes": bytes});
         let (kind, size) = (kind.replace('_', " "), HumanBytes(*bytes));
         text += &format!("\nIts largest new part is the {kind} on line {line}, at {size}.");

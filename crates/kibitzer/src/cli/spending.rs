@@ -9,15 +9,22 @@ use kibitzer_base::lock::Lock;
 use super::output::Output;
 use crate::app::App;
 
-const LEASE_PATIENCE: Duration = Duration::from_secs(3600);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// Takes a lease, and says so if that means waiting.
-pub fn wait_for(output: &Output, doing: &str, take: impl Fn(Duration) -> Result<Option<Lock>>) -> Result<Lock> {
+pub fn wait_for(
+    output: &Output,
+    doing: &str,
+    take: impl Fn(Duration) -> Result<Option<Lock>>,
+) -> Result<Lock> {
     if let Some(lease) = take(Duration::ZERO)? {
         return Ok(lease);
     }
-    output.say(format!("Another Kibitzer process is {doing}; waiting for it."));
-    take(LEASE_PATIENCE)?.with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
+    output.say(format!(
+        "Another Kibitzer process is {doing}; waiting for it."
+    ));
+    take(LEASE_TIMEOUT)?
+        .with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
 }
 
 /// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
@@ -30,14 +37,22 @@ pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
 
 /// "about 12,000 tokens of haiku through the claude login".
 pub fn cost(app: &App, estimate: u64) -> String {
-    let category = app.config.deep_category().map(|name| app.config.categories[name].clone()).unwrap_or_default();
+    let category = app
+        .config
+        .deep_category()
+        .map(|name| app.config.categories[name].clone())
+        .unwrap_or_default();
     let model = category.model.map(|model| format!(" of {model}"));
     let login = match (category.provider, category.login) {
         (Some(Provider::Host), Some(login)) => format!(" through the {login} login"),
         _ => String::new(),
     };
     let rounded = estimate.next_multiple_of(1000);
-    format!("about {}{}{login}", tokens(rounded), model.unwrap_or_default())
+    format!(
+        "about {}{}{login}",
+        tokens(rounded),
+        model.unwrap_or_default()
+    )
 }
 
 pub fn tokens(count: u64) -> String {

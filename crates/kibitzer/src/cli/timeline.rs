@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::app::App;
-use crate::inspect;
-use crate::inspect::account::{Kept, no_session};
+use crate::inspect::log::SessionLog;
 use crate::inspect::timeline;
+use crate::record::recording::{Recording, no_session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,15 +23,29 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let file = args.output.as_ref().map_or_else(|| app.project.state.join("timeline.html"), |it| app.cwd.join(it));
+    let file = args.output.as_ref().map_or_else(
+        || app.project.state.join("timeline.html"),
+        |it| app.cwd.join(it),
+    );
     timeline::check_target(&file)?;
-    let Some(kept) = Kept::choose(app, args.session.as_deref())? else {
-        output.say(format!("{} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`.", no_session(app)));
+    let Some(recording) = Recording::choose(app, args.session.as_deref())? else {
+        output.say(format!(
+            "{} For a past session, use `kibitzer replay TRANSCRIPT --html FILE`.",
+            no_session(app)
+        ));
         return Ok(());
     };
-    timeline::write(app, &file, &[kept.account(app)?], &inspect::entries(app, &Catalog::recent(app.library())?)?)?;
+    timeline::write(
+        app,
+        &file,
+        &[SessionLog::of(&recording, app)?],
+        &Catalog::recent(app.library())?.entries()?,
+    )?;
     announce(&file, output);
-    output.row(&json!({"file": file.to_string_lossy(), "session": kept.id()}), file.to_string_lossy())
+    output.row(
+        &json!({"file": file.to_string_lossy(), "session": recording.id()}),
+        file.to_string_lossy(),
+    )
 }
 
 pub fn announce(file: &Path, output: &Output) {

@@ -41,7 +41,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let history = History::file(&app.dirs).load()?;
     let gates = Gates::new(app, &history, now())?;
     let hosts = || {
-        let hosts = args.host.map_or_else(|| setup::connected(app), |host| vec![host]);
+        let hosts = args
+            .host
+            .map_or_else(|| setup::connected(app), |host| vec![host]);
         if hosts.is_empty() {
             output.warn("no agent is connected, so this goes by all six");
             return Host::ALL.into();
@@ -49,23 +51,37 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         hosts
     };
     match &args.command {
-        Some(Command::Source { path }) => Ok(io::stdout().write_all(catalog::source(path)?.as_bytes())?),
-        Some(Command::Explain { words }) => {
-            explain(app, &Standing::of(catalog::find(&words.join(" "))?, &gates, &hosts(), &history), output)
+        Some(Command::Source { path }) => {
+            Ok(io::stdout().write_all(catalog::source(path)?.as_bytes())?)
         }
+        Some(Command::Explain { words }) => explain(
+            app,
+            &Standing::of(catalog::find(&words.join(" "))?, &gates, &hosts(), &history),
+            output,
+        ),
         None => {
             let hosts = hosts();
             catalog::all()?
                 .into_iter()
                 .try_for_each(|tip| Standing::of(tip, &gates, &hosts, &history).print(output))?;
-            let today = if history.has_had_todays(now()) { "Today's tip has been shown. " } else { "" };
-            output.text(Line::new().dim(format!("\n{today}`kibitzer tips explain ID` gives the mechanism behind one.")))
+            let today = if history.has_had_todays(now()) {
+                "Today's tip has been shown. "
+            } else {
+                ""
+            };
+            output.text(Line::new().dim(format!(
+                "\n{today}`kibitzer tips explain ID` gives the mechanism behind one."
+            )))
         }
     }
 }
 
 pub fn list_all() -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", catalog::all()?.iter().map(listed).collect::<Value>())?)
+    Ok(writeln!(
+        io::stdout(),
+        "{}",
+        catalog::all()?.iter().map(listed).collect::<Value>()
+    )?)
 }
 
 fn listed(tip: &Tip) -> Value {
@@ -94,7 +110,9 @@ impl Standing {
             let reasons: BTreeSet<String> = results.into_iter().filter_map(Result::err).collect();
             Some(Vec::from_iter(reasons).join("; "))
         };
-        let last_shown = history.last_shown(&tip.id).and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
+        let last_shown = history
+            .last_shown(&tip.id)
+            .and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
         let mut row = listed(&tip);
         (row["available"], row["reason"], row["last_shown"]) =
             (json!(reason.is_none()), json!(reason), json!(last_shown));
@@ -109,7 +127,12 @@ impl Standing {
     fn print_text(&self, output: &Output) -> Result<()> {
         let (id, text) = (format!(" {:17} ", self.tip.id), &self.tip.text);
         let Some(reason) = &self.reason else {
-            return output.text(Line::new().coloured(AnsiColor::Green, "✓").bold(id).plain(text));
+            return output.text(
+                Line::new()
+                    .coloured(AnsiColor::Green, "✓")
+                    .bold(id)
+                    .plain(text),
+            );
         };
         output.text(Line::new().dim("·").dim(id).dim(text))?;
         output.text(Line::new().dim(format!("{:20}not now: {reason}", "")))
@@ -129,16 +152,35 @@ fn explain(app: &App, standing: &Standing, output: &Output) -> Result<()> {
         if settings.is_empty() {
             output.text(Line::new().bold("\nYour settings"))?;
         }
-        let shown = if value.is_null() { "unset".into() } else { value.to_string() };
-        output.text(Line::new().plain(format!("  {name} = {shown}")).dim(format!("  ({origin})")))?;
+        let shown = if value.is_null() {
+            "unset".into()
+        } else {
+            value.to_string()
+        };
+        output.text(
+            Line::new()
+                .plain(format!("  {name} = {shown}"))
+                .dim(format!("  ({origin})")),
+        )?;
         settings.push(json!({"key": name, "value": value, "origin": origin}));
     }
-    output.text(Line::new().bold("\nSource").dim("  (`kibitzer tips source PATH` prints a file)"))?;
-    for (path, symbols) in &tip.sources {
-        output.text(Line::new().plain(format!("  {path}")).dim(format!("  {}", symbols.join(", "))))?;
+    output.text(
+        Line::new()
+            .bold("\nSource")
+            .dim("  (`kibitzer tips source PATH` prints a file)"),
+    )?;
+    for (path, symbols) in tip.sources()? {
+        output.text(
+            Line::new()
+                .plain(format!("  {path}"))
+                .dim(format!("  {}", symbols.join(", "))),
+        )?;
     }
     let mut row = standing.row.clone();
-    (row["explanation"], row["settings"], row["sources"]) =
-        (json!(tip.explanation), json!(settings), json!(tip.sources));
+    (row["explanation"], row["settings"], row["sources"]) = (
+        json!(tip.explanation),
+        json!(settings),
+        json!(tip.sources()?),
+    );
     output.data(&row)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;
-use crate::background;
+use crate::jobs::Job;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,10 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let catalog = Catalog::current(app.library())?;
     let mut waiting: Vec<Entry> = match args.paths.as_slice() {
         [] => catalog.entries()?,
-        paths => paths.iter().map(|path| catalog.find(path)).collect::<Result<_>>()?,
+        paths => paths
+            .iter()
+            .map(|path| catalog.find(path))
+            .collect::<Result<_>>()?,
     };
     waiting.retain(|entry| entry.card.untrusted);
     if waiting.is_empty() {
@@ -35,31 +38,56 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         show(app, entry, output)?;
     }
     let notes = counted(waiting.len(), "note");
-    if args.dry_run || !(args.yes || output.is_agreed(&format!("Let {notes} speak to your agent?"))?) {
+    if args.dry_run
+        || !(args.yes || output.is_agreed(&format!("Let {notes} speak to your agent?"))?)
+    {
         return output.text("Nothing was admitted.");
     }
     Choices::update(app.library(), |choices| {
-        waiting.iter().for_each(|entry| choices.admit(&entry.card.id, &entry.hash))
+        waiting
+            .iter()
+            .for_each(|entry| choices.admit(&entry.card.id, &entry.hash))
     })?;
-    background::start_chores(app)?;
-    output.text(format!("Admitted {notes}. Any that changes will wait again."))
+    Catalog::current(app.library())?;
+    Job::chores(app).start(app)?;
+    output.text(format!(
+        "Admitted {notes}. Any that changes will wait again."
+    ))
 }
 
 /// Shows what the note could put before an agent unasked: its hint, or all of a standing note.
 fn show(app: &App, entry: &Entry, output: &Output) -> Result<()> {
     let card = &entry.card;
-    let place =
-        entry.file.strip_prefix(&app.project.workspace).map_or_else(|_| card.id.clone(), kibitzer_base::files::slashed);
+    let place = entry
+        .file
+        .strip_prefix(&app.project.workspace)
+        .map_or_else(|_| card.id.clone(), kibitzer_base::files::slashed);
     let row = json!({
         "path": card.path, "store": entry.store, "description": entry.description,
         "hint": card.hint, "hold": card.hold, "triggers": card.triggers,
     });
-    output.row(&row, Line::new().bold(place).plain("  ").plain(&entry.description))?;
+    output.row(
+        &row,
+        Line::new()
+            .bold(place)
+            .plain("  ")
+            .plain(&entry.description),
+    )?;
     if card.is_system() {
-        output.text(Line::new().dim("  given to every session:\n").plain(entry.text()?.trim()))?;
+        output.text(
+            Line::new()
+                .dim("  given to every session:\n")
+                .plain(entry.text()?.trim()),
+        )?;
     } else if !card.triggers.is_empty() {
         output.text(
-            Line::new().dim(if card.hold { "  stops a call once, saying: " } else { "  says: " }).plain(&card.hint),
+            Line::new()
+                .dim(if card.hold {
+                    "  stops a call once, saying: "
+                } else {
+                    "  says: "
+                })
+                .plain(&card.hint),
         )?;
     }
     Ok(())

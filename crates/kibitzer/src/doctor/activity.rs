@@ -25,22 +25,32 @@ impl LastEvents {
 
     /// With no host, that of any.
     pub fn of(&self, host: Option<Host>) -> Option<Millis> {
-        self.0.iter().find(|session| host.is_none() || session.host() == host).map(|session| session.modified)
+        self.0
+            .iter()
+            .find(|session| host.is_none() || session.host() == host)
+            .map(|session| session.modified)
     }
 }
 
 /// Events from the future mean that the clock has jumped. Which reading was the wrong one cannot be told.
 pub fn clock(app: &App) -> Result<Vec<Finding>> {
-    let journals =
-        sessions::all(&app.dirs).into_iter().take(SESSIONS_CHECKED).filter_map(|session| session.open().ok());
+    let journals = sessions::all(&app.dirs)
+        .into_iter()
+        .take(SESSIONS_CHECKED)
+        .filter_map(|session| session.open().ok());
     let latest = journals
         .flat_map(|journal| journal.latest_events(EVENTS_CHECKED).unwrap_or_default())
         .map(|event| event.at)
         .max();
-    let ahead = latest.map(|at| (at - now()) / MINUTE).filter(|&minutes| minutes > 5);
+    let ahead = latest
+        .map(|at| (at - now()) / MINUTE)
+        .filter(|&minutes| minutes > 5);
     let finding = |minutes| {
-        Finding::note("clock", format!("an event was recorded {minutes} minutes from now, so the clock has jumped"))
-            .with_fix("Check the system's time: expiry dates, timed mutes and the daily limit go by it")
+        Finding::note(
+            "clock",
+            format!("an event was recorded {minutes} minutes from now, so the clock has jumped"),
+        )
+        .with_fix("Check the system's time: expiry dates, timed mutes and the daily limit go by it")
     };
     Ok(ahead.map(finding).into_iter().collect())
 }
@@ -55,13 +65,20 @@ pub fn faults(app: &App) -> Result<Vec<Finding>> {
     }
     let events = LastEvents::load(app);
     let persists = |fault: &Fault| {
-        fault.during.strip_prefix("hook ").is_some_and(|host| events.of(host.parse().ok()) < Some(fault.at))
+        fault
+            .during
+            .strip_prefix("hook ")
+            .is_some_and(|host| events.of(host.parse().ok()) < Some(fault.at))
     };
     kinds.sort_by_cached_key(|kind| !persists(&kind.last));
     let finding = |kind: &CountedFault| {
         let text = format!("{}: {}", kind.heading(), kind.last.cause);
         if persists(&kind.last) {
-            Finding::problem("faults", text, "Mend the cause, then send the agent a prompt: one good event clears this")
+            Finding::problem(
+                "faults",
+                text,
+                "Mend the cause, then send the agent a prompt: one good event clears this",
+            )
         } else {
             Finding::note("faults", text)
         }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use kibitzer_base::clock::{DAY, ago, now};
 use kibitzer_base::finding::Finding;
 use kibitzer_core::Millis;
+use kibitzer_hosts::Host;
 use kibitzer_hosts::install::{Connection, Installer, Program};
-use kibitzer_hosts::{Host, capabilities};
 
 use super::activity::LastEvents;
 use crate::app::App;
@@ -41,12 +41,23 @@ pub fn connections(app: &App) -> Result<Vec<Finding>> {
             }
         }
     }
-    let absent: Vec<&str> = Host::ALL.into_iter().filter(|host| !found.contains(host)).map(Host::name).collect();
+    let absent: Vec<&str> = Host::ALL
+        .into_iter()
+        .filter(|host| !found.contains(host))
+        .map(Host::name)
+        .collect();
     if is_used && !absent.is_empty() {
-        findings.push(Finding::note("hosts", format!("not found on this machine: {}", absent.join(", "))));
+        findings.push(Finding::note(
+            "hosts",
+            format!("not found on this machine: {}", absent.join(", ")),
+        ));
     }
     if !is_used {
-        findings.push(Finding::problem("hosts", "no agent is connected", "Run `kibitzer install`"));
+        findings.push(Finding::problem(
+            "hosts",
+            "no agent is connected",
+            "Run `kibitzer install`",
+        ));
     }
     Ok(findings)
 }
@@ -56,7 +67,8 @@ fn install(host: Host) -> String {
 }
 
 fn last_event(time: Option<Millis>) -> String {
-    time.map(|time| format!("; last event {}", ago(time))).unwrap_or_default()
+    time.map(|time| format!("; last event {}", ago(time)))
+        .unwrap_or_default()
 }
 
 fn connected(
@@ -67,22 +79,38 @@ fn connected(
     search_path: &[PathBuf],
 ) -> Vec<Finding> {
     let (topic, named) = (host.name(), connection.program.path().display());
-    let events = if last.is_some() { last_event(last) } else { "; no event yet".into() };
+    let events = if last.is_some() {
+        last_event(last)
+    } else {
+        "; no event yet".into()
+    };
     let mut findings = vec![Finding::ok(topic, format!("connected{events}"))];
     match connection.program.file(search_path) {
         None if connection.program.path().is_absolute() => {
-            findings.push(Finding::problem(topic, format!("it runs {named}, which no longer exists"), install(host)));
+            findings.push(Finding::problem(
+                topic,
+                format!("it runs {named}, which no longer exists"),
+                install(host),
+            ));
         }
-        None => {
-            findings.push(Finding::problem(topic, format!("it runs `{named}`, which is not on PATH"), "Put it there"))
-        }
+        None => findings.push(Finding::problem(
+            topic,
+            format!("it runs `{named}`, which is not on PATH"),
+            "Put it there",
+        )),
         // That copy may be of another release, so what this one would write says nothing about it.
         Some(file) if !ours.is(&file) => {
             let text = format!("it runs another copy of Kibitzer, {}", file.display());
-            findings.push(Finding::note(topic, text).with_fix(format!("{} to use this one", install(host))));
+            findings.push(
+                Finding::note(topic, text).with_fix(format!("{} to use this one", install(host))),
+            );
         }
         Some(_) if !connection.outdated.is_empty() => {
-            let files: Vec<String> = connection.outdated.iter().map(|file| file.display().to_string()).collect();
+            let files: Vec<String> = connection
+                .outdated
+                .iter()
+                .map(|file| file.display().to_string())
+                .collect();
             findings.push(Finding::problem(
                 topic,
                 format!("out of date or missing: {}", files.join(", ")),
@@ -91,7 +119,16 @@ fn connected(
         }
         Some(_) => {}
     }
-    findings.extend(connection.obstacles.iter().map(|each| Finding::problem(topic, &each.cause, &each.fix)));
-    findings.extend(capabilities::of(host).explanations().map(|limit| Finding::note(topic, limit)));
+    findings.extend(
+        connection
+            .obstacles
+            .iter()
+            .map(|each| Finding::problem(topic, &each.cause, &each.fix)),
+    );
+    findings.extend(
+        host.spec()
+            .explanations()
+            .map(|limit| Finding::note(topic, limit)),
+    );
     findings
 }

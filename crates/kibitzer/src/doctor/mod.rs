@@ -40,7 +40,11 @@ const CHECKS: &[(&str, Check)] = &[
 pub fn examine(app: &App) -> impl Iterator<Item = Finding> {
     CHECKS.iter().flat_map(|(topic, check)| {
         check(app).unwrap_or_else(|error| {
-            vec![Finding::problem(*topic, format!("{error:#}"), "Mend that, then run `kibitzer doctor` again")]
+            vec![Finding::problem(
+                *topic,
+                format!("{error:#}"),
+                "Mend that, then run `kibitzer doctor` again",
+            )]
         })
     })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kibitzer_base::finding::{Finding, Level};
-use kibitzer_notes::finder::{Finder, model_folder};
+use kibitzer_notes::searcher::{Searcher, model_folder};
 use kibitzer_notes::sources::Kind;
 use kibitzer_notes::{Catalog, Entry};
 use kibitzer_search::{Embedder, embedding};
@@ -13,10 +13,23 @@ use crate::arm;
 const FLAWS_SHOWN: usize = 10;
 
 pub fn sources(app: &App) -> Result<Vec<Finding>> {
-    let folders = app.config.sources.iter().map(|folder| app.dirs.expand(folder));
+    let folders = app
+        .config
+        .sources
+        .iter()
+        .flatten()
+        .map(|folder| app.dirs.expand(folder));
     let unreadable = |folder: std::path::PathBuf| {
-        let text = format!("cannot read {}: {}", folder.display(), folder.read_dir().err()?);
-        Some(Finding::problem("notes", text, String::from("Correct memory.sources")))
+        let text = format!(
+            "cannot read {}: {}",
+            folder.display(),
+            folder.read_dir().err()?
+        );
+        Some(Finding::problem(
+            "notes",
+            text,
+            String::from("Correct memory.sources"),
+        ))
     };
     Ok(folders.filter_map(unreadable).collect())
 }
@@ -25,7 +38,10 @@ pub fn notes(app: &App) -> Result<Vec<Finding>> {
     let entries = Catalog::current(app.library())?.entries()?;
     let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
     let armed = count(|entry| !entry.card.triggers.is_empty());
-    let mut findings = vec![Finding::ok("notes", format!("{} in this project, {armed} armed", entries.len()))];
+    let mut findings = vec![Finding::ok(
+        "notes",
+        format!("{} in this project, {armed} armed", entries.len()),
+    )];
 
     let mut flaws: Vec<Finding> = entries.iter().flat_map(flaws).collect();
     flaws.sort_by_key(|flaw| flaw.level != Level::Problem);
@@ -34,10 +50,18 @@ pub fn notes(app: &App) -> Result<Vec<Finding>> {
     let counts = [
         (hidden, "more flaws", "Run `kibitzer index` to see them all"),
         (arm::unarmed(app, &entries), "unarmed", arm::advice(app)),
-        (count(|entry| entry.card.untrusted), "from other people, silent until admitted", "Run `kibitzer trust`"),
+        (
+            count(|entry| entry.card.untrusted),
+            "from other people, silent until admitted",
+            "Run `kibitzer trust`",
+        ),
     ];
     let nonzero = counts.into_iter().filter(|(count, ..)| *count > 0);
-    findings.extend(nonzero.map(|(count, what, fix)| Finding::note("notes", format!("{count} {what}")).with_fix(fix)));
+    findings.extend(
+        nonzero.map(|(count, what, fix)| {
+            Finding::note("notes", format!("{count} {what}")).with_fix(fix)
+        }),
+    );
     Ok(findings)
 }
 
@@ -54,25 +78,48 @@ fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
 
 pub fn index(app: &App) -> Result<Vec<Finding>> {
     let searchable = Catalog::recent(app.library())?.wordings()?;
-    let indexed = Finder::open(app.library())?.index.versions()?;
-    let missing = searchable.iter().filter(|(id, _)| !indexed.contains_key(id)).count();
+    let indexed = Searcher::open(app.library())?.index.versions()?;
+    let missing = searchable
+        .iter()
+        .filter(|(id, _)| !indexed.contains_key(id))
+        .count();
     Ok(vec![match missing {
         0 => Finding::ok("index", "holds every note"),
-        _ => Finding::note("index", format!("lacks {missing} of {}, until the next search", searchable.len()))
-            .with_fix("Run `kibitzer index` to add them now"),
+        _ => Finding::note(
+            "index",
+            format!(
+                "lacks {missing} of {}, until the next search",
+                searchable.len()
+            ),
+        )
+        .with_fix("Run `kibitzer index` to add them now"),
     }])
 }
 
 pub fn embedding_model(app: &App) -> Result<Vec<Finding>> {
     const LEXICAL: &str = "search is lexical (it matches words only)";
-    let (folder, is_users) = (model_folder(app.library()), app.config.embedding_folder.as_deref().is_some());
+    let (folder, is_users) = (
+        model_folder(app.library()),
+        app.config.embedding_folder.as_deref().is_some(),
+    );
     let download = "Run `kibitzer index` in a project that has notes";
     Ok(vec![if !app.config.embedding {
-        Finding::note("index", format!("{LEXICAL}, as memory.embedding.enabled is false"))
+        Finding::note(
+            "index",
+            format!("{LEXICAL}, as memory.embedding.enabled is false"),
+        )
     } else if !is_users && !embedding::is_downloaded(&folder) {
-        Finding::note("index", format!("{LEXICAL} until the embedding model is downloaded")).with_fix(download)
+        Finding::note(
+            "index",
+            format!("{LEXICAL} until the embedding model is downloaded"),
+        )
+        .with_fix(download)
     } else if let Err(error) = Embedder::load(&folder) {
-        let fix = if is_users { String::from("Correct memory.embedding.folder") } else { download.into() };
+        let fix = if is_users {
+            String::from("Correct memory.embedding.folder")
+        } else {
+            download.into()
+        };
         Finding::problem("index", format!("{LEXICAL}: {error}"), fix)
     } else {
         Finding::ok("index", "the embedding model loads")

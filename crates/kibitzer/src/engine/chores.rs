@@ -7,15 +7,15 @@ use anyhow::Result;
 use kibitzer_base::clock::{DAY, millis, now};
 use kibitzer_base::{faults, files};
 use kibitzer_core::Millis;
-use kibitzer_notes::finder::Finder;
-use kibitzer_notes::{Catalog, catalog};
+use kibitzer_notes::Catalog;
+use kibitzer_notes::searcher::Searcher;
 
 use crate::app::App;
+use crate::jobs::Job;
 use crate::judge::audit;
 use crate::record::sessions;
-use crate::{arm, backend, background};
+use crate::{arm, backend};
 
-const MAX_PASSES: usize = 3;
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
 const EVENTS_AGE: Millis = 30 * DAY;
 const LEDGER_AGE: Millis = 365 * DAY;
@@ -25,36 +25,35 @@ const EVENTS_BYTES: u64 = 512 << 20;
 const CACHE_AGE: Millis = 30 * DAY;
 const AUDIT_AGE: Millis = 7 * DAY;
 
+type Chore = fn(&App) -> Result<()>;
+
+/// Slow work has a lock of its own, so that a model which takes minutes never holds up the catalog.
 pub fn run(app: &App) -> Result<()> {
-    let Some(_lock) = background::claim(&background::chores_lock(app))? else {
+    let refresh: Chore = |app| Catalog::current(app.library()).map(drop);
+    let register: Chore = |app| app.project.register_fully(&app.dirs, &app.variables);
+    Job::chores(app).run(|| each(app, &[refresh, register, sweep]))?;
+    if !app.cwd.exists() {
         return Ok(());
-    };
-    let chores: [fn(&App) -> Result<()>; 5] =
-        [index, |app| app.project.register_fully(&app.dirs, &app.variables), sweep, backend::chores, arm::chores];
-    for _ in 0..MAX_PASSES {
-        let before = catalog::generation(app.library());
-        for chore in chores {
-            // A session's folder can be deleted right after it ends, and must not be brought back.
-            if !app.cwd.exists() {
-                return Ok(());
-            }
-            faults::noting(&app.dirs, "chores", chore(&app.reloaded()));
-        }
-        // A note that was saved meanwhile could start no chores of its own.
-        if catalog::generation(app.library()) == before {
-            break;
-        }
+    }
+    let slow = Job::new(app.project.cache.join("slow-chores.lock"), &["chores"]);
+    slow.run(|| each(app, &[index, backend::chores, arm::chores, index]))
+}
+
+fn each(app: &App, chores: &[Chore]) -> Result<()> {
+    // A session's folder can be deleted right after it ends, and must not be brought back.
+    for chore in chores.iter().take_while(|_| app.cwd.exists()) {
+        faults::or_record(&app.dirs, "chores", chore(&app.reloaded()));
     }
     Ok(())
 }
 
 /// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
 fn index(app: &App) -> Result<()> {
-    let catalog = Catalog::current(app.library())?;
-    match app.config.judge_category() {
-        Some(_) => Finder::open(app.library())?.prepare(app.library(), &catalog, &mut |_, _, _| {}),
-        None => Ok(()),
+    if app.config.judge_category().is_none() {
+        return Ok(());
     }
+    let catalog = Catalog::recent(app.library())?;
+    Searcher::open(app.library())?.prepare(app.library(), &catalog, &mut |_, _, _| {})
 }
 
 /// Bounds what has been recorded, by age and by size.
@@ -69,7 +68,7 @@ fn sweep(app: &App) -> Result<()> {
             }
             let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));
         } else if age > EVENTS_AGE || (total > EVENTS_BYTES && age > DAY) {
-            faults::noting(&app.dirs, "chores", session.forget_events());
+            faults::or_record(&app.dirs, "chores", session.forget_events());
         }
     }
     files::write_quickly(&app.project.cache.join("used"), b"")?;
@@ -89,5 +88,8 @@ fn sweep(app: &App) -> Result<()> {
 
 fn last_use(folder: &Path) -> Millis {
     let times = files::list(folder).filter_map(|entry| files::modified(&entry.path()));
-    times.max().or_else(|| files::modified(folder)).map_or(now(), millis)
+    times
+        .max()
+        .or_else(|| files::modified(folder))
+        .map_or(now(), millis)
 }

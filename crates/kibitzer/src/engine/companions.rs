@@ -3,7 +3,9 @@
 use anyhow::Result;
 use kibitzer_base::files;
 use kibitzer_core::companions::fallback::Architect;
-use kibitzer_core::companions::{Policy, Record, fallback, heads_up};
+use kibitzer_core::companions::{Incident, Policy, fallback, heads_up};
+use kibitzer_core::mark::Mark;
+use kibitzer_core::session::Effects;
 use kibitzer_hosts::omo;
 
 use crate::app::App;
@@ -14,12 +16,19 @@ pub fn policy(app: &App) -> Policy {
     let config = &app.config;
     Policy {
         heads_up: heads_up::Policy {
-            thresholds: if config.heads_up { config.thresholds.clone() } else { Vec::new() },
+            thresholds: if config.heads_up {
+                config.thresholds.clone()
+            } else {
+                Vec::new()
+            },
             window: config.context_window,
             // Every install connects the tools, but only recall brings a saved note back.
             memory_tools: config.recall,
         },
-        fallback: fallback::Policy { models: config.fallback_models.clone(), architect: architect(app) },
+        fallback: fallback::Policy {
+            models: config.fallback_models.clone(),
+            architect: architect(app),
+        },
         rejected_folder: Some(app.dirs.state.join("rejected")),
     }
 }
@@ -36,9 +45,11 @@ fn architect(app: &App) -> Option<Architect> {
 }
 
 /// Runs before the step is committed, so that no session is rewound unless its text has been saved.
-pub fn save_set_aside(records: &[Record]) -> Result<()> {
-    records.iter().try_for_each(|record| match record {
-        Record::SetAside { file, text } => files::write(file, text.as_str().as_bytes()),
+pub fn save_set_aside(effects: &Effects) -> Result<()> {
+    effects.marks.iter().try_for_each(|(_, mark)| match mark {
+        Mark::Companion(Incident::SetAside { file, text }) => {
+            files::write(file, text.as_str().as_bytes())
+        }
         _ => Ok(()),
     })
 }

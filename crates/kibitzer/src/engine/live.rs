@@ -1,4 +1,4 @@
-//! One report from a host: load the session, step it, commit, and only then reply. A crash in between loses a hint
+//! One report from a host: let the session handle it, commit, and only then reply. A crash in between loses a hint
 //! rather than repeating it.
 
 use std::time::Instant;
@@ -6,12 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::{database, faults};
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::outbox::Aside;
-use kibitzer_core::reply::Reply;
-use kibitzer_core::session::{Policy, Session};
+use kibitzer_core::event::Event;
+use kibitzer_core::reply::{Aside, Reply};
+use kibitzer_core::session::{Input, Policy, World};
 use kibitzer_core::signal::{Carrier, Signal};
-use kibitzer_core::trigger::Patterns;
+use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::Report;
 use kibitzer_notes::Catalog;
@@ -20,10 +19,10 @@ use kibitzer_notes::catalog::Freshness;
 use super::notes::SessionNotes;
 use super::{companions, worker};
 use crate::app::App;
+use crate::jobs::Job;
 use crate::record::journal::{About, Journal};
-use crate::record::mark::Mark;
 use crate::record::{journal, sessions};
-use crate::{backend, background, policy, tips};
+use crate::{backend, policy, tips};
 
 pub struct Hook<'a> {
     pub app: &'a App,
@@ -34,79 +33,135 @@ pub struct Hook<'a> {
 
 impl Hook<'_> {
     pub fn run(&self) -> Result<Reply> {
-        let Self { app, host, report, .. } = *self;
+        let Self {
+            app, host, report, ..
+        } = *self;
         let mut policy = policy::recall(app, &app.cwd);
         policy.companions = companions::policy(app);
-        policy.remind_every = policy.remind_every.filter(|_| report.subagent.is_none());
-        if let Some(error) = app.config.errors.first().filter(|_| self.opens_turn()) {
-            self.noting::<()>(Err(anyhow::anyhow!("{error}")));
+        policy.source = host.spec().source;
+        policy.text_limit = host.spec().text_limit;
+        if report.subagent.is_some() {
+            policy.remind_every = None;
+        }
+        if self.opens_turn()
+            && let Some(error) = app.config.errors.first()
+        {
+            self.record_fault(error);
         }
 
-        let opened = policy.recall.then(|| self.noting(Catalog::for_hook(app.library(), self.opens_turn()))).flatten();
+        let opened = if policy.recall {
+            self.or_record(Catalog::for_hook(app.library(), self.opens_turn()))
+        } else {
+            None
+        };
         let notes = SessionNotes::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
         let name = sessions::name(host, &report.session, report.subagent.as_deref());
-        let reply = match self.advance(&name, &policy, &notes) {
-            Err(error) if database::is_damage(&error) => {
-                journal::SCHEMA.empty(&sessions::file(&app.dirs, &name))?;
-                self.noting::<()>(Err(error.context("a damaged session was started afresh")));
-                self.advance(&name, &policy, &notes)
+        let file = sessions::file(&app.dirs, &name);
+        let mut is_retry = false;
+        let reply = journal::SCHEMA.mending(&file, || {
+            if std::mem::replace(&mut is_retry, true) {
+                self.record_fault(&format!("the damaged session {name} was started afresh"));
             }
-            reply => reply,
-        }?;
+            self.advance(&name, &policy, &notes)
+        })?;
 
         let failure = notes.take_failure();
         if failure.as_ref().is_err_and(database::is_damage) {
-            self.noting(Catalog::empty(app.library()));
+            self.or_record(Catalog::empty(app.library()));
         }
-        self.noting(failure);
-        let starts =
-            report.subagent.is_none() && report.signals.iter().any(|signal| matches!(signal, Signal::Started { .. }));
-        if starts || opened.as_ref().is_some_and(|(_, freshness)| *freshness == Freshness::Stirred) {
-            self.noting(background::start_chores(app));
+        self.or_record(failure);
+        let starts = report.subagent.is_none()
+            && report
+                .signals
+                .iter()
+                .any(|signal| matches!(signal, Signal::Started { .. }));
+        if starts
+            || opened
+                .as_ref()
+                .is_some_and(|(_, freshness)| *freshness == Freshness::Changed)
+        {
+            self.or_record(Job::chores(app).start(app));
         }
-        if report.signals.iter().any(|signal| matches!(signal, Signal::Event(_))) {
-            self.noting(worker::rouse(app, &name));
+        let has_event = report
+            .signals
+            .iter()
+            .any(|signal| matches!(signal, Signal::Event(_)));
+        if has_event && app.config.judge_category().is_some() {
+            self.or_record(worker::job(app, &name).start(app));
         }
         Ok(reply)
     }
 
     /// Whether a session or a user's turn starts here.
     fn opens_turn(&self) -> bool {
-        self.report
-            .signals
-            .iter()
-            .any(|signal| matches!(signal, Signal::Started { .. } | Signal::Event(Event::Prompt { .. })))
+        self.report.signals.iter().any(|signal| {
+            matches!(
+                signal,
+                Signal::Started { .. } | Signal::Event(Event::Prompt { .. })
+            )
+        })
     }
 
     /// A part that fails must not cost the session its other advice.
-    fn noting<T>(&self, result: Result<T>) -> Option<T> {
-        faults::noting(&self.app.dirs, &format!("hook {}", self.host), result)
+    fn or_record<T>(&self, result: Result<T>) -> Option<T> {
+        faults::or_record(&self.app.dirs, &format!("hook {}", self.host), result)
+    }
+
+    fn record_fault(&self, cause: &str) {
+        faults::record(&self.app.dirs, &format!("hook {}", self.host), cause);
     }
 
     fn advance(&self, name: &str, policy: &Policy, notes: &SessionNotes) -> Result<Reply> {
-        let Self { app, host, report, .. } = *self;
-        let journal = Journal::open(&sessions::file(&app.dirs, name))?;
-        self.noting(backend::before_step(app, host, report, &journal));
+        let Self {
+            app, host, report, ..
+        } = *self;
+        let mut journal = Journal::open(&sessions::file(&app.dirs, name))?;
+        journal.started = self.started;
+        self.or_record(backend::before_step(app, host, report, &journal));
         // Claude Code and Codex show that someone is watching only once they have answered.
         let between_turns = self.opens_turn() || report.signals.contains(&Signal::Answered);
-        let is_watched = report.interactive && report.subagent.is_none() && report.carrier != Carrier::Nothing;
-        let may_tip = between_turns && is_watched;
-        let tip = may_tip.then(|| self.noting(tips::due(app, host))).flatten().flatten();
-        let reply = journal.update(|session| {
+        let is_watched =
+            report.interactive && report.subagent.is_none() && report.carrier != Carrier::Nothing;
+        let tip = if between_turns && is_watched {
+            self.or_record(tips::due(app, host)).flatten()
+        } else {
+            None
+        };
+        let reply = journal.transaction(|| {
             self.introduce(&journal, name)?;
             if let Some(tip) = tip {
-                session.outbox.push(Aside::line("tip", tip));
+                journal.handle(Input::Say(Aside::line("tip", tip)))?;
             }
-            self.step_all(&journal, session, policy, notes)
+            let history =
+                &|cursor| notes.or_empty(journal.recorded_after(cursor, UNLESS_WINDOW as usize));
+            let world = World {
+                now: now(),
+                policy,
+                notes,
+                history,
+                patterns: &mut Patterns::default(),
+            };
+            let effects = journal.handle(Input::Report {
+                signals: &report.signals,
+                carrier: report.carrier,
+                world,
+            })?;
+            companions::save_set_aside(&effects)?;
+            Ok(effects.reply)
         })?;
-        self.noting(backend::after_step(app, host, report, &journal));
+        self.or_record(backend::after_step(app, host, report, &journal));
         Ok(reply)
     }
 
     fn introduce(&self, journal: &Journal, name: &str) -> Result<()> {
-        let Self { app, host, report, .. } = *self;
+        let Self {
+            app, host, report, ..
+        } = *self;
         let before = journal.about()?;
-        let transcript = report.transcript.as_ref().map(|file| file.to_string_lossy().into_owned());
+        let transcript = report
+            .transcript
+            .as_ref()
+            .map(|file| file.to_string_lossy().into_owned());
         let about = About {
             host,
             session: report.session.clone(),
@@ -116,64 +171,10 @@ impl Hook<'_> {
             transcript: transcript.or_else(|| before.as_ref()?.transcript.clone()),
         };
         if before.as_ref() != Some(&about) {
-            self.noting(app.project.register(&app.dirs));
+            self.or_record(app.project.register(&app.dirs));
             sessions::add_to_project(app, name)?;
             journal.set_about(&about)?;
         }
         Ok(())
     }
-
-    fn step_all(
-        &self,
-        journal: &Journal,
-        session: &mut Session,
-        policy: &Policy,
-        notes: &SessionNotes,
-    ) -> Result<Reply> {
-        let lookup = notes.with_history(|cursor| texts_after(journal, cursor));
-        let mut patterns = Patterns::default();
-        let mut step = |session: &mut Session, signal: &Signal| -> Result<_> {
-            let mut step = session.step(now(), policy, signal, self.report.carrier, &lookup, &mut patterns);
-            companions::save_set_aside(&step.companions)?;
-            if let Some(recorded) = &step.recorded {
-                journal.add_event(&recorded.redacted(), self.started.elapsed().as_micros() as u64)?;
-            }
-            journal.add_marks(session.cursor(), Mark::of_step(&mut step, *signal == Signal::Compacted))?;
-            Ok(step.held)
-        };
-        let mut held = Vec::new();
-        for signal in &self.report.signals {
-            if let Some(text) = session.replies.confirmed_by(signal) {
-                step(session, &text)?;
-            }
-            if !session.replies.is_resent(signal) {
-                held.extend(step(session, signal)?);
-            }
-        }
-        let reply = session.outbox.reply(self.report.carrier, held);
-        journal.add_marks(session.cursor(), Mark::of_reply(&reply))?;
-        if let Some(result) = self.unreported_result(&reply) {
-            step(session, &result)?;
-        }
-        Ok(reply)
-    }
-
-    /// Codex and Gemini CLI report no result for a refused call, although their transcripts hold one.
-    fn unreported_result(&self, reply: &Reply) -> Option<Signal> {
-        let text = reply.refusal.clone().filter(|_| matches!(self.host, Host::Codex | Host::Gemini))?;
-        self.report.signals.iter().rev().find_map(|signal| match signal {
-            Signal::Event(Event::ToolCall { id, tool, .. }) => Some(Signal::Event(Event::ToolResult {
-                id: id.clone(),
-                tool: tool.clone(),
-                text: text.clone(),
-                is_error: true,
-            })),
-            _ => None,
-        })
-    }
-}
-
-fn texts_after(journal: &Journal, cursor: Cursor) -> Result<Vec<(Cursor, String)>> {
-    let events = journal.events_after(cursor, usize::MAX)?.into_iter().rev().map(|stored| stored.recorded);
-    Ok(events.filter(|each| !each.about_memory).map(|each| (each.cursor, each.event.text())).collect())
 }

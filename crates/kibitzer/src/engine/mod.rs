@@ -3,6 +3,6 @@
 pub mod chores;
 mod companions;
 pub mod live;
-mod notes;
+pub mod notes;
 pub mod replay;
 pub mod worker;

@@ -1,103 +1,107 @@
-//! Answers a step's questions about notes.
+//! Answers a session's questions about notes.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_core::card::Card;
-use kibitzer_core::event::Cursor;
 use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::Lookup;
-use kibitzer_core::text::cut;
+use kibitzer_core::session::Notes;
 use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_hosts::{Host, omo};
-use kibitzer_notes::choices::Choices;
 use kibitzer_notes::sources::{Kind, OH_MY_OPENAGENT};
 use kibitzer_notes::{Catalog, Entry, Note};
 
 use crate::app::App;
-
-/// Claude Code and Codex cut longer injected text short.
-const BRIEFING_CHARS: usize = 7000;
 
 pub struct SessionNotes<'a> {
     pub app: &'a App,
     /// `None` when recall is off or the catalog cannot be opened. The rest of a session goes on without it.
     catalog: Option<&'a Catalog>,
     host: Option<Host>,
-    choices: OnceCell<Choices>,
+
     /// The core cannot handle a failure, so it gets an empty answer and the failure waits here.
     failure: RefCell<Option<anyhow::Error>>,
 }
 
 impl<'a> SessionNotes<'a> {
     pub fn new(app: &'a App, catalog: Option<&'a Catalog>, host: Option<Host>) -> Self {
-        Self { app, catalog, host, choices: OnceCell::new(), failure: RefCell::new(None) }
-    }
-
-    /// For a folder that stands in for the project's store, to which the user's choices do not apply.
-    pub fn without_choices(self) -> Self {
-        Self { choices: Choices::default().into(), ..self }
+        Self {
+            app,
+            catalog,
+            host,
+            failure: RefCell::new(None),
+        }
     }
 
     /// The note as it stands for this session. `None` if it is another tool's to bring up.
     pub fn card(&self, entry: Entry) -> Option<Card> {
-        if entry.store == OH_MY_OPENAGENT && self.host.is_some_and(|host| omo::runs_own_recall(&self.app.hosts, host)) {
+        if entry.store == OH_MY_OPENAGENT
+            && self
+                .host
+                .is_some_and(|host| omo::runs_own_recall(&self.app.hosts, host))
+        {
             return None;
         }
-        let choices = self.choices.get_or_init(|| self.or_empty(Choices::load(self.app.library())));
-        Some(Card { muted: choices.muted(&entry.card.id, now()).is_some(), ..entry.card })
+        Some(entry.card)
     }
 
     pub fn card_of(&self, id: &str) -> Option<Card> {
-        self.card(self.entries(|catalog| Ok(catalog.entry(id)?.into_iter().collect())).pop()?)
-    }
-
-    /// Joins the notes to a session's history.
-    pub fn with_history<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>>(&self, history: H) -> impl Lookup {
-        WithHistory { notes: self, history }
+        self.card(
+            self.entries(|catalog| Ok(catalog.entry(id)?.into_iter().collect()))
+                .pop()?,
+        )
     }
 
     pub fn take_failure(&self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    fn or_empty<T: Default>(&self, result: Result<T>) -> T {
-        result.map_err(|error| self.failure.replace(Some(error))).unwrap_or_default()
+    pub fn or_empty<T: Default>(&self, result: Result<T>) -> T {
+        result
+            .map_err(|error| self.failure.replace(Some(error)))
+            .unwrap_or_default()
     }
 
     fn entries(&self, query: impl FnOnce(&Catalog) -> Result<Vec<Entry>>) -> Vec<Entry> {
-        self.catalog.map(|catalog| self.or_empty(query(catalog))).unwrap_or_default()
+        self.catalog
+            .map(|catalog| self.or_empty(query(catalog)))
+            .unwrap_or_default()
     }
 }
 
-struct WithHistory<'a, H> {
-    notes: &'a SessionNotes<'a>,
-    history: H,
-}
-
-impl<H: Fn(Cursor) -> Result<Vec<(Cursor, String)>>> Lookup for WithHistory<'_, H> {
+impl Notes for SessionNotes<'_> {
     fn cards(&self, probe: &Probe) -> Vec<Card> {
-        let entries = self.notes.entries(|catalog| catalog.matching(probe));
-        entries.into_iter().filter_map(|entry| self.notes.card(entry)).collect()
-    }
-
-    fn texts_after(&self, cursor: Cursor) -> Vec<(Cursor, String)> {
-        self.notes.or_empty((self.history)(cursor))
+        let entries = self.entries(|catalog| catalog.matching(probe));
+        entries
+            .into_iter()
+            .filter_map(|entry| self.card(entry))
+            .collect()
     }
 
     /// Other tools let an agent write their `system/` notes, so only ours and a trusted repository's are given.
     fn briefing(&self) -> Option<String> {
         let section = |entry: Entry| {
             let text = entry.text().ok().filter(|_| entry.kind != Kind::Outside)?;
-            let card = self.notes.card(entry).filter(|card| card.silence(now()).is_none())?;
+            let card = self
+                .card(entry)
+                .filter(|card| card.silence(now()).is_none())?;
             let note = Note::parse(&text);
-            let said = if note.body.trim().is_empty() { &note.description } else { note.body.trim() };
+            let said = if note.body.trim().is_empty() {
+                &note.description
+            } else {
+                note.body.trim()
+            };
             Some(format!("[[{}]]\n{}", card.path, Redacted::new(said)))
         };
-        let sections: Vec<String> =
-            self.notes.entries(Catalog::system_entries).into_iter().filter_map(section).collect();
-        let text = cut(&sections.join("\n\n"), BRIEFING_CHARS);
-        (!sections.is_empty()).then(|| format!("The user keeps these standing notes for every session here.\n\n{text}"))
+        let sections: Vec<String> = self
+            .entries(Catalog::system_entries)
+            .into_iter()
+            .filter_map(section)
+            .collect();
+        let text = sections.join("\n\n");
+        (!sections.is_empty()).then(|| {
+            format!("The user keeps these standing notes for every session here.\n\n{text}")
+        })
     }
 }

@@ -1,28 +1,28 @@
 //! Runs transcripts through the same session machine and the same judge as a live session, with nothing stored.
 
-use std::collections::VecDeque;
 use std::path::Path;
 
 use anyhow::Result;
 use kibitzer_base::clock::now;
 use kibitzer_base::project::Project;
 use kibitzer_core::Millis;
-use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::event::{Cursor, Recorded};
 use kibitzer_core::judge::Offer;
-use kibitzer_core::session::{Policy, Recorded, Session};
-use kibitzer_core::signal::{Carrier, Signal, Via};
-use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
+use kibitzer_core::mark::Mark;
+use kibitzer_core::session::{Effects, Input, Policy, Session};
+use kibitzer_core::signal::Signal;
+use kibitzer_core::simulation::Simulation;
+use kibitzer_core::trigger::Patterns;
 use kibitzer_hosts::transcript::Transcript;
 use kibitzer_model::meter::Metered;
 use kibitzer_notes::Catalog;
-use kibitzer_notes::finder::Finder;
+use kibitzer_notes::searcher::Searcher;
 
 use super::companions;
 use super::notes::SessionNotes;
 use crate::app::App;
-use crate::judge::{Judge, Memory, Venue};
+use crate::judge::{Judge, JudgeState, JudgedSession};
 use crate::policy;
-use crate::record::mark::Mark;
 
 /// Not every transcript has times, so for the judge's cooldown and backoff each event takes this long.
 const EVENT_MILLIS: Millis = 5000;
@@ -38,7 +38,7 @@ pub enum Item<'a> {
 
 /// What the judge needs in a replay.
 pub struct Judging {
-    pub finder: Finder,
+    pub searcher: Searcher,
     /// Without one, each wake is recorded and none is answered.
     pub model: Option<Result<Metered>>,
 }
@@ -64,22 +64,51 @@ impl<'a> Replay<'a> {
     }
 
     /// Replays one transcript as its own session, and returns the reader's warnings.
-    pub fn run(&mut self, transcript: &Transcript, visit: &mut dyn FnMut(Item) -> Result<()>) -> Result<Vec<String>> {
+    pub fn run(
+        &mut self,
+        transcript: &Transcript,
+        visit: &mut dyn FnMut(Item) -> Result<()>,
+    ) -> Result<Vec<String>> {
         let policy = &self.policy(transcript)?;
-        let Self { app, catalog, judging, patterns, .. } = self;
+        let Self {
+            app,
+            catalog,
+            judging,
+            patterns,
+            ..
+        } = self;
         let notes = SessionNotes::new(app, Some(catalog), transcript.host);
-        let notes = if self.memory.is_some() { notes.without_choices() } else { notes };
-        let (card, session) = (&|id: &str| notes.card_of(id), transcript.session.as_deref().unwrap_or("replay"));
-        let window = if judging.is_some() { JUDGE_WINDOW } else { UNLESS_WINDOW as usize };
-        let (mut played, mut memory) = (Played::default(), Memory::default());
 
+        let (card, session) = (
+            &|id: &str| notes.card_of(id),
+            transcript.session.as_deref().unwrap_or("replay"),
+        );
+        let mut played = Played {
+            simulation: Simulation::new(now(), policy.clone(), &notes, patterns),
+            marks: Vec::new(),
+        };
+        if judging.is_some() {
+            played.simulation.window = JUDGE_WINDOW;
+        }
+        let mut memory = JudgeState::default();
         let mut advance = |signal: Signal| -> Result<()> {
-            if let Some(recorded) = played.step(&signal, policy, &notes, patterns)? {
-                visit(Item::Event(&recorded))?;
-                played.recent.push_front(recorded);
-                played.recent.truncate(window);
-                if let Some(Judging { finder, model }) = judging.as_ref().filter(|_| policy.recall) {
-                    let mut judge = Judge { app, policy, catalog, finder, card, session, memory: &mut memory };
+            let effects = played.simulation.play(signal);
+            notes.take_failure()?;
+            played.marks.extend(effects.marks);
+            for recorded in &effects.events {
+                visit(Item::Event(recorded))?;
+                if policy.recall
+                    && let Some(Judging { searcher, model }) = judging
+                {
+                    let mut judge = Judge {
+                        app,
+                        policy,
+                        catalog,
+                        searcher,
+                        card,
+                        session,
+                        memory: &mut memory,
+                    };
                     judge.catch_up(&mut played)?;
                     match model {
                         _ if !judge.is_due(played.now()) => {}
@@ -88,8 +117,10 @@ impl<'a> Replay<'a> {
                     }
                 }
             }
-            let cursor = played.session.cursor();
-            played.marks.drain(..).try_for_each(|mark| visit(Item::Mark(cursor, mark)))
+            played
+                .marks
+                .drain(..)
+                .try_for_each(|(cursor, mark)| visit(Item::Mark(cursor, mark)))
         };
         let mut outcome = Ok(());
         let warnings = transcript.read(&mut |signal| {
@@ -104,9 +135,13 @@ impl<'a> Replay<'a> {
     fn policy(&self, transcript: &Transcript) -> Result<Policy> {
         let app = self.app;
         let mut policy = match &transcript.cwd {
-            Some(cwd) => {
-                policy::recall(&App { project: Project::find(&app.dirs, cwd, &app.variables), ..app.clone() }, cwd)
-            }
+            Some(cwd) => policy::recall(
+                &App {
+                    project: Project::find(&app.dirs, cwd, &app.variables),
+                    ..app.clone()
+                },
+                cwd,
+            ),
             None => policy::recall(app, &app.project.workspace),
         };
         if let Some(folder) = self.memory {
@@ -117,64 +152,34 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// A session in memory.
-#[derive(Default)]
-struct Played {
-    session: Session,
-    /// Latest first.
-    recent: VecDeque<Recorded<String>>,
+/// A replayed session, as the judge reaches it.
+struct Played<'a> {
+    simulation: Simulation<'a>,
     /// Not passed on yet.
-    marks: Vec<Mark>,
+    marks: Vec<(Cursor, Mark)>,
 }
 
-impl Played {
-    fn step(
-        &mut self,
-        signal: &Signal,
-        policy: &Policy,
-        notes: &SessionNotes,
-        patterns: &mut Patterns,
-    ) -> Result<Option<Recorded<String>>> {
-        let carrier = match signal {
-            Signal::Event(Event::Prompt { .. }) => Carrier::Model(Via::Prompt),
-            Signal::Event(Event::ToolResult { .. }) => Carrier::Model(Via::Steer),
-            _ => Carrier::Nothing,
-        };
-        let lookup = notes.with_history(|cursor| {
-            let visible = self.recent.iter().take_while(|each| each.cursor > cursor).filter(|each| !each.about_memory);
-            Ok(visible.map(|each| (each.cursor, each.redacted().event.text())).collect())
-        });
-        let mut step = self.session.step(now(), policy, signal, carrier, &lookup, patterns);
-        notes.take_failure()?;
-        self.marks.extend(Mark::of_step(&mut step, *signal == Signal::Compacted));
-        let reply = self.session.outbox.reply(carrier, step.held);
-        self.marks.extend(Mark::of_reply(&reply));
-        Ok(step.recorded)
-    }
-}
-
-impl Venue for Played {
+impl JudgedSession for Played<'_> {
     fn now(&self) -> Millis {
-        now() + self.session.cursor() as Millis * EVENT_MILLIS
+        now() + self.simulation.session().cursor() as Millis * EVENT_MILLIS
     }
 
     fn events_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<Recorded>> {
-        Ok(self
-            .recent
-            .iter()
-            .rev()
-            .skip_while(|each| each.cursor <= cursor)
-            .take(limit)
-            .map(Recorded::redacted)
-            .collect())
+        Ok(self.simulation.events_after(cursor).take(limit).collect())
     }
 
     fn session(&self) -> Result<Session> {
-        Ok(self.session.clone())
+        Ok(self.simulation.session().clone())
     }
 
-    fn update(&mut self, change: &mut dyn FnMut(&mut Session) -> Vec<Mark>) -> Result<()> {
-        self.marks.extend(change(&mut self.session));
+    fn handle(&mut self, input: Input) -> Result<Effects> {
+        let effects = self.simulation.handle(input);
+        self.marks.extend(effects.marks.clone());
+        Ok(effects)
+    }
+
+    fn record(&mut self, mark: Mark) -> Result<()> {
+        self.marks.push((self.simulation.session().cursor(), mark));
         Ok(())
     }
 

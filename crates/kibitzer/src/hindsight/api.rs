@@ -19,7 +19,7 @@ use crate::app::App;
 /// The server takes 500 tokens, by a count of its own.
 const QUERY_TOKENS: u64 = 400;
 const PAGE: usize = 100;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One memory from the server.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,7 +36,14 @@ pub struct Recollection {
 
 impl Recollection {
     pub fn line(&self) -> String {
-        format!("- {}{}", self.date.as_ref().map(|date| format!("{date}: ")).unwrap_or_default(), self.text)
+        format!(
+            "- {}{}",
+            self.date
+                .as_ref()
+                .map(|date| format!("{date}: "))
+                .unwrap_or_default(),
+            self.text
+        )
     }
 }
 
@@ -56,7 +63,11 @@ pub struct Api<'a> {
 
 impl<'a> Api<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
-        Ok(Self { client: Client::new(app)?, keys: ProjectKeys::of(app)?, app })
+        Ok(Self {
+            client: Client::new(app)?,
+            keys: ProjectKeys::of(app)?,
+            app,
+        })
     }
 
     /// Where new memories go.
@@ -71,15 +82,29 @@ impl<'a> Api<'a> {
 
     /// Gives the bank its mission, unless this machine has done so already.
     fn prepare(&self, place: &Place, deadline: Instant) -> Result<()> {
-        let Some(mission) = self.app.config.mission.as_deref() else { return Ok(()) };
-        let name = files::digest(json!([self.client.base, place.bank, mission]).to_string(), 16);
+        let Some(mission) = self.app.config.mission.as_deref() else {
+            return Ok(());
+        };
+        let name = files::digest(
+            json!([self.client.base, place.bank, mission]).to_string(),
+            16,
+        );
         let marker = self.app.dirs.state.join("hindsight-missions").join(name);
         if marker.exists() {
             return Ok(());
         }
-        let _lock = Lock::take_within(&marker.with_extension("lock"), deadline.duration_since(Instant::now()) / 2)?;
+        let _lock = Lock::take_within(
+            &marker.with_extension("lock"),
+            deadline.duration_since(Instant::now()) / 2,
+        )?;
         if !marker.exists() {
-            self.client.call(Method::PUT, &place.bank, "", &json!({"reflect_mission": mission}), deadline)?;
+            self.client.call(
+                Method::PUT,
+                &place.bank,
+                "",
+                &json!({"reflect_mission": mission}),
+                deadline,
+            )?;
             files::open_private(&marker)?;
         }
         Ok(())
@@ -87,7 +112,7 @@ impl<'a> Api<'a> {
 
     /// Hands a parcel over. Doing so again starts no second operation.
     pub fn retain(&self, bank: &Bank, parcel: &Parcel) -> Result<Operation> {
-        let (place, deadline) = (self.home(bank), Instant::now() + PATIENCE);
+        let (place, deadline) = (self.home(bank), Instant::now() + TIMEOUT);
         self.prepare(&place, deadline)?;
         let item = json!({
             "content": parcel.content,
@@ -97,41 +122,61 @@ impl<'a> Api<'a> {
             "tags": place.tags[..1],
         });
         let body = json!({"items": [item], "async": true, "operation_id": parcel.operation});
-        let answer = self.client.call(Method::POST, &place.bank, "/memories", &body, deadline)?;
+        let answer = self
+            .client
+            .call(Method::POST, &place.bank, "/memories", &body, deadline)?;
         if answer["success"] != true {
             return Err(self.client.malformed().into());
         }
         // A server that does not take our id for the operation cannot be asked about it.
-        Ok(if answer["operation_id"] == *parcel.operation { Operation::Running } else { Operation::Done })
+        Ok(if answer["operation_id"] == *parcel.operation {
+            Operation::Running
+        } else {
+            Operation::Done
+        })
     }
 
     pub fn operation(&self, bank: &Bank, parcel: &Parcel) -> Result<Operation> {
         let path = format!("/operations/{}", parcel.operation);
-        let answer = match self.get(&self.home(bank), &path, Instant::now() + PATIENCE) {
-            Err(error) if ServerError::status_of(&error) == Some(404) => return Ok(Operation::Unknown),
+        let answer = match self.get(&self.home(bank), &path, Instant::now() + TIMEOUT) {
+            Err(error) if ServerError::status_of(&error) == Some(404) => {
+                return Ok(Operation::Unknown);
+            }
             answer => answer?,
         };
-        Ok(match answer["status"].as_str().ok_or_else(|| self.client.malformed())? {
-            "completed" => Operation::Done,
-            "not_found" => Operation::Unknown,
-            status @ ("failed" | "cancelled") => {
-                let cause = answer["error_message"].as_str().unwrap_or(status);
-                Operation::Failed(self.client.error(None, &format!("could not store it: {cause}")))
-            }
-            _ => Operation::Running,
-        })
+        Ok(
+            match answer["status"]
+                .as_str()
+                .ok_or_else(|| self.client.malformed())?
+            {
+                "completed" => Operation::Done,
+                "not_found" => Operation::Unknown,
+                status @ ("failed" | "cancelled") => {
+                    let cause = answer["error_message"].as_str().unwrap_or(status);
+                    Operation::Failed(
+                        self.client
+                            .error(None, &format!("could not store it: {cause}")),
+                    )
+                }
+                _ => Operation::Running,
+            },
+        )
     }
 
     /// Best first. A result is no proof of relevance.
-    pub fn recall(&self, query: &str, patience: Duration) -> Result<Vec<Recollection>> {
-        let deadline = Instant::now() + patience;
+    pub fn recall(&self, query: &str, timeout: Duration) -> Result<Vec<Recollection>> {
+        let deadline = Instant::now() + timeout;
         let mut found: Vec<Recollection> = Vec::new();
-        let Some(query) = query_from(query) else { return Ok(found) };
+        let Some(query) = query_from(query) else {
+            return Ok(found);
+        };
         self.prepare(&self.home(&Bank::of(self.app)), deadline)?;
         for place in self.places() {
             let results = self.search(&place, query.as_str(), deadline)?;
             // The server has filtered by tag. One that ignores the filter still says which tags a result has.
-            let is_ours = |result: &&Value| !place.is_shared || result.get("tags").is_none() || has_tag(&place, result);
+            let is_ours = |result: &&Value| {
+                !place.is_shared || result.get("tags").is_none() || has_tag(&place, result)
+            };
             for memory in results.iter().filter(is_ours).filter_map(recollection) {
                 if found.iter().all(|other| other.path != memory.path) {
                     found.push(memory);
@@ -144,8 +189,17 @@ impl<'a> Api<'a> {
     fn search(&self, place: &Place, query: &str, deadline: Instant) -> Result<Vec<Value>> {
         let mut body = self.question(place, query);
         body["max_tokens"] = self.app.config.recall_tokens.into();
-        match self.client.call(Method::POST, &place.bank, "/memories/recall", &body, deadline) {
-            Ok(answer) => Ok(answer["results"].as_array().ok_or_else(|| self.client.malformed())?.clone()),
+        match self.client.call(
+            Method::POST,
+            &place.bank,
+            "/memories/recall",
+            &body,
+            deadline,
+        ) {
+            Ok(answer) => Ok(answer["results"]
+                .as_array()
+                .ok_or_else(|| self.client.malformed())?
+                .clone()),
             Err(error) if is_missing_bank(&error) => Ok(Vec::new()),
             // Older servers refuse a long query instead of cutting it.
             Err(error) if ServerError::status_of(&error) == Some(400) && query.len() > 200 => {
@@ -155,12 +209,18 @@ impl<'a> Api<'a> {
         }
     }
 
-    pub fn reflect(&self, query: &Redacted, patience: Duration) -> Result<Redacted> {
-        let (place, deadline) = (self.home(&Bank::of(self.app)), Instant::now() + patience);
+    pub fn reflect(&self, query: &Redacted, timeout: Duration) -> Result<Redacted> {
+        let (place, deadline) = (self.home(&Bank::of(self.app)), Instant::now() + timeout);
         self.prepare(&place, deadline)?;
         let body = self.question(&place, query.as_str());
-        let answer = self.client.call(Method::POST, &place.bank, "/reflect", &body, deadline)?;
-        Ok(Redacted::new(answer["text"].as_str().ok_or_else(|| self.client.malformed())?))
+        let answer = self
+            .client
+            .call(Method::POST, &place.bank, "/reflect", &body, deadline)?;
+        Ok(Redacted::new(
+            answer["text"]
+                .as_str()
+                .ok_or_else(|| self.client.malformed())?,
+        ))
     }
 
     fn question(&self, place: &Place, query: &str) -> Value {
@@ -177,17 +237,29 @@ impl<'a> Api<'a> {
     pub fn documents(&self) -> Result<Vec<(String, String)>> {
         let mut documents = Vec::new();
         for place in self.places() {
-            let tags: String = place.tags.iter().map(|tag| format!("&tags={}", encoded(tag))).collect();
+            let tags: String = place
+                .tags
+                .iter()
+                .map(|tag| format!("&tags={}", encoded(tag)))
+                .collect();
             for offset in (0..).step_by(PAGE) {
-                let path = format!("/documents?limit={PAGE}&offset={offset}&tags_match=any_strict{tags}");
-                let page = match self.get(&place, &path, Instant::now() + PATIENCE) {
+                let path =
+                    format!("/documents?limit={PAGE}&offset={offset}&tags_match=any_strict{tags}");
+                let page = match self.get(&place, &path, Instant::now() + TIMEOUT) {
                     Err(error) if is_missing_bank(&error) => break,
                     page => page?,
                 };
-                let items = page["items"].as_array().ok_or_else(|| self.client.malformed())?;
-                let ids = items.iter().filter(|item| has_tag(&place, item)).filter_map(|item| item["id"].as_str());
+                let items = page["items"]
+                    .as_array()
+                    .ok_or_else(|| self.client.malformed())?;
+                let ids = items
+                    .iter()
+                    .filter(|item| has_tag(&place, item))
+                    .filter_map(|item| item["id"].as_str());
                 documents.extend(ids.map(|id| (place.bank.clone(), id.to_owned())));
-                if items.len() < PAGE || page["total"].as_u64().unwrap_or_default() <= (offset + PAGE) as u64 {
+                if items.len() < PAGE
+                    || page["total"].as_u64().unwrap_or_default() <= (offset + PAGE) as u64
+                {
                     break;
                 }
             }
@@ -197,43 +269,65 @@ impl<'a> Api<'a> {
 
     pub fn delete(&self, bank: &str, document: &str) -> Result<()> {
         let path = format!("/documents/{}", encoded(document));
-        match self.client.call(Method::DELETE, bank, &path, &Value::Null, Instant::now() + PATIENCE) {
+        match self.client.call(
+            Method::DELETE,
+            bank,
+            &path,
+            &Value::Null,
+            Instant::now() + TIMEOUT,
+        ) {
             Err(error) if ServerError::status_of(&error) != Some(404) => Err(error),
             _ => Ok(()),
         }
     }
 
     fn get(&self, place: &Place, path: &str, deadline: Instant) -> Result<Value> {
-        self.client.call(Method::GET, &place.bank, path, &Value::Null, deadline)
+        self.client
+            .call(Method::GET, &place.bank, path, &Value::Null, deadline)
     }
 }
 
 /// The start of `text`, redacted and without injected blocks. `None` if it holds no word, which the server refuses.
 pub fn query_from(text: &str) -> Option<Redacted> {
-    let mut query = Redacted::head(kibitzer_core::injected::strip(text).trim(), 4 * QUERY_TOKENS as usize);
+    let mut query = Redacted::head(
+        kibitzer_core::injected::strip(text).trim(),
+        4 * QUERY_TOKENS as usize,
+    );
     if estimate_tokens(query.as_str()) > QUERY_TOKENS {
         query = query.cut(QUERY_TOKENS as usize);
     }
-    query.as_str().contains(char::is_alphanumeric).then_some(query)
+    query
+        .as_str()
+        .contains(char::is_alphanumeric)
+        .then_some(query)
 }
 
 /// Every new project meets this. A wrong URL gives 404 too, but names no bank.
 fn is_missing_bank(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<ServerError>().is_some_and(|error| error.status == Some(404) && error.what.contains(": Bank "))
+    error
+        .downcast_ref::<ServerError>()
+        .is_some_and(|error| error.status == Some(404) && error.what.contains(": Bank "))
 }
 
 fn has_tag(place: &Place, item: &Value) -> bool {
-    item["tags"].as_array().is_some_and(|tags| tags.iter().any(|tag| place.tags.iter().any(|own| tag == own)))
+    item["tags"].as_array().is_some_and(|tags| {
+        tags.iter()
+            .any(|tag| place.tags.iter().any(|own| tag == own))
+    })
 }
 
 fn recollection(result: &Value) -> Option<Recollection> {
     let text = Redacted::new(&one_line(Redacted::new(result["text"].as_str()?).as_str()));
-    let date = result["mentioned_at"].as_str().and_then(|time| time.get(..10)?.parse::<jiff::civil::Date>().ok());
+    let date = result["mentioned_at"]
+        .as_str()
+        .and_then(|time| time.get(..10)?.parse::<jiff::civil::Date>().ok());
     (!text.as_str().is_empty()).then(|| Recollection {
         path: format!("hindsight/{}", files::digest(text.as_str(), 12)),
         text,
         date: date.map(|date| date.to_string()),
-        source: result["document_id"].as_str().and_then(|id| Some(id.split_once(':')?.0.to_owned())),
+        source: result["document_id"]
+            .as_str()
+            .and_then(|id| Some(id.split_once(':')?.0.to_owned())),
         relevance: result["scores"]["reranker"].as_f64(),
     })
 }

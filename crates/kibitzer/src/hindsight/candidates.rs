@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::record::journal::Journal;
 use crate::record::sessions;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_MEMORIES: usize = 4;
 /// How far back to look for the agent's own use of the tools.
 const EVENTS: usize = 2000;
@@ -30,26 +30,45 @@ pub struct Memory {
 /// What bears on `query` and is new to the session, best first. Empty under any other backend.
 pub fn memories(app: &App, journal: &Journal, query: &str) -> Result<Vec<Memory>> {
     let is_on = app.config.backend() == Backend::Hindsight && app.config.auto_recall;
-    let Some(query) = query_from(query).filter(|_| is_on) else { return Ok(Vec::new()) };
-    let Some(given) = opening::given_before(journal, &query)? else { return Ok(Vec::new()) };
-    let found = Api::new(app)?.recall(query.as_str(), PATIENCE)?;
+    let Some(query) = query_from(query).filter(|_| is_on) else {
+        return Ok(Vec::new());
+    };
+    let Some(given) = opening::given_before(journal, &query)? else {
+        return Ok(Vec::new());
+    };
+    let found = Api::new(app)?.recall(query.as_str(), TIMEOUT)?;
     let is_known = known_to(journal, given)?;
     let asked = terms(query.as_str()).into_iter().collect();
-    let fresh = found.into_iter().filter(|memory| !is_known(memory) && shows_evidence(&asked, memory));
-    Ok(fresh.take(MAX_MEMORIES).map(|Recollection { path, text, .. }| Memory { path, text }).collect())
+    let fresh = found
+        .into_iter()
+        .filter(|memory| !is_known(memory) && shows_evidence(&asked, memory));
+    Ok(fresh
+        .take(MAX_MEMORIES)
+        .map(|Recollection { path, text, .. }| Memory { path, text })
+        .collect())
 }
 
 /// Tells whether the session was given a memory, or is where it came from.
 fn known_to(journal: &Journal, given: Vec<String>) -> Result<impl Fn(&Recollection) -> bool> {
-    let own = journal.about()?.map(|about| sessions::name(about.host, &about.session, None));
+    let own = journal
+        .about()?
+        .map(|about| sessions::name(about.host, &about.session, None));
     // The tools' results name each fact that was retained and each memory that was recalled.
-    let about_memory = journal.latest_events(EVENTS)?.into_iter().filter(|stored| stored.recorded.about_memory);
-    let results =
-        about_memory.map(|stored| stored.recorded.event).filter(|event| matches!(event, Event::ToolResult { .. }));
+    let about_memory = journal
+        .latest_events(EVENTS)?
+        .into_iter()
+        .filter(|stored| stored.recorded.about_memory);
+    let results = about_memory
+        .map(|stored| stored.recorded.event)
+        .filter(|event| matches!(event, Event::ToolResult { .. }));
     let named: String = results.map(|event| event.text()).collect();
     Ok(move |memory: &Recollection| {
-        let is_own = |source: &String| Some(source) == own.as_ref() || named.contains(&format!("[{source}]"));
-        given.contains(&memory.path) || named.contains(&memory.path) || memory.source.as_ref().is_some_and(is_own)
+        let is_own = |source: &String| {
+            Some(source) == own.as_ref() || named.contains(&format!("[{source}]"))
+        };
+        given.contains(&memory.path)
+            || named.contains(&memory.path)
+            || memory.source.as_ref().is_some_and(is_own)
     })
 }
 
@@ -58,7 +77,8 @@ fn known_to(journal: &Journal, given: Vec<String>) -> Result<impl Fn(&Recollecti
 fn shows_evidence(asked: &HashSet<String>, memory: &Recollection) -> bool {
     let held: HashSet<String> = terms(memory.text.as_str()).into_iter().collect();
     let needed = (asked.len().min(held.len()) / 5).clamp(2, 4);
-    memory.relevance.is_some_and(|score| score >= 0.5) || asked.intersection(&held).count() >= needed
+    memory.relevance.is_some_and(|score| score >= 0.5)
+        || asked.intersection(&held).count() >= needed
 }
 
 #[cfg(test)]
@@ -68,13 +88,30 @@ mod tests {
     #[test]
     fn one_word_in_common_is_no_evidence() {
         let shows = |query, text, relevance| {
-            let memory =
-                Recollection { path: String::new(), text: Redacted::new(text), date: None, source: None, relevance };
+            let memory = Recollection {
+                path: String::new(),
+                text: Redacted::new(text),
+                date: None,
+                source: None,
+                relevance,
+            };
             shows_evidence(&terms(query).into_iter().collect(), &memory)
         };
-        assert!(shows("deploy to staging now", "Staging deploys need a migration first.", None));
+        assert!(shows(
+            "deploy to staging now",
+            "Staging deploys need a migration first.",
+            None
+        ));
         assert!(shows("部署数据库", "数据库要先迁移", None));
-        assert!(shows("ship it", "Deploys need a migration first.", Some(0.9)));
-        assert!(!shows("see if the button can be blue", "See the runbook if the cache is cold.", Some(0.1)));
+        assert!(shows(
+            "ship it",
+            "Deploys need a migration first.",
+            Some(0.9)
+        ));
+        assert!(!shows(
+            "see if the button can be blue",
+            "See the runbook if the cache is cold.",
+            Some(0.1)
+        ));
     }
 }

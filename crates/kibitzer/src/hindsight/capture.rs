@@ -3,11 +3,13 @@
 use anyhow::Result;
 use kibitzer_base::faults;
 use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::signal::Signal;
+use kibitzer_hosts::Host;
+use kibitzer_hosts::hook::Report;
 use serde::{Deserialize, Serialize};
 
 use super::spool::{Entry, Speaker, Speech, Spool};
 use crate::app::App;
-use crate::backend::Edges;
 use crate::record::journal::Journal;
 use crate::record::sessions;
 
@@ -34,11 +36,24 @@ pub fn start(app: &App, session: &str, journal: &Journal) -> Result<()> {
     if current(journal)?.is_some_and(|capture| capture.spool == spool) {
         return Ok(());
     }
-    journal.update(|session| journal.put(STATE, &Capture { spool, copied: session.cursor(), turns: 0 }))
+    journal.transaction(|| {
+        journal.put(
+            STATE,
+            &Capture {
+                spool,
+                copied: journal.session()?.cursor(),
+                turns: 0,
+            },
+        )
+    })
 }
 
 pub fn stop(journal: &Journal) -> Result<()> {
-    if current(journal)?.is_some() { journal.put(STATE, &None::<Capture>) } else { Ok(()) }
+    if current(journal)?.is_some() {
+        journal.put(STATE, &None::<Capture>)
+    } else {
+        Ok(())
+    }
 }
 
 /// Returns whether something has become due.
@@ -48,16 +63,24 @@ pub fn copy(app: &App, session: &str, edges: Edges, journal: &Journal) -> Result
     }
     let spool = Spool::new(app, session);
     let is_due = edges.end && spool.exists();
-    if is_due { spool.append(&[Entry::Due]).map(|()| true) } else { Ok(false) }
+    if is_due {
+        spool.append(&[Entry::Due]).map(|()| true)
+    } else {
+        Ok(false)
+    }
 }
 
 /// Makes due all that the project's other sessions hold. Their hosts may have been killed.
 pub(super) fn finish_others(app: &App, session: &str) -> Result<()> {
-    for spool in Spool::unsent(app).iter().filter(|spool| spool.name != session) {
+    for spool in Spool::unsent(app)
+        .iter()
+        .filter(|spool| spool.name != session)
+    {
         let file = sessions::file(&app.dirs, &spool.name);
         if file.exists() {
-            let copied = Journal::open(&file).and_then(|journal| catch_up(&journal, u64::MAX, Edges::default()));
-            faults::noting(&app.dirs, "hindsight", copied);
+            let copied = Journal::open(&file)
+                .and_then(|journal| catch_up(&journal, u64::MAX, Edges::default()));
+            faults::or_record(&app.dirs, "hindsight", copied);
         }
         if !spool.is_due() {
             spool.append(&[Entry::Due])?;
@@ -68,8 +91,10 @@ pub(super) fn finish_others(app: &App, session: &str) -> Result<()> {
 
 /// Whether something has become due, or `None` if the session is not being captured.
 fn catch_up(journal: &Journal, every: u64, edges: Edges) -> Result<Option<bool>> {
-    journal.update(|_| {
-        let Some(mut capture) = current(journal)? else { return Ok(None) };
+    journal.transaction(|| {
+        let Some(mut capture) = current(journal)? else {
+            return Ok(None);
+        };
         let mut entries = Vec::new();
         for speech in speeches_after(journal, &mut capture.copied)? {
             if speech.by == Speaker::User {
@@ -99,12 +124,53 @@ fn speeches_after(journal: &Journal, cursor: &mut Cursor) -> Result<Vec<Speech>>
     let mut speeches = Vec::new();
     loop {
         let batch = journal.events_after(*cursor, BATCH)?;
-        let Some(last) = batch.last() else { return Ok(speeches) };
+        let Some(last) = batch.last() else {
+            return Ok(speeches);
+        };
         *cursor = last.recorded.cursor;
-        speeches.extend(batch.into_iter().filter_map(|stored| match stored.recorded.event {
-            Event::Prompt { text } => Some(Speech { at: stored.at, by: Speaker::User, text }),
-            Event::Assistant { text } => Some(Speech { at: stored.at, by: Speaker::Assistant, text }),
-            _ => None,
-        }));
+        speeches.extend(
+            batch
+                .into_iter()
+                .filter_map(|stored| match stored.recorded.event {
+                    Event::Prompt { text } => Some(Speech {
+                        at: stored.at,
+                        by: Speaker::User,
+                        text,
+                    }),
+                    Event::Assistant { text } => Some(Speech {
+                        at: stored.at,
+                        by: Speaker::Assistant,
+                        text,
+                    }),
+                    _ => None,
+                }),
+        );
+    }
+}
+
+/// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a subagent.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Edges {
+    pub start: bool,
+    pub prompt: bool,
+    pub answer: bool,
+    pub end: bool,
+}
+
+impl Edges {
+    pub fn of(host: Host, report: &Report) -> Option<Self> {
+        let mut edges = Self::default();
+        for signal in report.signals.iter().filter(|_| report.subagent.is_none()) {
+            match signal {
+                Signal::Started { .. } => edges.start = true,
+                Signal::Event(Event::Prompt { .. }) => edges.prompt = true,
+                // Where no end is reported, any answer may be the last.
+                Signal::Answered if !host.spec().reports_end => edges.end = true,
+                Signal::Answered => edges.answer = true,
+                Signal::Ended => edges.end = true,
+                _ => {}
+            }
+        }
+        (edges != Self::default()).then_some(edges)
     }
 }

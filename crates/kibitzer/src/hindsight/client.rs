@@ -53,12 +53,22 @@ impl Client {
         settled::check(app)?;
         let base = app.config.api_url.trim().trim_end_matches('/').to_owned();
         let url = base.parse::<Uri>().ok().filter(|url| url.query().is_none());
-        let url = url.context("hindsight.apiUrl is not a server's address, such as http://localhost:8888")?;
+        let url = url
+            .context("hindsight.apiUrl is not a server's address, such as http://localhost:8888")?;
 
-        let token =
-            app.config.api_token.as_deref().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-        if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-            bail!("hindsight.apiToken holds spaces or other characters that no token has; set it again");
+        let token = app
+            .config
+            .api_token
+            .as_deref()
+            .map(|token| token.trim().to_owned())
+            .filter(|token| !token.is_empty());
+        if token
+            .as_ref()
+            .is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic()))
+        {
+            bail!(
+                "hindsight.apiToken holds spaces or other characters that no token has; set it again"
+            );
         }
 
         Ok(Self {
@@ -67,38 +77,85 @@ impl Client {
             exposes_token: token.is_some()
                 && base.starts_with("http:")
                 && !http::is_local(url.host().unwrap_or_default()),
-            log: app.config.hindsight_debug.then(|| app.dirs.state.join("hindsight.log")),
+            log: app
+                .config
+                .hindsight_debug
+                .then(|| app.dirs.state.join("hindsight.log")),
             base,
             token,
         })
     }
 
     /// `path` follows the bank's own, and a null `body` is not sent.
-    pub fn call(&self, method: Method, bank: &str, path: &str, body: &Value, deadline: Instant) -> Result<Value> {
+    pub fn call(
+        &self,
+        method: Method,
+        bank: &str,
+        path: &str,
+        body: &Value,
+        deadline: Instant,
+    ) -> Result<Value> {
         let path = format!("/v1/default/banks/{}{path}", encoded(bank));
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        let (start, request) = (Instant::now(), format!("{method} {path}, {} bytes", body.len()));
-        let answer = self.exchange(method, &path, body, deadline.saturating_duration_since(start));
-        let outcome = answer.as_ref().map_or_else(|error| error.what.as_str(), |_| "ok");
-        self.log(&format!("{request}, {} ms: {outcome}", start.elapsed().as_millis()));
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        let (start, request) = (
+            Instant::now(),
+            format!("{method} {path}, {} bytes", body.len()),
+        );
+        let answer = self.exchange(
+            method,
+            &path,
+            body,
+            deadline.saturating_duration_since(start),
+        );
+        let outcome = answer
+            .as_ref()
+            .map_or_else(|error| error.what.as_str(), |_| "ok");
+        self.log(&format!(
+            "{request}, {} ms: {outcome}",
+            start.elapsed().as_millis()
+        ));
         Ok(answer?)
     }
 
-    fn exchange(&self, method: Method, path: &str, body: String, timeout: Duration) -> Result<Value, ServerError> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
+    fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+        timeout: Duration,
+    ) -> Result<Value, ServerError> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.base));
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
         let broken = |error: ureq::Error| match error {
-            ureq::Error::Timeout(_) => {
-                self.error(None, &format!("gave no answer within {:.0} s", timeout.as_secs_f32()))
-            }
+            ureq::Error::Timeout(_) => self.error(
+                None,
+                &format!("gave no answer within {:.0} s", timeout.as_secs_f32()),
+            ),
             error => self.error(None, &format!("cannot be reached: {error}")),
         };
-        let request = request.header("content-type", "application/json").body(body).map_err(|e| broken(e.into()))?;
-        let request = self.agent.configure_request(request).timeout_global(Some(timeout)).build();
+        let request = request
+            .header("content-type", "application/json")
+            .body(body)
+            .map_err(|e| broken(e.into()))?;
+        let request = self
+            .agent
+            .configure_request(request)
+            .timeout_global(Some(timeout))
+            .build();
         let mut response = self.agent.run(request).map_err(broken)?;
-        let bytes = response.body_mut().with_config().limit(MAX_RESPONSE_BYTES).read_to_vec();
+        let bytes = response
+            .body_mut()
+            .with_config()
+            .limit(MAX_RESPONSE_BYTES)
+            .read_to_vec();
         let status = response.status();
         if status.is_success() {
             return match serde_json::from_slice::<Value>(&bytes.map_err(broken)?) {
@@ -111,21 +168,38 @@ impl Client {
             true => "a redirect, which is never followed".into(),
             false => detail(&String::from_utf8_lossy(&bytes.unwrap_or_default())),
         };
-        Err(self.error(Some(status.as_u16()), &format!("answered {}: {detail}", status.as_u16())))
+        Err(self.error(
+            Some(status.as_u16()),
+            &format!("answered {}: {detail}", status.as_u16()),
+        ))
     }
 
     pub fn malformed(&self) -> ServerError {
-        self.error(None, "sent something other than an answer of Hindsight's API")
+        self.error(
+            None,
+            "sent something other than an answer of Hindsight's API",
+        )
     }
 
     pub fn error(&self, status: Option<u16>, what: &str) -> ServerError {
-        let what = self.token.as_ref().map_or_else(|| what.to_owned(), |token| what.replace(token, MASK));
-        ServerError { server: self.server.clone(), status, what: one_line(Redacted::new(&what).cut(300).as_str()) }
+        let what = self
+            .token
+            .as_ref()
+            .map_or_else(|| what.to_owned(), |token| what.replace(token, MASK));
+        ServerError {
+            server: self.server.clone(),
+            status,
+            what: one_line(Redacted::new(&what).cut(300).as_str()),
+        }
     }
 
     fn log(&self, line: &str) {
         if let Some(file) = &self.log {
-            let _ = files::append_to_log(file, &format!("{:.3} {line}", jiff::Timestamp::now()), MAX_LOG_BYTES);
+            let _ = files::append_to_log(
+                file,
+                &format!("{:.3} {line}", jiff::Timestamp::now()),
+                MAX_LOG_BYTES,
+            );
         }
     }
 }
@@ -133,7 +207,11 @@ impl Client {
 /// An error's `detail` is a string or a list of objects.
 fn detail(body: &str) -> String {
     let parsed: Value = serde_json::from_str(body).unwrap_or_default();
-    ["/detail", "/detail/0/msg"].iter().find_map(|place| parsed.pointer(place)?.as_str()).unwrap_or(body).into()
+    ["/detail", "/detail/0/msg"]
+        .iter()
+        .find_map(|place| parsed.pointer(place)?.as_str())
+        .unwrap_or(body)
+        .into()
 }
 
 /// For one part of a path, or a value in a query.

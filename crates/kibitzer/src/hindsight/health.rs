@@ -11,11 +11,11 @@ use super::api::Api;
 use super::client::ServerError;
 use super::scope::Bank;
 use super::spool::Spool;
-use super::{courier, opening};
+use super::{opening, sender};
 use crate::app::App;
 
 const TOPIC: &str = "hindsight";
-const PROBE_PATIENCE: Duration = Duration::from_secs(10);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const PROMPT_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize)]
@@ -45,15 +45,17 @@ pub fn stats(app: &App) -> Result<Stats> {
 
 /// Deletes the project's documents from the server, and then its queue. Returns how many documents there were.
 pub fn clear(app: &App) -> Result<usize> {
-    let _turn = courier::take_turn(app)?;
+    let _turn = sender::take_turn(app)?;
     let api = Api::new(app)?;
     let documents = api.documents().context("nothing was cleared")?;
     for (bank, document) in &documents {
-        api.delete(bank, document).context("not everything was cleared; run this again")?;
+        api.delete(bank, document)
+            .context("not everything was cleared; run this again")?;
     }
     let spools = Spool::folder(app);
     if spools.exists() {
-        fs::remove_dir_all(&spools).with_context(|| format!("cannot remove {}", spools.display()))?;
+        fs::remove_dir_all(&spools)
+            .with_context(|| format!("cannot remove {}", spools.display()))?;
     }
     opening::forget_latest(app);
     Ok(documents.len())
@@ -62,36 +64,62 @@ pub fn clear(app: &App) -> Result<usize> {
 pub fn checks(app: &App) -> Vec<Finding> {
     let api = match Api::new(app) {
         Ok(api) => api,
-        Err(error) => return vec![Finding::problem(TOPIC, format!("{error:#}"), "see `kibitzer config list`")],
+        Err(error) => {
+            return vec![Finding::problem(
+                TOPIC,
+                format!("{error:#}"),
+                "see `kibitzer config list`",
+            )];
+        }
     };
     let exposed = api.client.exposes_token.then(|| {
-        Finding::note(TOPIC, "the token crosses the network unencrypted").with_fix("use https:// in hindsight.apiUrl")
+        Finding::note(TOPIC, "the token crosses the network unencrypted")
+            .with_fix("use https:// in hindsight.apiUrl")
     });
-    [Some(probe(app, &api)), exposed, queue(app)].into_iter().flatten().collect()
+    [Some(probe(app, &api)), exposed, queue(app)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Makes a real recall, because the server's health check takes any token.
 fn probe(app: &App, api: &Api) -> Finding {
     let started = Instant::now();
-    let answer = api.recall("project", PROBE_PATIENCE);
-    let (server, bank, time) = (&api.client.server, api.home(&Bank::of(app)).bank, started.elapsed());
+    let answer = api.recall("project", PROBE_TIMEOUT);
+    let (server, bank, time) = (
+        &api.client.server,
+        api.home(&Bank::of(app)).bank,
+        started.elapsed(),
+    );
     match answer {
-        Ok(_) if time < PROMPT_LIMIT => Finding::ok(TOPIC, format!("{server} answers for the bank {bank}")),
+        Ok(_) if time < PROMPT_LIMIT => {
+            Finding::ok(TOPIC, format!("{server} answers for the bank {bank}"))
+        }
         Ok(_) => {
-            let text = format!("{server} is slow: a recall took {:.1} s, too late for a prompt", time.as_secs_f32());
-            Finding::note(TOPIC, text).with_fix("try `kibitzer config set hindsight.recallBudget low`")
+            let text = format!(
+                "{server} is slow: a recall took {:.1} s, too late for a prompt",
+                time.as_secs_f32()
+            );
+            Finding::note(TOPIC, text)
+                .with_fix("try `kibitzer config set hindsight.recallBudget low`")
         }
         Err(error) if ServerError::is_denial(&error) => Finding::problem(
             TOPIC,
             format!("{error:#}"),
             "set hindsight.apiToken, or HINDSIGHT_API_TOKEN, to a valid token",
         ),
-        Err(error) => Finding::problem(TOPIC, format!("{error:#}"), "start the server, or correct hindsight.apiUrl"),
+        Err(error) => Finding::problem(
+            TOPIC,
+            format!("{error:#}"),
+            "start the server, or correct hindsight.apiUrl",
+        ),
     }
 }
 
 fn queue(app: &App) -> Option<Finding> {
-    let parcels = Spool::unsent(app).into_iter().filter_map(|spool| spool.progress().parcel);
+    let parcels = Spool::unsent(app)
+        .into_iter()
+        .filter_map(|spool| spool.progress().parcel);
     let (rejected, waiting): (Vec<_>, Vec<_>) =
         parcels.partition(|parcel| parcel.backoff.failures > 0 && parcel.error.is_some());
     let count = rejected.len() + waiting.len();
@@ -102,6 +130,7 @@ fn queue(app: &App) -> Option<Finding> {
             format!("{text}; {cause}"),
             "see the server's log, then run `kibitzer memory learn`",
         )),
-        None => (count > 0).then(|| Finding::note(TOPIC, text).with_fix("`kibitzer memory learn` sends them now")),
+        None => (count > 0)
+            .then(|| Finding::note(TOPIC, text).with_fix("`kibitzer memory learn` sends them now")),
     }
 }

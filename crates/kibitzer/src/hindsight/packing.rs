@@ -50,11 +50,15 @@ pub struct Parcel {
 impl Progress {
     /// Makes the next parcel, if something new is due.
     pub fn pack(&mut self, name: &str, spool: &[u8], mode: RetainMode) {
-        if spool.get(..self.packed).is_none_or(|start| files::digest(start, 16) != self.digest) {
+        if spool
+            .get(..self.packed)
+            .is_none_or(|start| files::digest(start, 16) != self.digest)
+        {
             *self = Self::default();
         }
         let (speeches, due) = due_speeches(spool);
-        let (old, new) = speeches.split_at(speeches.partition_point(|(end, _)| *end <= self.packed));
+        let (old, new) =
+            speeches.split_at(speeches.partition_point(|(end, _)| *end <= self.packed));
         let mut total = 0;
         let fitting = new.iter().take_while(|(_, speech)| {
             total += speech.text.as_str().len();
@@ -67,7 +71,11 @@ impl Progress {
                 Speaker::Tool => "a fact that a coding agent chose to keep",
                 _ => "a conversation between a developer and a coding agent",
             };
-            let lines: Vec<String> = earlier.iter().chain(new).map(|(_, speech)| line(speech)).collect();
+            let lines: Vec<String> = earlier
+                .iter()
+                .chain(new)
+                .map(|(_, speech)| line(speech))
+                .collect();
             self.parcel = Some(Parcel {
                 document,
                 content: lines.join("\n\n"),
@@ -77,7 +85,10 @@ impl Progress {
                 ..Parcel::default()
             });
         }
-        self.packed = new.last().filter(|_| !later.is_empty()).map_or(due.max(self.packed), |(end, _)| *end);
+        self.packed = new
+            .last()
+            .filter(|_| !later.is_empty())
+            .map_or(due.max(self.packed), |(end, _)| *end);
         self.digest = files::digest(&spool[..self.packed], 16);
     }
 
@@ -92,8 +103,13 @@ impl Progress {
         let fresh = format!("{name}:{}", random_hex());
         if mode == RetainMode::LastTurn {
             self.document = None;
-            let turns = (0..old.len()).rev().filter(|&index| old[index].1.by == Speaker::User);
-            return (fresh, &old[turns.take(OVERLAP_TURNS).last().unwrap_or_default()..]);
+            let turns = (0..old.len())
+                .rev()
+                .filter(|&index| old[index].1.by == Speaker::User);
+            return (
+                fresh,
+                &old[turns.take(OVERLAP_TURNS).last().unwrap_or_default()..],
+            );
         }
         if let Some((id, start)) = &self.document {
             let earlier = &old[old.partition_point(|(end, _)| end <= start)..];
@@ -115,7 +131,13 @@ fn due_speeches(spool: &[u8]) -> (Vec<Placed>, usize) {
     for (end, entry) in entries(spool) {
         match entry {
             // A hook that is killed before its commit leaves a copy, which the next one makes again.
-            Entry::Said(speech) if seen.insert((speech.at, speech.by, files::digest(speech.text.as_str(), 16))) => {
+            Entry::Said(speech)
+                if seen.insert((
+                    speech.at,
+                    speech.by,
+                    files::digest(speech.text.as_str(), 16),
+                )) =>
+            {
                 speeches.push((end, speech));
             }
             Entry::Due => due = end,
@@ -127,7 +149,10 @@ fn due_speeches(spool: &[u8]) -> (Vec<Placed>, usize) {
 }
 
 fn size(speeches: &[Placed]) -> usize {
-    speeches.iter().map(|(_, speech)| speech.text.as_str().len()).sum()
+    speeches
+        .iter()
+        .map(|(_, speech)| speech.text.as_str().len())
+        .sum()
 }
 
 fn line(speech: &Speech) -> String {
@@ -141,7 +166,9 @@ fn line(speech: &Speech) -> String {
 
 /// A random UUID.
 pub fn new_operation() -> String {
-    uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid().to_string()
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes())
+        .into_uuid()
+        .to_string()
 }
 
 #[cfg(test)]
@@ -154,18 +181,26 @@ mod tests {
     fn spool(words: &str) -> Vec<u8> {
         let entry = |(at, word)| match word {
             "!" => Entry::Due,
-            _ => Entry::Said(Speech { at, by: Speaker::User, text: Redacted::new(word) }),
+            _ => Entry::Said(Speech {
+                at,
+                by: Speaker::User,
+                text: Redacted::new(word),
+            }),
         };
-        let lines = (0..).zip(words.split(' ')).map(|each| serde_json::to_string(&entry(each)).unwrap() + "\n");
+        let lines = (0..)
+            .zip(words.split(' '))
+            .map(|each| serde_json::to_string(&entry(each)).unwrap() + "\n");
         lines.collect::<String>().into()
     }
 
     fn next(progress: &mut Progress, spool: &[u8], mode: RetainMode) -> Option<(String, String)> {
         progress.pack("s", spool, mode);
-        progress
-            .parcel
-            .take()
-            .map(|parcel| (parcel.document, parcel.content.replace("User: ", "").replace("\n\n", " ")))
+        progress.parcel.take().map(|parcel| {
+            (
+                parcel.document,
+                parcel.content.replace("User: ", "").replace("\n\n", " "),
+            )
+        })
     }
 
     #[test]
@@ -179,7 +214,10 @@ mod tests {
         assert_eq!(next("a ! b c !"), Some((id.clone(), "a b c".into())));
         assert_eq!(next("a ! b c ! !"), None);
         let (other, text) = next("v w x y z !").unwrap();
-        assert!(other != id && text == "v w x y z", "a spool that was lost starts another document");
+        assert!(
+            other != id && text == "v w x y z",
+            "a spool that was lost starts another document"
+        );
     }
 
     #[test]
@@ -193,17 +231,44 @@ mod tests {
 
     #[test]
     fn a_long_session_is_split_and_loses_nothing() {
-        let words: Vec<String> = (0..9).map(|digit| format!("{digit}.").repeat(30_000)).collect();
-        let (spool, progress) = (spool(&format!("{} !", words.join(" "))), &mut Progress::default());
-        let parts: Vec<_> = std::iter::from_fn(|| next(progress, &spool, RetainMode::FullSession)).collect();
-        assert_eq!(parts.iter().map(|(id, _)| id).collect::<HashSet<_>>().len(), 3);
-        assert!(parts.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(" ") == words.join(" "));
+        let words: Vec<String> = (0..9)
+            .map(|digit| format!("{digit}.").repeat(30_000))
+            .collect();
+        let (spool, progress) = (
+            spool(&format!("{} !", words.join(" "))),
+            &mut Progress::default(),
+        );
+        let parts: Vec<_> =
+            std::iter::from_fn(|| next(progress, &spool, RetainMode::FullSession)).collect();
+        assert_eq!(
+            parts.iter().map(|(id, _)| id).collect::<HashSet<_>>().len(),
+            3
+        );
+        assert!(
+            parts
+                .into_iter()
+                .map(|(_, text)| text)
+                .collect::<Vec<_>>()
+                .join(" ")
+                == words.join(" ")
+        );
         assert_eq!(progress.packed, spool.len());
     }
 
     #[test]
     fn torn_and_repeated_lines_are_passed_over() {
-        let bytes = [&spool("a")[..], b"{\"said\":{\"at\n", &spool("a b !"), b"\"du"].concat();
-        assert_eq!(next(&mut Progress::default(), &bytes, RetainMode::FullSession).unwrap().1, "a b");
+        let bytes = [
+            &spool("a")[..],
+            b"{\"said\":{\"at\n",
+            &spool("a b !"),
+            b"\"du",
+        ]
+        .concat();
+        assert_eq!(
+            next(&mut Progress::default(), &bytes, RetainMode::FullSession)
+                .unwrap()
+                .1,
+            "a b"
+        );
     }
 }

@@ -21,10 +21,17 @@ pub struct Bank {
 
 impl Bank {
     pub fn of(app: &App) -> Self {
-        let name = app.config.bank_id.as_deref().or(app.config.agent_name.as_deref());
+        let name = app
+            .config
+            .bank_id
+            .as_deref()
+            .or(app.config.agent_name.as_deref());
         // The server cannot route a slash, even an encoded one.
         let name = name.unwrap_or("kibitzer").replace('/', "-");
-        Self { name: head(&name, MAX_NAME_BYTES).into(), per_project: app.config.dynamic_bank }
+        Self {
+            name: head(&name, MAX_NAME_BYTES).into(),
+            per_project: app.config.dynamic_bank,
+        }
     }
 
     pub fn digest(&self) -> String {
@@ -34,12 +41,27 @@ impl Bank {
     /// Where the project's memories may be. New ones go to the first place, under its first tag.
     pub fn places(&self, keys: &ProjectKeys) -> (Place, Option<Place>) {
         let tag = |key: &String| format!("project:{key}");
-        let own_bank = |key| Place { bank: format!("{}-{key}", self.name), tags: vec![tag(key)], is_shared: false };
+        let own_bank = |key| Place {
+            bank: format!("{}-{key}", self.name),
+            tags: vec![tag(key)],
+            is_shared: false,
+        };
         if self.per_project {
             return (own_bank(&keys.current), keys.earlier.as_ref().map(own_bank));
         }
-        let tags = [&keys.current].into_iter().chain(&keys.earlier).map(tag).collect();
-        (Place { bank: self.name.clone(), tags, is_shared: true }, None)
+        let tags = [&keys.current]
+            .into_iter()
+            .chain(&keys.earlier)
+            .map(tag)
+            .collect();
+        (
+            Place {
+                bank: self.name.clone(),
+                tags,
+                is_shared: true,
+            },
+            None,
+        )
     }
 }
 
@@ -63,15 +85,27 @@ pub struct ProjectKeys {
 impl ProjectKeys {
     /// May run git.
     pub fn of(app: &App) -> Result<Self> {
-        let file = JsonFile::<Option<String>>::precious(app.project.data.join("hindsight-key.json"));
+        let file =
+            JsonFile::<Option<String>>::precious(app.project.data.join("hindsight-key.json"));
         let stored = file.load()?;
-        Ok(match (app.project.first_commit(&app.dirs, &app.variables), stored) {
-            (Some(commit), earlier) => Self { current: head(&commit, 16).into(), earlier },
-            (None, Some(current)) => Self { current, earlier: None },
-            (None, None) => {
-                let current = file.update(|key| key.get_or_insert_with(random_hex).clone())?;
-                Self { current, earlier: None }
-            }
-        })
+        Ok(
+            match (app.project.first_commit(&app.dirs, &app.variables), stored) {
+                (Some(commit), earlier) => Self {
+                    current: head(&commit, 16).into(),
+                    earlier,
+                },
+                (None, Some(current)) => Self {
+                    current,
+                    earlier: None,
+                },
+                (None, None) => {
+                    let current = file.update(|key| key.get_or_insert_with(random_hex).clone())?;
+                    Self {
+                        current,
+                        earlier: None,
+                    }
+                }
+            },
+        )
     }
 }

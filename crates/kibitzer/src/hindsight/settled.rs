@@ -13,8 +13,15 @@ pub fn check(app: &App) -> Result<()> {
     if let Some(error) = app.config.errors.first() {
         bail!("{HELD} while a setting is wrong: {error}");
     }
-    for (variable, dotenv) in app.variables.ignored.iter().filter(|(name, _)| name.starts_with("HINDSIGHT_")) {
-        let Some(key) = config::all_keys().find(|key| key.variable == Some(variable)) else { continue };
+    for (variable, dotenv) in app
+        .variables
+        .ignored
+        .iter()
+        .filter(|(name, _)| name.starts_with("HINDSIGHT_"))
+    {
+        let Some(key) = config::all_keys().find(|key| key.variable == Some(variable)) else {
+            continue;
+        };
         // Loaded outside the repository, whose own file settles nothing.
         let own = Config::load(&app.dirs, &app.dirs.data, &app.variables);
         if !own.is_set(key.name) {

@@ -1,7 +1,7 @@
 //! The queue: one append-only file for each session or retained fact.
 //!
 //! It is apart from the session's database, which may be swept or replaced. Hooks append without a lock, and only the
-//! courier writes the progress that is kept beside each file.
+//! sender writes the progress that is kept beside each file.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -60,7 +60,11 @@ pub struct Spool {
 impl Spool {
     pub fn new(app: &App, name: &str) -> Self {
         let bank = Bank::of(app);
-        Self { file: Self::folder(app).join(format!("{name}.{}.jsonl", bank.digest())), name: name.into(), bank }
+        Self {
+            file: Self::folder(app).join(format!("{name}.{}.jsonl", bank.digest())),
+            name: name.into(),
+            bank,
+        }
     }
 
     pub fn folder(app: &App) -> PathBuf {
@@ -71,7 +75,11 @@ impl Spool {
     pub fn unsent(app: &App) -> Vec<Self> {
         let open = |file: PathBuf| {
             let name = file.file_stem()?.to_str()?.rsplit_once('.')?.0.to_owned();
-            let spool = Self { name, bank: Bank::of(app), file };
+            let spool = Self {
+                name,
+                bank: Bank::of(app),
+                file,
+            };
             if spool.is_sent() {
                 return None;
             }
@@ -79,7 +87,10 @@ impl Spool {
                 Entry::For(bank) => Some(bank),
                 _ => None,
             });
-            Some(Self { bank: named.unwrap_or(spool.bank), ..spool })
+            Some(Self {
+                bank: named.unwrap_or(spool.bank),
+                ..spool
+            })
         };
         Self::files(app).into_iter().filter_map(open).collect()
     }
@@ -88,7 +99,11 @@ impl Spool {
     pub fn sweep(app: &App) {
         for file in Self::files(app) {
             let is_old = files::modified(&file).is_some_and(|at| now() - millis(at) > KEPT);
-            let spool = Self { name: String::new(), bank: Bank::of(app), file };
+            let spool = Self {
+                name: String::new(),
+                bank: Bank::of(app),
+                file,
+            };
             if is_old && spool.is_sent() && fs::remove_file(&spool.file).is_ok() {
                 let _ = spool.progress_file().remove();
             }
@@ -107,12 +122,14 @@ impl Spool {
 
     /// Whether nothing has been added since the last `Due`.
     pub fn is_due(&self) -> bool {
-        self.bytes().is_ok_and(|bytes| entries(&bytes).last() == Some((bytes.len(), Entry::Due)))
+        self.bytes()
+            .is_ok_and(|bytes| entries(&bytes).last() == Some((bytes.len(), Entry::Due)))
     }
 
     fn is_sent(&self) -> bool {
         let progress = self.progress();
-        progress.parcel.is_none() && fs::metadata(&self.file).is_ok_and(|file| file.len() == progress.packed as u64)
+        progress.parcel.is_none()
+            && fs::metadata(&self.file).is_ok_and(|file| file.len() == progress.packed as u64)
     }
 
     /// Adds the entries in one write. It starts a fresh line, in case an earlier write was cut short.
@@ -124,7 +141,8 @@ impl Spool {
             serde_json::to_writer(&mut lines, entry)?;
             lines.push(b'\n');
         }
-        file.write_all(&lines).with_context(|| format!("cannot write {}", self.file.display()))
+        file.write_all(&lines)
+            .with_context(|| format!("cannot write {}", self.file.display()))
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
@@ -147,8 +165,10 @@ impl Spool {
 /// Each whole entry, with the offset at which it ends.
 pub fn entries(bytes: &[u8]) -> impl Iterator<Item = (usize, Entry)> {
     let mut end = 0;
-    bytes.split_inclusive(|&byte| byte == b'\n').filter_map(move |line| {
-        end += line.len();
-        Some((end, serde_json::from_slice(line.strip_suffix(b"\n")?).ok()?))
-    })
+    bytes
+        .split_inclusive(|&byte| byte == b'\n')
+        .filter_map(move |line| {
+            end += line.len();
+            Some((end, serde_json::from_slice(line.strip_suffix(b"\n")?).ok()?))
+        })
 }

@@ -4,12 +4,12 @@ use anyhow::Result;
 use jiff::{ToSpan, ZonedDateTime};
 use kibitzer_core::Millis;
 use kibitzer_core::decision::Outcome;
+use kibitzer_core::mark::Mark;
 use kibitzer_model::meter::Meter;
 use serde::Serialize;
 
-use super::account::Kept;
 use crate::app::App;
-use crate::record::mark::Mark;
+use crate::record::recording::Recording;
 
 /// Hook time is taken from this many of each session's latest events.
 const TIMED_EVENTS: usize = 500;
@@ -37,21 +37,35 @@ pub fn today_and_week(app: &App) -> Result<[Activity; 2]> {
     let today = ZonedDateTime::now();
     let period = |days_back: i64| -> Result<Activity> {
         let start = today.checked_sub(days_back.days())?.start_of_day()?;
-        let days = meter.days.range(start.date().to_string()..=today.date().to_string());
+        let days = meter
+            .days
+            .range(start.date().to_string()..=today.date().to_string());
         let tokens = days.map(|(_, tokens)| *tokens).fold(0, u64::saturating_add);
-        Ok(Activity { tokens, start: start.timestamp().as_millisecond(), ..Activity::default() })
+        Ok(Activity {
+            tokens,
+            start: start.timestamp().as_millisecond(),
+            ..Activity::default()
+        })
     };
     let mut periods = [period(0)?, period(6)?];
     let week_start = periods[1].start;
-    for Kept { journal, about, .. } in Kept::all(app).take_while(|kept| kept.file.modified >= week_start) {
-        let (events, marks) =
-            (journal.latest_events(TIMED_EVENTS).unwrap_or_default(), journal.marks().unwrap_or_default());
+    for Recording { journal, about, .. } in
+        Recording::all(app).take_while(|recording| recording.file.modified >= week_start)
+    {
+        let (events, marks) = (
+            journal.latest_events(TIMED_EVENTS).unwrap_or_default(),
+            journal.marks().unwrap_or_default(),
+        );
         for period in &mut periods {
             let start = period.start;
             let events = events.iter().filter(|event| event.at >= start);
-            period.sessions += usize::from(about.subagent.is_none() && events.clone().next().is_some());
+            period.sessions +=
+                usize::from(about.subagent.is_none() && events.clone().next().is_some());
             period.micros.extend(events.map(|event| event.micros));
-            marks.iter().filter(|stored| stored.at >= start).for_each(|stored| period.count(&stored.mark));
+            marks
+                .iter()
+                .filter(|stored| stored.at >= start)
+                .for_each(|stored| period.count(&stored.mark));
         }
     }
     for period in &mut periods {

@@ -1,10 +1,9 @@
 //! Finds how close a note's triggers came to firing.
 
-use kibitzer_core::event::{Action, Cursor, Event};
+use kibitzer_core::event::{Cursor, Event, Recorded};
 use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::Recorded;
 use kibitzer_core::text::{cut, one_line};
-use kibitzer_core::trigger::{Patterns, Trigger, describe};
+use kibitzer_core::trigger::{Key, Patterns, Trigger, describe, surface_of};
 
 pub const ABOUT_MEMORY: &str = "reading, saving or quoting a note never fires a trigger";
 const QUOTED_CHARS: usize = 100;
@@ -43,7 +42,11 @@ pub struct Seen<'a> {
 impl<'a> Seen<'a> {
     pub fn new(recorded: &'a Recorded) -> Self {
         let text = recorded.event.text();
-        Self { recorded, lower: text.to_lowercase(), text }
+        Self {
+            recorded,
+            lower: text.to_lowercase(),
+            text,
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -51,19 +54,29 @@ impl<'a> Seen<'a> {
     }
 
     fn miss(&self, closeness: Closeness, text: String) -> Miss {
-        Miss { closeness, cursor: Some(self.recorded.cursor), text }
+        Miss {
+            closeness,
+            cursor: Some(self.recorded.cursor),
+            text,
+        }
     }
 }
 
 /// The first of the closest misses. `None` without triggers.
 pub fn nearest(triggers: &[Trigger], events: &[Seen], patterns: &mut Patterns) -> Option<Miss> {
-    triggers.iter().rev().filter_map(|trigger| of_trigger(trigger, events, patterns)).max_by_key(|miss| miss.closeness)
+    triggers
+        .iter()
+        .rev()
+        .filter_map(|trigger| of_trigger(trigger, events, patterns))
+        .max_by_key(|miss| miss.closeness)
 }
 
 fn of_trigger(trigger: &Trigger, events: &[Seen], patterns: &mut Patterns) -> Option<Miss> {
-    let (key, kind, pattern) = main_condition(trigger)?;
-    let (watched, others): (Vec<&Seen>, Vec<&Seen>) =
-        events.iter().partition(|seen| kind_of(&seen.recorded.event) == kind);
+    let (key, pattern) = trigger.main_condition()?;
+    let kind = key.surface()?.noun();
+    let (watched, others): (Vec<&Seen>, Vec<&Seen>) = events
+        .iter()
+        .partition(|seen| kind_of(&seen.recorded.event) == kind);
     let found = whole(trigger, &watched, patterns)
         .or_else(|| half(trigger, &watched, patterns))
         .or_else(|| by_words(key, pattern, &watched))
@@ -80,36 +93,56 @@ fn of_trigger(trigger: &Trigger, events: &[Seen], patterns: &mut Patterns) -> Op
             cursor: None,
             text: format!("there was no {kind} for {key} `{pattern}` to match"),
         },
-        _ => Miss { closeness: Closeness::Far, cursor: None, text: format!("no {kind} matched {key} `{pattern}`") },
+        _ => Miss {
+            closeness: Closeness::Far,
+            cursor: None,
+            text: format!("no {kind} matched {key} `{pattern}`"),
+        },
     }))
 }
 
 /// A match in the work itself tells more than one in a call about notes.
 fn whole(trigger: &Trigger, watched: &[&Seen], patterns: &mut Patterns) -> Option<Miss> {
-    let (work, memory): (Vec<&Seen>, Vec<&Seen>) = watched.iter().partition(|seen| !seen.recorded.about_memory);
+    let (work, memory): (Vec<&Seen>, Vec<&Seen>) =
+        watched.iter().partition(|seen| !seen.recorded.about_memory);
     work.into_iter().chain(memory).find_map(|seen| {
         let matched = describe(&trigger.find(&seen.recorded.event, patterns)?, patterns);
-        Some(seen.miss(Closeness::Whole, format!("{matched} at event {}", seen.recorded.cursor)))
+        Some(seen.miss(
+            Closeness::Whole,
+            format!("{matched} at event {}", seen.recorded.cursor),
+        ))
     })
 }
 
 fn half(trigger: &Trigger, watched: &[&Seen], patterns: &mut Patterns) -> Option<Miss> {
-    let (path, content) = (trigger.path.as_ref()?, trigger.content.as_ref()?);
-    let halves = [
-        (Trigger { path: Some(path.clone()), ..Trigger::default() }, "content", content),
-        (Trigger { content: Some(content.clone()), ..Trigger::default() }, "path", path),
-    ];
-    halves.iter().find_map(|(half, other_key, other)| {
-        let miss = whole(half, watched, patterns)?;
-        let text = format!("{}, but {other_key} `{other}` did not", miss.text);
-        Some(Miss { closeness: Closeness::Half, text, ..miss })
-    })
+    [(Key::Path, Key::Content), (Key::Content, Key::Path)]
+        .into_iter()
+        .find_map(|(key, other_key)| {
+            let half = &Trigger::of(key, trigger.get(key)?);
+            let other = trigger.get(other_key)?;
+            let miss = whole(half, watched, patterns)?;
+            let text = format!("{}, but {other_key} `{other}` did not", miss.text);
+            Some(Miss {
+                closeness: Closeness::Half,
+                text,
+                ..miss
+            })
+        })
 }
 
-fn by_words(key: &str, pattern: &str, watched: &[&Seen]) -> Option<Miss> {
+fn by_words(key: Key, pattern: &str, watched: &[&Seen]) -> Option<Miss> {
     let words = words(pattern);
-    let shared = |seen: &Seen| words.iter().filter(|word| seen.lower.contains(*word)).count();
-    let (count, seen) = watched.iter().rev().map(|seen| (shared(seen), seen)).max_by_key(|(count, _)| *count)?;
+    let shared = |seen: &Seen| {
+        words
+            .iter()
+            .filter(|word| seen.lower.contains(*word))
+            .count()
+    };
+    let (count, seen) = watched
+        .iter()
+        .rev()
+        .map(|seen| (shared(seen), seen))
+        .max_by_key(|(count, _)| *count)?;
     let line = seen.text.lines().rev().max_by_key(|line| {
         let line = line.to_lowercase();
         words.iter().filter(|word| line.contains(*word)).count()
@@ -128,43 +161,27 @@ fn words(pattern: &str) -> Vec<String> {
             '[' | ']' => in_class = c == '[',
             _ => {}
         }
-        plain.push(if c.is_alphanumeric() && !in_class { c } else { ' ' });
+        plain.push(if c.is_alphanumeric() && !in_class {
+            c
+        } else {
+            ' '
+        });
     }
-    let mut words: Vec<String> =
-        plain.split_whitespace().filter(|word| word.len() >= MIN_WORD).map(str::to_lowercase).collect();
+    let mut words: Vec<String> = plain
+        .split_whitespace()
+        .filter(|word| word.len() >= MIN_WORD)
+        .map(str::to_lowercase)
+        .collect();
     words.sort();
     words.dedup();
     words
 }
 
-/// The key that says most about a trigger, the kind of event that it watches, and its pattern.
-pub(super) fn main_condition(trigger: &Trigger) -> Option<(&'static str, &'static str, &str)> {
-    let keys = [
-        ("command", SHELL, &trigger.command),
-        ("content", EDIT, &trigger.content),
-        ("path", EDIT, &trigger.path),
-        ("search", SEARCH, &trigger.search),
-        ("output", RESULT, &trigger.output),
-        ("prompt", PROMPT, &trigger.prompt),
-    ];
-    keys.into_iter().find_map(|(key, kind, pattern)| Some((key, kind, pattern.as_deref()?)))
-}
-
-const SHELL: &str = "shell command";
-const EDIT: &str = "edit";
-const SEARCH: &str = "read or grep";
-const RESULT: &str = "tool result";
-const PROMPT: &str = "prompt";
-
 fn kind_of(event: &Event<Redacted>) -> &'static str {
-    match event {
-        Event::Prompt { .. } => PROMPT,
-        Event::Assistant { .. } => "agent's own text",
-        Event::ToolResult { .. } => RESULT,
-        Event::ToolCall { action: Action::Shell { .. }, .. } => SHELL,
-        Event::ToolCall { action: Action::Edit { .. }, .. } => EDIT,
-        Event::ToolCall { action: Action::Read { .. } | Action::Grep { .. }, .. } => SEARCH,
-        Event::ToolCall { action: Action::Other { .. }, .. } => "call of another tool",
+    match (surface_of(event), event) {
+        (Some(surface), _) => surface.noun(),
+        (None, Event::Assistant { .. }) => "agent's own text",
+        (None, _) => "call of another tool",
     }
 }
 
@@ -172,6 +189,9 @@ fn kind_of(event: &Event<Redacted>) -> &'static str {
 mod tests {
     #[test]
     fn escapes_and_classes_are_no_words() {
-        assert_eq!(super::words(r"\bGit\s+push[a-zA-Z0-9]*\s(-f|--force)"), ["force", "git", "push"]);
+        assert_eq!(
+            super::words(r"\bGit\s+push[a-zA-Z0-9]*\s(-f|--force)"),
+            ["force", "git", "push"]
+        );
     }
 }

@@ -7,14 +7,14 @@ use kibitzer_base::faults::CountedFault;
 use kibitzer_core::Millis;
 use kibitzer_core::redact::Redacted;
 use kibitzer_hosts::Host;
-use kibitzer_notes::inbox::Inbox;
+use kibitzer_notes::store::inbox::Inbox;
 use kibitzer_notes::{Catalog, Entry, Store, sources};
 use serde::Serialize;
 
-use super::account::Kept;
 use super::activity;
 use super::activity::Activity;
 use crate::app::App;
+use crate::record::recording::Recording;
 use crate::{arm, setup};
 
 const FAULT_AGE: Millis = 7 * DAY;
@@ -63,17 +63,29 @@ pub struct Latest {
 
 impl Status {
     pub fn of(app: &App) -> Result<Self> {
-        let entries = super::entries(app, &Catalog::recent(app.library())?)?;
-        let count = |test: &dyn Fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
+        let entries = Catalog::recent(app.library())?.entries()?;
+        let count =
+            |test: &dyn Fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
         let sources = sources::all(app.library())
             .into_iter()
-            .map(|source| SourceCount { notes: count(&|entry| entry.store == source.label), source: source.label });
-        let inbox = |is_global| Inbox::of(&Store::new(app.library(), is_global)).list().0.len();
+            .map(|source| SourceCount {
+                notes: count(&|entry| entry.store == source.label),
+                source: source.label,
+            });
+        let inbox = |is_global| {
+            Inbox::of(&Store::new(app.library(), is_global))
+                .list()
+                .0
+                .len()
+        };
         let [today, week] = activity::today_and_week(app)?;
         Ok(Self {
             project: app.project.root.display().to_string(),
             store: app.project.store().display().to_string(),
-            other_clone: app.project.other_clone(&app.dirs, &app.variables).map(|it| it.display().to_string()),
+            other_clone: app
+                .project
+                .other_clone(&app.dirs, &app.variables)
+                .map(|it| it.display().to_string()),
             connected: setup::connected(app),
             recall: app.config.recall,
             judge: app.config.judge_category().map(str::to_owned),
@@ -85,7 +97,7 @@ impl Status {
             muted: count(&|entry| entry.card.muted),
             inbox: inbox(false),
             global_inbox: inbox(true),
-            latest: Kept::choose(app, None)?.map(latest),
+            latest: Recording::choose(app, None)?.map(latest),
             faults: faults::tally(faults::since(&app.dirs, now() - FAULT_AGE)),
             daily_token_limit: app.config.daily_tokens,
             today,
@@ -94,7 +106,17 @@ impl Status {
     }
 }
 
-fn latest(kept: Kept) -> Latest {
-    let provider_error = kept.journal.session().unwrap_or_default().companions.pinned_error().map(Redacted::new);
-    Latest { host: kept.about.host, session: kept.id().into(), at: kept.file.modified, provider_error }
+fn latest(recording: Recording) -> Latest {
+    let provider_error = recording
+        .journal
+        .session()
+        .unwrap_or_default()
+        .pinned_error()
+        .map(Redacted::new);
+    Latest {
+        host: recording.about.host,
+        session: recording.id().into(),
+        at: recording.file.modified,
+        provider_error,
+    }
 }

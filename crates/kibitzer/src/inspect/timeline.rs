@@ -9,18 +9,18 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use kibitzer_base::clock::now;
 use kibitzer_base::files;
-use kibitzer_core::companions::Record;
+use kibitzer_core::companions::Incident;
 use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::mark::Mark;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::reply::is_hold_echo;
 use kibitzer_core::text::{cut, map_strings, printable};
 use kibitzer_notes::{Entry, Note};
 use serde_json::{Value, json};
 
-use super::account::Account;
 use super::explain;
+use super::log::SessionLog;
 use crate::app::App;
-use crate::record::mark::Mark;
 
 const PAGE: &str = include_str!("../../../../assets/timeline/page.html");
 const STYLE: &str = include_str!("../../../../assets/timeline/style.css");
@@ -39,23 +39,41 @@ const MAX_NOTES: usize = 2000;
 /// Refuses a file that holds anything but a page, such as a transcript that was meant as the next argument.
 pub fn check_target(file: &Path) -> Result<()> {
     const START: &[u8] = b"<!doctype html";
-    let Ok(metadata) = file.metadata() else { return Ok(()) };
+    let Ok(metadata) = file.metadata() else {
+        return Ok(());
+    };
     let mut start = [0; START.len()];
-    let mut is_page =
-        || File::open(file).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start.eq_ignore_ascii_case(START);
+    let mut is_page = || {
+        File::open(file)
+            .and_then(|mut it| it.read_exact(&mut start))
+            .is_ok()
+            && start.eq_ignore_ascii_case(START)
+    };
     if !metadata.is_file() || (metadata.len() > 0 && !is_page()) {
-        bail!("{} exists and is not an HTML page, so it is left alone; name another file", file.display());
+        bail!(
+            "{} exists and is not an HTML page, so it is left alone; name another file",
+            file.display()
+        );
     }
     Ok(())
 }
 
-pub fn write(app: &App, file: &Path, accounts: &[Account], entries: &[Entry]) -> Result<()> {
-    let involved: HashSet<&str> = accounts.iter().flat_map(Account::decisions).map(|it| it.id.as_str()).collect();
+pub fn write(app: &App, file: &Path, logs: &[SessionLog], entries: &[Entry]) -> Result<()> {
+    let involved: HashSet<&str> = logs
+        .iter()
+        .flat_map(SessionLog::decisions)
+        .map(|it| it.id.as_str())
+        .collect();
     let mut shown = entries.to_vec();
-    shown.sort_by_key(|entry| (!involved.contains(entry.card.id.as_str()), entry.card.triggers.is_empty()));
+    shown.sort_by_key(|entry| {
+        (
+            !involved.contains(entry.card.id.as_str()),
+            entry.card.triggers.is_empty(),
+        )
+    });
     shown.truncate(MAX_NOTES);
     let mut data = json!({
-        "sessions": accounts.iter().map(|account| session(app, account, &shown)).collect::<Vec<_>>(),
+        "sessions": logs.iter().map(|log| session(app, log, &shown)).collect::<Vec<_>>(),
         "notes": shown.iter().map(note).collect::<Vec<_>>(),
         "notesLeftOut": entries.len() - shown.len(),
     });
@@ -64,18 +82,23 @@ pub fn write(app: &App, file: &Path, accounts: &[Account], entries: &[Entry]) ->
     let data = data.to_string().replace('<', "\\u003c");
     // No text can hold the hash of the data that it is part of.
     let page = PAGE.replace("{{nonce}}", &files::digest(&data, 32));
-    let page = page.replace("/* style */", STYLE).replace("/* script */", &script());
+    let page = page
+        .replace("/* style */", STYLE)
+        .replace("/* script */", &script());
     files::write(file, page.replacen("\"{{data}}\"", &data, 1).as_bytes())
 }
 
 /// The modules as one. They share its scope, so they need no imports.
 fn script() -> String {
-    let lines = SCRIPTS.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
+    let lines = SCRIPTS
+        .iter()
+        .flat_map(|module| module.lines())
+        .filter(|line| !line.starts_with("import "));
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn session(app: &App, account: &Account, entries: &[Entry]) -> Value {
-    let events = account.events.iter().map(|(recorded, at)| {
+fn session(app: &App, log: &SessionLog, entries: &[Entry]) -> Value {
+    let events = log.events.iter().map(|(recorded, at)| {
         let event = &recorded.event;
         json!({
             "cursor": recorded.cursor, "kind": event.kind(), "tool": event.tool(), "at": at,
@@ -84,48 +107,62 @@ fn session(app: &App, account: &Account, entries: &[Entry]) -> Value {
             "text": cut(&event.text(), EVENT_CHARS),
         })
     });
-    let usage = account.marks.iter().filter_map(|(cursor, mark)| match mark {
-        Mark::Companion(Record::Usage { tokens, window }) => {
+    let usage = log.marks.iter().filter_map(|(cursor, mark)| match mark {
+        Mark::Companion(Incident::Usage { tokens, window }) => {
             Some(json!({"cursor": cursor, "tokens": tokens, "window": window}))
         }
         _ => None,
     });
-    let wakes = account.wakes().map(|(cursor, wake)| {
+    let wakes = log.wakes().map(|(cursor, wake)| {
         json!({
             "cursor": cursor, "candidates": wake.candidates, "tokens": wake.tokens, "usage": wake.usage,
             "calls": wake.tool_calls, "millis": wake.millis, "error": wake.error,
         })
     });
     json!({
-        "title": account.title,
-        "hasJudge": account.has_judge,
+        "title": log.title,
+        "hasJudge": log.has_judge,
         "events": events.collect::<Vec<_>>(),
-        "verdicts": explain::all(app, account, entries),
+        "verdicts": explain::all(app, log, entries),
         "usage": usage.collect::<Vec<_>>(),
         "wakes": wakes.collect::<Vec<_>>(),
-        "milestones": account.marks.iter().filter_map(|(cursor, mark)| milestone(*cursor, mark)).collect::<Vec<_>>(),
+        "milestones": log.marks.iter().filter_map(|(cursor, mark)| milestone(*cursor, mark)).collect::<Vec<_>>(),
     })
 }
 
 fn milestone(cursor: Cursor, mark: &Mark) -> Option<Value> {
     let (kind, text) = match mark {
         Mark::Compacted => ("compaction", "Compaction".into()),
-        Mark::Companion(Record::HeadsUp { threshold }) => {
-            ("heads-up", format!("Heads-up: context reached {threshold}%"))
+        Mark::Companion(Incident::HeadsUp { threshold }) => (
+            "heads-up",
+            format!("Heads-up: context reached {threshold}%"),
+        ),
+        Mark::Companion(Incident::Rejected { error }) => (
+            "trouble",
+            format!("The provider rejected a request: {error}"),
+        ),
+        Mark::Companion(Incident::SetAside { .. }) => {
+            ("trouble", "The rejected text was set aside".into())
         }
-        Mark::Companion(Record::Rejected { error }) => ("trouble", format!("The provider rejected a request: {error}")),
-        Mark::Companion(Record::SetAside { .. }) => ("trouble", "The rejected text was set aside".into()),
-        Mark::Companion(Record::Fallback { from, to }) => ("trouble", format!("The model changed from {from} to {to}")),
+        Mark::Companion(Incident::Fallback { from, to }) => {
+            ("trouble", format!("The model changed from {from} to {to}"))
+        }
         _ => return None,
     };
-    let threshold = if let Mark::Companion(Record::HeadsUp { threshold }) = mark { Some(threshold) } else { None };
+    let threshold = if let Mark::Companion(Incident::HeadsUp { threshold }) = mark {
+        Some(threshold)
+    } else {
+        None
+    };
     Some(json!({"cursor": cursor, "kind": kind, "text": text, "threshold": threshold}))
 }
 
 /// Of a note that has not been trusted, only the name is shown.
 fn note(entry: &Entry) -> Value {
     let marks = super::marks(entry, now());
-    let Entry { card, description, .. } = entry;
+    let Entry {
+        card, description, ..
+    } = entry;
     if card.untrusted {
         return json!({"id": card.id, "marks": marks, "description": "", "hint": "", "triggers": [], "body": ""});
     }

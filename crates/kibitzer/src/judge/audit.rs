@@ -19,5 +19,9 @@ pub fn folder(dirs: &Dirs) -> PathBuf {
 pub fn append(dirs: &Dirs, session: &str, entry: &Value) -> anyhow::Result<()> {
     let mut entry = entry.clone();
     entry["at"] = now().into();
-    files::append_to_log(&folder(dirs).join(session).join("judge.jsonl"), &entry.to_string(), MAX_BYTES)
+    files::append_to_log(
+        &folder(dirs).join(session).join("judge.jsonl"),
+        &entry.to_string(),
+        MAX_BYTES,
+    )
 }

@@ -12,7 +12,7 @@ use kibitzer_base::dirs::Dirs;
 use kibitzer_base::files;
 use kibitzer_base::lock::Lock;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A place in line, given up when it is dropped.
 #[derive(Debug)]
@@ -25,14 +25,23 @@ pub struct Ticket {
 impl Ticket {
     pub fn take(dirs: &Dirs) -> Result<Self> {
         let folder = dirs.state.join("recall/line");
-        let _alone = Lock::wait(&folder.with_extension("lock"), PATIENCE)?;
-        let number = living(&folder, None)?.into_iter().max().map_or(0, |last| last + 1);
-        Ok(Self { _lock: Lock::wait(&folder.join(number.to_string()), PATIENCE)?, folder, number })
+        let _alone = Lock::wait(&folder.with_extension("lock"), TIMEOUT)?;
+        let number = living(&folder, None)?
+            .into_iter()
+            .max()
+            .map_or(0, |last| last + 1);
+        Ok(Self {
+            _lock: Lock::wait(&folder.join(number.to_string()), TIMEOUT)?,
+            folder,
+            number,
+        })
     }
 
     pub fn has_slot(&self, slots: u64) -> Result<bool> {
-        let _alone = Lock::wait(&self.folder.with_extension("lock"), PATIENCE)?;
-        let ahead = living(&self.folder, Some(self.number))?.into_iter().filter(|&number| number < self.number);
+        let _alone = Lock::wait(&self.folder.with_extension("lock"), TIMEOUT)?;
+        let ahead = living(&self.folder, Some(self.number))?
+            .into_iter()
+            .filter(|&number| number < self.number);
         Ok((ahead.count() as u64) < slots)
     }
 }
@@ -41,7 +50,12 @@ impl Ticket {
 fn living(folder: &Path, own: Option<u64>) -> Result<Vec<u64>> {
     let mut numbers = Vec::new();
     for entry in files::list(folder) {
-        let Some(number) = entry.file_name().to_string_lossy().parse().ok().filter(|&number| Some(number) != own)
+        let Some(number) = entry
+            .file_name()
+            .to_string_lossy()
+            .parse()
+            .ok()
+            .filter(|&number| Some(number) != own)
         else {
             continue;
         };

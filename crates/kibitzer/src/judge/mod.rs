@@ -1,5 +1,5 @@
 //! The resident judge, joined to its notes, its tools and its model. The worker and `replay` drive the same code,
-//! each as a [`Venue`].
+//! each as a [`JudgedSession`].
 
 pub mod audit;
 pub mod lease;
@@ -10,27 +10,31 @@ mod workspace;
 use anyhow::Result;
 use kibitzer_core::Millis;
 use kibitzer_core::card::Card;
-use kibitzer_core::decision::{By, Decision, Outcome};
-use kibitzer_core::event::Cursor;
+use kibitzer_core::decision::{By, Outcome};
+use kibitzer_core::event::{Cursor, Recorded};
 use kibitzer_core::judge::{Limits, Offer, Pause, Resident};
+use kibitzer_core::mark::Mark;
 use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::{Policy, Recorded, Session};
+use kibitzer_core::session::{Effects, Input, Policy, Session};
 use kibitzer_notes::Catalog;
-use kibitzer_notes::finder::Finder;
+use kibitzer_notes::searcher::Searcher;
 use kibitzer_search::Planner;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::record::mark::Mark;
+
+/// A judge that is turned on in mid-session starts this many events back.
+const MAX_CATCH_UP: usize = 200;
 
 /// The session that a judge serves.
-pub trait Venue {
+pub trait JudgedSession {
     fn now(&self) -> Millis;
     /// The first `limit` events after `cursor`.
     fn events_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<Recorded>>;
     fn session(&self) -> Result<Session>;
-    /// Changes the session, and records the marks that `change` returns in the same transaction.
-    fn update(&mut self, change: &mut dyn FnMut(&mut Session) -> Vec<Mark>) -> Result<()>;
+    fn handle(&mut self, input: Input) -> Result<Effects>;
+    /// Adds a mark at the session's latest event.
+    fn record(&mut self, mark: Mark) -> Result<()>;
     /// Candidates from outside the notes.
     fn memories(&self, recorded: &Recorded) -> Vec<Offer>;
     /// Adds to the audit trail.
@@ -40,7 +44,7 @@ pub trait Venue {
 /// What a judge keeps between wakes, and between workers.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct JudgeState {
     pub resident: Resident,
     planner: Planner,
     /// The ids of the notes that it has nudged.
@@ -51,12 +55,12 @@ pub struct Judge<'a> {
     pub app: &'a App,
     pub policy: &'a Policy,
     pub catalog: &'a Catalog,
-    pub finder: &'a Finder,
+    pub searcher: &'a Searcher,
     /// A note as it stands for this session, by id.
     pub card: &'a dyn Fn(&str) -> Option<Card>,
     /// The host's id for the session.
     pub session: &'a str,
-    pub memory: &'a mut Memory,
+    pub memory: &'a mut JudgeState,
 }
 
 /// Marks a candidate that is no note of ours, and so is in no catalog.
@@ -78,29 +82,48 @@ impl Judge<'_> {
 
     fn card(&self, id: &str) -> Option<Card> {
         match id.strip_prefix(OUTSIDE) {
-            Some(path) => Some(Card { id: id.into(), path: path.into(), ..Card::default() }),
+            Some(path) => Some(Card {
+                id: id.into(),
+                path: path.into(),
+                ..Card::default()
+            }),
             None => (self.card)(id),
         }
     }
 
     fn may_speak(&self, id: &str, session: &Session, now: Millis) -> bool {
         self.card(id)
-            .is_some_and(|card| !card.is_system() && card.silence(now).or(session.ledger().silence(&card)).is_none())
+            .is_some_and(|card| session.silence(&card, now).is_none())
     }
 
     /// Takes in the events that have come since it last did, and finds their candidates.
-    pub fn catch_up(&mut self, venue: &mut dyn Venue) -> Result<()> {
-        let events = venue.events_after(self.memory.resident.cursor(), usize::MAX)?;
-        let (session, now, limits) = (venue.session()?, venue.now(), self.limits());
+    pub fn catch_up(&mut self, judged: &mut dyn JudgedSession) -> Result<()> {
+        let (now, limits) = (judged.now(), self.limits());
+        let oldest = judged
+            .session()?
+            .cursor()
+            .saturating_sub(MAX_CATCH_UP as Cursor);
+        let events =
+            judged.events_after(self.memory.resident.cursor().max(oldest), MAX_CATCH_UP)?;
+        let session = judged.session()?;
         // A compaction can take a nudge back, and the note must then be free to come again.
-        let Memory { planner, accepted, .. } = self.memory;
-        accepted.extract_if(.., |id| !session.ledger().has_surfaced(id)).for_each(|id| planner.forget(&id));
+        let JudgeState {
+            planner, accepted, ..
+        } = self.memory;
+        accepted
+            .extract_if(.., |id| !session.has_surfaced(id))
+            .for_each(|id| planner.forget(&id));
         for recorded in &events {
-            let offers = if recorded.about_memory { Vec::new() } else { self.candidates(venue, recorded, &session)? };
+            let offers = if recorded.about_memory {
+                Vec::new()
+            } else {
+                self.candidates(judged, recorded, &session)?
+            };
             self.memory.resident.observe(recorded, &offers, &limits);
             if self.memory.resident.pause(now) == Some(Pause::CoolingDown) {
-                let reason = "the judge has spoken twice in ten minutes; the note waits for its next wake";
-                self.record(venue, &offers, Outcome::CoolingDown, reason)?;
+                let reason =
+                    "the judge has spoken twice in ten minutes; the note waits for its next wake";
+                self.record(judged, &offers, Outcome::CoolingDown, reason)?;
             }
         }
         let mut resident = std::mem::take(&mut self.memory.resident);
@@ -109,19 +132,41 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn candidates(&mut self, venue: &dyn Venue, recorded: &Recorded, session: &Session) -> Result<Vec<Offer>> {
+    fn candidates(
+        &mut self,
+        judged: &dyn JudgedSession,
+        recorded: &Recorded,
+        session: &Session,
+    ) -> Result<Vec<Offer>> {
         let mut planner = std::mem::take(&mut self.memory.planner);
-        let is_excluded = |id: &str| !self.may_speak(id, session, venue.now());
-        let Finder { index, embedder, .. } = self.finder;
-        let found = planner.observe(recorded.cursor, &recorded.event, index, embedder.as_ref(), &is_excluded);
+        let is_excluded = |id: &str| !self.may_speak(id, session, judged.now());
+        let Searcher {
+            index, embedder, ..
+        } = self.searcher;
+        let found = planner.observe(
+            recorded.cursor,
+            &recorded.event,
+            index,
+            embedder.as_ref(),
+            &is_excluded,
+        );
         self.memory.planner = planner;
-        let mut offers = venue.memories(recorded);
+        let mut offers = judged.memories(recorded);
         for candidate in found? {
-            let Some(entry) = self.catalog.entry(&candidate.id)? else { continue };
+            let Some(entry) = self.catalog.entry(&candidate.id)? else {
+                continue;
+            };
             let is_repeated = candidate.excerpt.contains(&entry.description);
-            let text =
-                if is_repeated { candidate.excerpt } else { format!("{}\n{}", entry.description, candidate.excerpt) };
-            offers.push(Offer { id: candidate.id, path: entry.card.path, text: Redacted::new(&text) });
+            let text = if is_repeated {
+                candidate.excerpt
+            } else {
+                format!("{}\n{}", entry.description, candidate.excerpt)
+            };
+            offers.push(Offer {
+                id: candidate.id,
+                path: entry.card.path,
+                text: Redacted::new(&text),
+            });
         }
         Ok(offers)
     }
@@ -133,15 +178,20 @@ impl Judge<'_> {
 
     fn record<'o>(
         &self,
-        venue: &mut dyn Venue,
+        judged: &mut dyn JudgedSession,
         offers: impl IntoIterator<Item = &'o Offer>,
         outcome: Outcome,
         reason: &str,
     ) -> Result<()> {
-        let cards = offers.into_iter().filter_map(|offer| self.card(&offer.id));
         let cursor = self.memory.resident.cursor();
-        let marks: Vec<Mark> =
-            cards.map(|card| Mark::Decision(Decision::new(cursor, &card, By::Judge, outcome, reason))).collect();
-        if marks.is_empty() { Ok(()) } else { venue.update(&mut |_| marks.clone()) }
+        let mut cards = offers.into_iter().filter_map(|offer| self.card(&offer.id));
+        cards.try_for_each(|card| {
+            judged.record(Mark::Decision(card.decision(
+                cursor,
+                By::Judge,
+                outcome,
+                reason,
+            )))
+        })
     }
 }

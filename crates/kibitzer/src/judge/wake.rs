@@ -6,15 +6,16 @@ use anyhow::Result;
 use kibitzer_core::chat::{Message, ToolCall, ToolResult, estimate_tokens};
 use kibitzer_core::decision::Outcome;
 use kibitzer_core::judge::{TELL_USER_AT, Wake};
-use kibitzer_core::outbox::Aside;
+use kibitzer_core::mark;
+use kibitzer_core::mark::Mark;
 use kibitzer_core::redact::Redacted;
+use kibitzer_core::reply::Aside;
+use kibitzer_core::session::Input;
 use kibitzer_model::Request;
 use kibitzer_model::meter::{CallError, Metered};
 use serde_json::{Value, json};
 
-use super::{Judge, Venue, tools};
-use crate::record::mark;
-use crate::record::mark::Mark;
+use super::{Judge, JudgedSession, tools};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/judge.md");
 /// Room for a model that reasons before it answers.
@@ -30,49 +31,80 @@ enum End {
 
 impl Judge<'_> {
     /// Records the wake that is due as if a model had been asked and had said nothing.
-    pub fn wake_without_model(&mut self, venue: &mut dyn Venue) -> Result<()> {
-        let wake = self.memory.resident.begin(venue.now(), self.session, &self.limits());
+    pub fn wake_without_model(&mut self, judged: &mut dyn JudgedSession) -> Result<()> {
+        let wake = self
+            .memory
+            .resident
+            .begin(judged.now(), self.session, &self.limits());
         let tokens = self.estimate();
-        self.memory.resident.add(Message::Assistant { text: String::new(), calls: Vec::new() }, Some(tokens));
+        self.memory.resident.add(
+            Message::Assistant {
+                text: String::new(),
+                calls: Vec::new(),
+            },
+            Some(tokens),
+        );
         self.memory.resident.finish(&wake);
-        let record = mark::Wake { candidates: self.paths(&wake), tokens, ..mark::Wake::default() };
-        venue.update(&mut |_| vec![Mark::Wake(record.clone())])
+        let record = mark::Wake {
+            candidates: self.paths(&wake),
+            tokens,
+            ..mark::Wake::default()
+        };
+        judged.record(Mark::Wake(record))
     }
 
     /// Runs the wake that is due. A model's failure is no error here: it is recorded, and the judge backs off.
-    pub fn wake(&mut self, venue: &mut dyn Venue, model: &Result<Metered>) -> Result<()> {
+    pub fn wake(&mut self, judged: &mut dyn JudgedSession, model: &Result<Metered>) -> Result<()> {
         let model = match model {
             Ok(model) => model,
-            Err(error) => return self.fail(venue, mark::Wake::default(), &format!("{error:#}"), None),
+            Err(error) => {
+                return self.fail(judged, mark::Wake::default(), &format!("{error:#}"), None);
+            }
         };
         if let Err(refusal @ CallError::OverBudget(_)) = model.check_budget() {
-            return self.give_up(venue, &refusal);
+            return self.give_up(judged, &refusal);
         }
-        let started = venue.now();
-        let mut wake = self.memory.resident.begin(started, self.session, &self.limits());
+        let started = judged.now();
+        let mut wake = self
+            .memory
+            .resident
+            .begin(started, self.session, &self.limits());
         let mut record = mark::Wake::default();
-        let end =
-            self.converse(venue, model, &mut wake, &mut record).inspect_err(|_| self.memory.resident.abandon())?;
+        let end = self
+            .converse(judged, model, &mut wake, &mut record)
+            .inspect_err(|_| self.memory.resident.abandon())?;
         record.candidates = self.paths(&wake);
         record.tokens = record.usage.billed();
-        record.millis = (venue.now() - started).unsigned_abs();
+        record.millis = (judged.now() - started).unsigned_abs();
         let (outcome, reason) = match end {
-            End::Done => (Outcome::Declined, "the judge saw the note and said nothing".into()),
-            End::RanOut => (Outcome::OverBudget, "the judge's wake ran out of time or of tool calls".into()),
-            End::Failed(refusal @ CallError::OverBudget(_)) => (Outcome::OverBudget, refusal.to_string()),
+            End::Done => (
+                Outcome::Declined,
+                "the judge saw the note and said nothing".into(),
+            ),
+            End::RanOut => (
+                Outcome::OverBudget,
+                "the judge's wake ran out of time or of tool calls".into(),
+            ),
+            End::Failed(refusal @ CallError::OverBudget(_)) => {
+                (Outcome::OverBudget, refusal.to_string())
+            }
             End::Failed(error) => {
-                let requested = if let CallError::Model(error) = &error { error.retry_after() } else { None };
-                return self.fail(venue, record, &error.to_string(), requested);
+                let requested = if let CallError::Model(error) = &error {
+                    error.retry_after()
+                } else {
+                    None
+                };
+                return self.fail(judged, record, &error.to_string(), requested);
             }
         };
         self.memory.resident.finish(&wake);
-        venue.update(&mut |_| vec![Mark::Wake(record.clone())])?;
-        self.record(venue, wake.passed_over(), outcome, &reason)
+        judged.record(Mark::Wake(record))?;
+        self.record(judged, wake.passed_over(), outcome, &reason)
     }
 
     fn converse(
         &mut self,
-        venue: &mut dyn Venue,
+        judged: &mut dyn JudgedSession,
         model: &Metered,
         wake: &mut Wake,
         record: &mut mark::Wake,
@@ -85,10 +117,15 @@ impl Judge<'_> {
             .iter()
             .rposition(|message| !matches!(message, Message::User { .. }))
             .map_or(0, |at| at + 1);
-        while let Some(left) = wake.time_left(venue.now()) {
-            self.memory.resident.steer(wake, self.session, &self.limits());
-            self.audit(venue, &mut audited);
-            let (messages, timeout) = (self.memory.resident.messages(), Duration::from_millis(left.unsigned_abs()));
+        while let Some(left) = wake.time_left(judged.now()) {
+            self.memory
+                .resident
+                .steer(wake, self.session, &self.limits());
+            self.audit(judged, &mut audited);
+            let (messages, timeout) = (
+                self.memory.resident.messages(),
+                Duration::from_millis(left.unsigned_abs()),
+            );
             let reply = match model.complete(&Request {
                 system: INSTRUCTIONS,
                 messages,
@@ -103,20 +140,31 @@ impl Judge<'_> {
             };
             answered = true;
             record.usage = record.usage + reply.usage;
-            let tokens = Some(reply.usage.context()).filter(|&tokens| tokens > 0).unwrap_or_else(|| self.estimate());
+            let tokens = Some(reply.usage.context())
+                .filter(|&tokens| tokens > 0)
+                .unwrap_or_else(|| self.estimate());
             let text = Redacted::new(&reply.text).cut(KEPT_CHARS).into();
-            self.memory
-                .resident
-                .add(Message::Assistant { text, calls: reply.calls.iter().map(redacted).collect() }, Some(tokens));
-            let results =
-                reply.calls.iter().map(|call| self.answer(venue, wake, record, call)).collect::<Result<Vec<_>>>()?;
+            self.memory.resident.add(
+                Message::Assistant {
+                    text,
+                    calls: reply.calls.iter().map(redacted).collect(),
+                },
+                Some(tokens),
+            );
+            let results = reply
+                .calls
+                .iter()
+                .map(|call| self.answer(judged, wake, record, call))
+                .collect::<Result<Vec<_>>>()?;
             if !results.is_empty() {
-                self.memory.resident.add(Message::ToolResults { results }, None);
+                self.memory
+                    .resident
+                    .add(Message::ToolResults { results }, None);
             }
-            self.audit(venue, &mut audited);
-            self.catch_up(venue)?;
-            let is_cut_short = venue.session()?.has_ended();
-            if is_cut_short || (reply.calls.is_empty() && !self.is_due(venue.now())) {
+            self.audit(judged, &mut audited);
+            self.catch_up(judged)?;
+            let is_cut_short = judged.session()?.has_ended();
+            if is_cut_short || (reply.calls.is_empty() && !self.is_due(judged.now())) {
                 return Ok(End::Done);
             }
         }
@@ -125,57 +173,79 @@ impl Judge<'_> {
 
     fn answer(
         &mut self,
-        venue: &mut dyn Venue,
+        judged: &mut dyn JudgedSession,
         wake: &mut Wake,
         record: &mut mark::Wake,
         call: &ToolCall,
     ) -> Result<ToolResult> {
         let outcome = if wake.take_call() {
             record.tool_calls += 1;
-            self.call_tool(venue, wake, call)?
+            self.call_tool(judged, wake, call)?
         } else {
             Err("this turn's tool budget is used up".into())
         };
         let (Ok(text) | Err(text)) = &outcome;
-        Ok(ToolResult { id: call.id.clone(), text: Redacted::new(text).into(), is_error: outcome.is_err() })
+        Ok(ToolResult {
+            id: call.id.clone(),
+            text: Redacted::new(text).into(),
+            is_error: outcome.is_err(),
+        })
     }
 
     fn fail(
         &mut self,
-        venue: &mut dyn Venue,
+        judged: &mut dyn JudgedSession,
         record: mark::Wake,
         cause: &str,
         requested: Option<Duration>,
     ) -> Result<()> {
-        let failures = self.memory.resident.fail(venue.now(), fastrand::f64(), requested);
+        let failures = self
+            .memory
+            .resident
+            .fail(judged.now(), fastrand::f64(), requested);
         let cause = Redacted::new(cause).cut(400);
-        venue.audit(&json!({"error": cause, "failures": failures}));
-        venue.update(&mut |session| {
-            if failures == TELL_USER_AT {
-                let line = format!(
-                    "Kibitzer's judge keeps failing, so only triggers work for now (see `kibitzer doctor`): {cause}"
-                );
-                session.outbox.push(Aside { lasting: true, ..Aside::line("judge-failure", line) });
-            }
-            vec![Mark::Wake(mark::Wake { error: Some(cause.to_string()), ..record.clone() })]
-        })
+        judged.audit(&json!({"error": cause, "failures": failures}));
+        if failures == TELL_USER_AT {
+            let line = format!(
+                "Kibitzer's judge keeps failing, so only triggers work for now (see `kibitzer doctor`): {cause}"
+            );
+            judged.handle(Input::Say(Aside {
+                lasting: true,
+                ..Aside::line("judge-failure", line)
+            }))?;
+        }
+        judged.record(Mark::Wake(mark::Wake {
+            error: Some(cause.to_string()),
+            ..record
+        }))
     }
 
     /// Candidates would be stale by tomorrow, so they do not wait for the limit to lift.
-    fn give_up(&mut self, venue: &mut dyn Venue, refusal: &CallError) -> Result<()> {
-        self.record(venue, self.memory.resident.offers(), Outcome::OverBudget, &refusal.to_string())?;
+    fn give_up(&mut self, judged: &mut dyn JudgedSession, refusal: &CallError) -> Result<()> {
+        self.record(
+            judged,
+            self.memory.resident.offers(),
+            Outcome::OverBudget,
+            &refusal.to_string(),
+        )?;
         self.memory.resident.keep_offers(|_| false);
         Ok(())
     }
 
-    fn audit(&self, venue: &dyn Venue, audited: &mut usize) {
+    fn audit(&self, judged: &dyn JudgedSession, audited: &mut usize) {
         let messages = self.memory.resident.messages();
-        messages.iter().skip(*audited).for_each(|message| venue.audit(&json!(message)));
+        messages
+            .iter()
+            .skip(*audited)
+            .for_each(|message| judged.audit(&json!(message)));
         *audited = messages.len();
     }
 
     fn paths(&self, wake: &Wake) -> Vec<String> {
-        wake.offers.iter().filter_map(|offer| Some(self.card(&offer.id)?.path)).collect()
+        wake.offers
+            .iter()
+            .filter_map(|offer| Some(self.card(&offer.id)?.path))
+            .collect()
     }
 
     /// The size of the next request.
@@ -190,9 +260,15 @@ fn redacted(call: &ToolCall) -> ToolCall {
         match value {
             Value::String(text) => json!(Redacted::new(text).cut(KEPT_CHARS)),
             Value::Array(items) => items.iter().map(clean).collect(),
-            Value::Object(fields) => fields.iter().map(|(name, value)| (Redacted::new(name), clean(value))).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(name, value)| (Redacted::new(name), clean(value)))
+                .collect(),
             other => other.clone(),
         }
     }
-    ToolCall { args: clean(&call.args), ..call.clone() }
+    ToolCall {
+        args: clean(&call.args),
+        ..call.clone()
+    }
 }

@@ -40,21 +40,38 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn read(&self, path: &str, offset: Option<u64>, limit: Option<u64>) -> Told {
-        let target = self.resolve(path).filter(|target| target.is_file()).ok_or(NOT_THERE)?;
+        let target = self
+            .resolve(path)
+            .filter(|target| target.is_file())
+            .ok_or(NOT_THERE)?;
         let file = self.files_at(target).next().ok_or(NOT_THERE)?;
         let text = text_of(&file).ok_or("it is not a text file")?;
-        let lines = (1u64..).zip(text.as_str().lines()).skip_while(|(number, _)| *number < offset.unwrap_or(1));
-        let lines = lines.take(limit.map_or(READ_CHARS, |limit| limit.clamp(1, READ_CHARS as u64) as usize));
-        let shown: Vec<String> = lines.map(|(number, line)| format!("{number}: {line}")).collect();
-        Ok(if shown.is_empty() { "There are no lines there.".into() } else { cut(&shown.join("\n"), READ_CHARS) })
+        let lines = (1u64..)
+            .zip(text.as_str().lines())
+            .skip_while(|(number, _)| *number < offset.unwrap_or(1));
+        let lines = lines.take(limit.map_or(READ_CHARS, |limit| {
+            limit.clamp(1, READ_CHARS as u64) as usize
+        }));
+        let shown: Vec<String> = lines
+            .map(|(number, line)| format!("{number}: {line}"))
+            .collect();
+        Ok(if shown.is_empty() {
+            "There are no lines there.".into()
+        } else {
+            cut(&shown.join("\n"), READ_CHARS)
+        })
     }
 
     pub fn grep(&self, pattern: &str, path: Option<&str>, glob: Option<&str>) -> Told {
-        let pattern =
-            regex::RegexBuilder::new(pattern).size_limit(4 << 20).build().map_err(|error| error.to_string())?;
+        let pattern = regex::RegexBuilder::new(pattern)
+            .size_limit(4 << 20)
+            .build()
+            .map_err(|error| error.to_string())?;
         // Given to the walker, a glob would win over the ignore files.
         let mut wanted = OverrideBuilder::new(self.root);
-        glob.map(|glob| wanted.add(glob)).transpose().map_err(|error| error.to_string())?;
+        glob.map(|glob| wanted.add(glob))
+            .transpose()
+            .map_err(|error| error.to_string())?;
         let wanted = wanted.build().map_err(|error| error.to_string())?;
         let target = self.resolve(path.unwrap_or(".")).ok_or(NOT_THERE)?;
 
@@ -64,39 +81,60 @@ impl<'a> Workspace<'a> {
                 lines.push(format!("Stopped after {count} files; narrow the path."));
                 break;
             }
-            let Some(text) =
-                Some(&file).filter(|file| !wanted.matched(file, false).is_ignore()).and_then(|file| text_of(file))
+            let Some(text) = Some(&file)
+                .filter(|file| !wanted.matched(file, false).is_ignore())
+                .and_then(|file| text_of(file))
             else {
                 continue;
             };
             bytes += text.as_str().len();
             let name = slashed(file.strip_prefix(self.root).unwrap_or(&file));
-            let found =
-                (1..).zip(text.as_str().lines()).filter(|(_, line)| pattern.is_match(line)).take(MAX_MATCHES + 1);
-            lines.extend(found.map(|(number, line)| format!("{name}:{number}: {}", cut(line.trim(), MATCH_CHARS))));
+            let found = (1..)
+                .zip(text.as_str().lines())
+                .filter(|(_, line)| pattern.is_match(line))
+                .take(MAX_MATCHES + 1);
+            lines.extend(found.map(|(number, line)| {
+                format!("{name}:{number}: {}", cut(line.trim(), MATCH_CHARS))
+            }));
             if lines.len() > MAX_MATCHES {
                 lines.truncate(MAX_MATCHES);
-                lines.push(format!("Stopped at {MAX_MATCHES} matches; narrow the pattern."));
+                lines.push(format!(
+                    "Stopped at {MAX_MATCHES} matches; narrow the pattern."
+                ));
                 break;
             }
         }
-        Ok(if lines.is_empty() { "No line matches.".into() } else { lines.join("\n") })
+        Ok(if lines.is_empty() {
+            "No line matches.".into()
+        } else {
+            lines.join("\n")
+        })
     }
 
     /// The real place of `path`, if both its name and that place are open to the judge.
     fn resolve(&self, path: &str) -> Option<PathBuf> {
         let real = fs::canonicalize(self.root.join(path)).ok()?;
-        let given = Path::new(path).strip_prefix(self.root).unwrap_or(Path::new(path));
-        let is_open = !given.iter().chain(real.strip_prefix(self.root).ok()?).any(is_private);
+        let given = Path::new(path)
+            .strip_prefix(self.root)
+            .unwrap_or(Path::new(path));
+        let is_open = !given
+            .iter()
+            .chain(real.strip_prefix(self.root).ok()?)
+            .any(is_private);
         is_open.then_some(real)
     }
 
     /// The open files at or below `target`. The walk starts at the top, so that every ignore file on the way counts.
     fn files_at(&self, target: PathBuf) -> impl Iterator<Item = PathBuf> {
         let mut walk = ignore::WalkBuilder::new(self.root);
-        walk.hidden(false).parents(false).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
-            !is_private(entry.file_name()) && (target.starts_with(entry.path()) || entry.path().starts_with(&target))
-        });
+        walk.hidden(false)
+            .parents(false)
+            .require_git(false)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(move |entry| {
+                !is_private(entry.file_name())
+                    && (target.starts_with(entry.path()) || entry.path().starts_with(&target))
+            });
         walk.build()
             .flatten()
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
@@ -106,6 +144,11 @@ impl<'a> Workspace<'a> {
 
 fn text_of(file: &Path) -> Option<Redacted> {
     let mut bytes = Vec::new();
-    File::open(file).ok()?.take(2 * FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    (!bytes.contains(&0)).then(|| Redacted::head(&String::from_utf8_lossy(&bytes), FILE_BYTES as usize))
+    File::open(file)
+        .ok()?
+        .take(2 * FILE_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    (!bytes.contains(&0))
+        .then(|| Redacted::head(&String::from_utf8_lossy(&bytes), FILE_BYTES as usize))
 }

@@ -86,7 +86,11 @@ pub struct Draft {
 impl Draft {
     /// The time of its latest evidence.
     pub fn at(&self) -> Millis {
-        self.evidence.iter().map(|lesson| lesson.at).max().unwrap_or_default()
+        self.evidence
+            .iter()
+            .map(|lesson| lesson.at)
+            .max()
+            .unwrap_or_default()
     }
 }
 

@@ -16,7 +16,10 @@ use kibitzer_base::clock::now;
 use kibitzer_base::config::Backend;
 use kibitzer_base::faults;
 use kibitzer_base::lock::Lock;
+use kibitzer_core::lint::Past;
 use kibitzer_model::jobs;
+use kibitzer_notes::store::saving;
+use kibitzer_notes::store::saving::Write;
 use kibitzer_notes::{NotePath, Store};
 
 pub use self::ledger::Draft;
@@ -32,14 +35,17 @@ const TYPICAL_NOTE_BYTES: u64 = 1000;
 const MERGE_TOKENS_PER_LESSON: u64 = 600;
 
 /// Held for a whole run. The system frees it if the process dies.
-pub fn lease(app: &App, patience: Duration) -> Result<Option<Lock>> {
-    Lock::take_within(&app.project.state.join("learning.lock"), patience)
+pub fn lease(app: &App, timeout: Duration) -> Result<Option<Lock>> {
+    Lock::take_within(&app.project.state.join("learning.lock"), timeout)
 }
 
 /// The tokens that the plan takes if each piece of a session gives one note.
 pub fn estimate(app: &App, plan: &Plan) -> u64 {
     let note = Author::new(app).estimate(TYPICAL_NOTE_BYTES) + MERGE_TOKENS_PER_LESSON;
-    plan.pieces().map(|(_, piece)| reading::estimate(piece) + note).sum::<u64>() + plan.unfinished as u64 * note
+    plan.pieces()
+        .map(|(_, piece)| reading::estimate(piece) + note)
+        .sum::<u64>()
+        + plan.unfinished as u64 * note
 }
 
 /// Records the sessions that hold nothing new, and brings the pages in line with notes that were edited or reviewed.
@@ -56,8 +62,14 @@ pub fn tidy(app: &App, plan: &Plan) -> Result<()> {
 
 /// Learns from the sessions that have been idle long enough.
 pub fn chores(app: &App) -> Result<()> {
-    let Some(_lease) = lease(app, Duration::ZERO)? else { return Ok(()) };
-    let plan = if app.config.deep_category().is_some() { Plan::new(app, true)? } else { Plan::default() };
+    let Some(_lease) = lease(app, Duration::ZERO)? else {
+        return Ok(());
+    };
+    let plan = if app.config.deep_category().is_some() {
+        Plan::new(app, true)?
+    } else {
+        Plan::default()
+    };
     tidy(app, &plan)?;
     let is_wanted = |app: &App| app.config.backend() == Backend::Local;
     if plan.is_empty() {
@@ -67,40 +79,84 @@ pub fn chores(app: &App) -> Result<()> {
         return Ok(());
     };
     let report = learn(app, &asker, &plan, &mut |_, _, _| {})?;
-    report.failures.iter().for_each(|failure| faults::record(&app.dirs, "learning", failure));
+    report
+        .failures
+        .iter()
+        .for_each(|failure| faults::record(&app.dirs, "learning", failure));
     jobs::outage(report.stop, "learning")
 }
 
 pub fn stats(app: &App) -> Result<Vec<(&'static str, u64)>> {
     let (ledger, notes) = (Ledger::load(app)?, learned::all(app)?);
-    let live = notes.iter().filter(|each| each.entry.card.silence(now()).is_none());
+    let live = notes
+        .iter()
+        .filter(|each| each.entry.card.is_current(now()));
     let sessions = ledger.sessions.values();
     let figures = [
-        ("sessions_learned", sessions.clone().filter(|session| session.is_done).count()),
-        ("sessions_failed", sessions.filter(|session| !session.is_done && session.attempts.failures > 0).count()),
+        (
+            "sessions_learned",
+            sessions.clone().filter(|session| session.is_done).count(),
+        ),
+        (
+            "sessions_failed",
+            sessions
+                .filter(|session| !session.is_done && session.attempts.failures > 0)
+                .count(),
+        ),
         ("lessons_waiting", ledger.unfinished()),
         ("notes", live.clone().count()),
-        ("notes_armed", live.clone().filter(|each| !each.entry.card.triggers.is_empty()).count()),
-        ("notes_superseded", notes.iter().filter(|each| each.note.superseded).count()),
-        ("skills", live.filter(|each| learned::kind(&each.note) == Kind::Procedure).count()),
-        ("summary_tokens", summary(app).map_or(0, |text| kibitzer_core::chat::estimate_tokens(&text) as usize)),
+        (
+            "notes_armed",
+            live.clone()
+                .filter(|each| !each.entry.card.triggers.is_empty())
+                .count(),
+        ),
+        (
+            "notes_superseded",
+            notes.iter().filter(|each| each.note.superseded).count(),
+        ),
+        (
+            "skills",
+            live.filter(|each| learned::kind(&each.note) == Kind::Procedure)
+                .count(),
+        ),
+        (
+            "summary_tokens",
+            summary(app).map_or(0, |text| {
+                kibitzer_core::chat::estimate_tokens(&text) as usize
+            }),
+        ),
     ];
     Ok(figures.map(|(name, figure)| (name, figure as u64)).into())
 }
 
 /// Forgets what was learned, apart from what a person has edited. Returns how many files were removed.
 pub fn clear(app: &App) -> Result<usize> {
-    let _lease = lease(app, Duration::from_secs(10))?.context("Kibitzer is learning right now; try again shortly")?;
+    let _lease = lease(app, Duration::from_secs(10))?
+        .context("Kibitzer is learning right now; try again shortly")?;
     // This is also the way out of a damaged ledger.
     let ledger = Ledger::load(app).unwrap_or_default();
     let mut notes = learned::all(app)?;
-    notes
-        .retain(|each| ledger.notes.get(&each.entry.card.path) == Some(&substance(&each.note)) && !each.note.read_only);
+    notes.retain(|each| {
+        ledger.notes.get(&each.entry.card.path) == Some(&substance(&each.note))
+            && !each.note.read_only
+    });
     if !notes.is_empty() {
         let store = Store::new(app.library(), false);
-        let mut change = store.begin()?;
-        notes.iter().try_for_each(|each| change.remove(&NotePath::new(&each.entry.card.path)?))?;
-        change.commit("Clear the learned notes").iter().for_each(|warning| faults::record(&app.dirs, "clear", warning));
+        let removal =
+            |each: &learned::Learned| Ok(Write::new(NotePath::new(&each.entry.card.path)?, None));
+        let writes = notes.iter().map(removal).collect::<Result<Vec<_>>>()?;
+        let applied = saving::apply(
+            &store,
+            &writes,
+            saving::Author::User,
+            "Clear the learned notes",
+            &Past::none(),
+        )?;
+        applied
+            .remarks
+            .iter()
+            .for_each(|warning| faults::record(&app.dirs, "clear", warning));
     }
     let pages = pages::withdraw(app, &ledger)?;
     Ledger::default().save(app)?;

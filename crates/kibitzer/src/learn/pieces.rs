@@ -45,7 +45,10 @@ impl Piece {
 
 /// No text can pose as another speaker's, since none holds a line break.
 pub fn render(lines: &[Line]) -> String {
-    lines.iter().map(|line| format!("{}: {}\n", line.label, line.text)).collect()
+    lines
+        .iter()
+        .map(|line| format!("{}: {}\n", line.label, line.text))
+        .collect()
 }
 
 /// Cuts from the start, so that the pieces of a session stay the same when it grows.
@@ -69,7 +72,10 @@ impl Cutter {
         if self.bytes + line.text.len() > PIECE_BYTES {
             let lines = self.open.lines[self.open.lines.len().saturating_sub(OVERLAP)..].to_vec();
             self.bytes = lines.iter().map(|line| line.text.len()).sum();
-            let next = Piece { number: self.open.number + 1, lines };
+            let next = Piece {
+                number: self.open.number + 1,
+                lines,
+            };
             self.full.push_back(std::mem::replace(&mut self.open, next));
             if self.full.len() == MAX_PIECES {
                 self.full.pop_front();
@@ -81,7 +87,11 @@ impl Cutter {
 
     /// None if no user ever spoke.
     pub fn finish(self) -> Vec<Piece> {
-        if self.has_prompt { self.full.into_iter().chain([self.open]).collect() } else { Vec::new() }
+        if self.has_prompt {
+            self.full.into_iter().chain([self.open]).collect()
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -100,13 +110,24 @@ fn line(place: usize, event: &Event) -> Line {
         },
     };
     let text = one_line(Redacted::head(&event.text(), LOOKED_AT_BYTES).as_str());
-    Line { place, speaker, label, text: both_ends(&text, limit) }
+    Line {
+        place,
+        speaker,
+        label,
+        text: both_ends(&text, limit),
+    }
 }
 
 /// A log's verdict, like the question after a long paste, is at its end.
 fn both_ends(text: &str, limit: usize) -> String {
-    let tail = text.char_indices().nth_back(limit / 3).filter(|_| text.chars().nth(limit).is_some());
-    tail.map_or_else(|| text.into(), |(start, _)| format!("{} {}", cut(text, limit - limit / 3), &text[start..]))
+    let tail = text
+        .char_indices()
+        .nth_back(limit / 3)
+        .filter(|_| text.chars().nth(limit).is_some());
+    tail.map_or_else(
+        || text.into(),
+        |(start, _)| format!("{} {}", cut(text, limit - limit / 3), &text[start..]),
+    )
 }
 
 #[cfg(test)]
@@ -115,8 +136,11 @@ mod tests {
 
     fn digests(prompts: usize) -> Vec<String> {
         let mut cutter = Cutter::default();
-        (0..prompts)
-            .for_each(|number| cutter.push(&Event::Prompt { text: format!("{number} {}", "é ".repeat(1000)) }));
+        (0..prompts).for_each(|number| {
+            cutter.push(&Event::Prompt {
+                text: format!("{number} {}", "é ".repeat(1000)),
+            })
+        });
         cutter.finish().iter().map(Piece::digest).collect()
     }
 

@@ -1,7 +1,7 @@
 //! Chooses the sessions that a run learns from.
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, HOUR, MINUTE, millis, now};
+use kibitzer_base::clock::{DAY, HOUR, MINUTE, now};
 use kibitzer_core::Millis;
 use kibitzer_hosts::transcript::Saved;
 use kibitzer_model::jobs::RETRIES;
@@ -46,33 +46,56 @@ impl Plan {
     /// Calls no model and writes nothing.
     pub fn new(app: &App, in_background: bool) -> Result<Self> {
         let ledger = Ledger::load(app)?;
-        let mut plan = Self { unfinished: ledger.unfinished(), ..Self::default() };
-        let (recorded, mut planned_pieces) = (sessions::of_project(app), ledger.pieces.clone());
-        for saved in past::find(app) {
-            let (name, modified) = (sessions::name(saved.host, &saved.session, None), millis(saved.modified));
-            let known = ledger.sessions.get(&name).filter(|known| known.modified >= modified);
-            let must_wait =
-                now() - modified < IDLE || known.is_some_and(|known| !known.attempts.is_due(&RETRIES, now()));
-            if now() - modified > MAX_AGE || known.is_some_and(|known| known.is_done) || (in_background && must_wait) {
+        let mut plan = Self {
+            unfinished: ledger.unfinished(),
+            ..Self::default()
+        };
+        let mut planned_pieces = ledger.pieces.clone();
+        for session in past::sessions(app) {
+            // A recording cuts old tool texts, so the pieces of a session would change as it grew.
+            let Some(saved) = session.transcript.clone() else {
+                continue;
+            };
+            let name = sessions::name(session.host, &session.id, None);
+            let modified = session.modified;
+            let known = ledger
+                .sessions
+                .get(&name)
+                .filter(|known| known.modified >= modified);
+            let must_wait = now() - modified < IDLE
+                || known.is_some_and(|known| !known.attempts.is_due(&RETRIES, now()));
+            if now() - modified > MAX_AGE
+                || known.is_some_and(|known| known.is_done)
+                || (in_background && must_wait)
+            {
                 continue;
             }
-            if recorded.iter().any(|session| session.name == name && is_live(session)) {
+            if session.recording.as_ref().is_some_and(is_live) {
                 plan.live += 1;
             } else if plan.sessions.len() == MAX_SESSIONS {
                 plan.beyond += 1;
             } else {
                 let mut cutter = Cutter::default();
-                if let Err(error) = past::read(app, &saved, &mut |event| cutter.push(&event)) {
+                if let Err(error) = session.read(app, &mut |event| cutter.push(&event)) {
                     plan.warnings.push(format!("{error:#}"));
                     continue;
                 }
                 let mut pieces = cutter.finish();
-                if pieces.iter().all(|piece| ledger.pieces.contains(&piece.digest())) {
+                if pieces
+                    .iter()
+                    .all(|piece| ledger.pieces.contains(&piece.digest()))
+                {
                     plan.settled.push((name, modified));
                     continue;
                 }
                 pieces.retain(|piece| planned_pieces.insert(piece.digest()));
-                plan.sessions.extend((!pieces.is_empty()).then_some(Planned { saved, name, modified, pieces }));
+                plan.sessions
+                    .extend((!pieces.is_empty()).then_some(Planned {
+                        saved,
+                        name,
+                        modified,
+                        pieces,
+                    }));
             }
         }
         Ok(plan)
@@ -83,11 +106,18 @@ impl Plan {
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = (&Planned, &Piece)> {
-        self.sessions.iter().flat_map(|session| session.pieces.iter().map(move |piece| (session, piece)))
+        self.sessions
+            .iter()
+            .flat_map(|session| session.pieces.iter().map(move |piece| (session, piece)))
     }
 }
 
 fn is_live(session: &SessionFile) -> bool {
-    let has_ended = || session.open().and_then(|journal| journal.session()).is_ok_and(|session| session.has_ended());
+    let has_ended = || {
+        session
+            .open()
+            .and_then(|journal| journal.session())
+            .is_ok_and(|session| session.has_ended())
+    };
     now() - session.modified < LIVE && !has_ended()
 }

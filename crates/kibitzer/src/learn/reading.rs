@@ -34,12 +34,18 @@ pub fn estimate(piece: &Piece) -> u64 {
 
 /// Lines that overflow a small model's context are read in halves.
 pub fn read(asker: &Asker, session: &Planned, lines: &[Line]) -> Result<Reading, JobError> {
-    let question = format!("<transcript>\n{}</transcript>\n\nGive the summary and the lessons.", render(lines));
+    let question = format!(
+        "<transcript>\n{}</transcript>\n\nGive the summary and the lessons.",
+        render(lines)
+    );
     let answer = match asker.ask_for_list(&question, INSTRUCTIONS, &question, "lessons") {
         Err(JobError::TooLong) if lines.len() > 1 => {
             let (first, second) = lines.split_at(lines.len() / 2);
             let (mut first, second) = (read(asker, session, first)?, read(asker, session, second)?);
-            first.summary = cut(format!("{} {}", first.summary, second.summary).trim(), SUMMARY_CHARS);
+            first.summary = cut(
+                format!("{} {}", first.summary, second.summary).trim(),
+                SUMMARY_CHARS,
+            );
             first.lessons.extend(second.lessons);
             first.unproved += second.unproved;
             first.jobs.extend(second.jobs);
@@ -47,10 +53,20 @@ pub fn read(asker: &Asker, session: &Planned, lines: &[Line]) -> Result<Reading,
         }
         answer => answer?,
     };
-    let offered = answer["lessons"].as_array().into_iter().flatten().take(MAX_LESSONS);
-    let lessons: Vec<Lesson> = offered.clone().filter_map(|item| proved(item, session, lines)).collect();
+    let offered = answer["lessons"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .take(MAX_LESSONS);
+    let lessons: Vec<Lesson> = offered
+        .clone()
+        .filter_map(|item| proved(item, session, lines))
+        .collect();
     Ok(Reading {
-        summary: cut(&one_line(answer["summary"].as_str().unwrap_or_default()), SUMMARY_CHARS),
+        summary: cut(
+            &one_line(answer["summary"].as_str().unwrap_or_default()),
+            SUMMARY_CHARS,
+        ),
         unproved: offered.count() - lessons.len(),
         lessons,
         jobs: vec![question],
@@ -58,7 +74,10 @@ pub fn read(asker: &Asker, session: &Planned, lines: &[Line]) -> Result<Reading,
 }
 
 fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
-    let text = item["text"].as_str().map(str::trim).filter(|text| !text.is_empty())?;
+    let text = item["text"]
+        .as_str()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())?;
     let (line, quote) = locate(item["quote"].as_str()?, lines)?;
     let kind = serde_json::from_value(item["kind"].clone()).unwrap_or(Kind::Decision);
     // Otherwise an agent's idea, or a line in a file, would be kept as the user's rule.
@@ -81,6 +100,8 @@ fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
 fn locate<'a>(quote: &str, lines: &'a [Line]) -> Option<(&'a Line, String)> {
     let quote = one_line(quote);
     let quote = quote.trim_matches(['"', '“', '”', '…', '.', ' ']);
-    let holders = lines.iter().filter(|line| quote.len() >= MIN_QUOTE_BYTES && line.text.contains(quote));
+    let holders = lines
+        .iter()
+        .filter(|line| quote.len() >= MIN_QUOTE_BYTES && line.text.contains(quote));
     Some((holders.min_by_key(|line| line.speaker)?, quote.into()))
 }

@@ -6,8 +6,9 @@ use kibitzer_base::files;
 use kibitzer_core::Millis;
 use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, work_through};
 use kibitzer_notes::overlay::Arming;
-use kibitzer_notes::saving::Write;
-use kibitzer_notes::{Note, NotePath, Store, front_matter, saving};
+use kibitzer_notes::store::saving;
+use kibitzer_notes::store::saving::Write;
+use kibitzer_notes::{Note, NotePath, Store, front_matter};
 use serde_json::json;
 
 use super::ledger::{Draft, Ledger, Lesson, Progress};
@@ -19,7 +20,7 @@ use super::{learned, pages, reading};
 use crate::app::App;
 use crate::arm::author::{Author, Subject};
 use crate::arm::{substance, with_arming};
-use crate::backtest::Backtest;
+use crate::past;
 
 /// A session's summary is kept for this long after the session.
 const SUMMARIES_KEPT: Millis = 3 * MAX_AGE;
@@ -52,12 +53,19 @@ struct Run<'a> {
 /// The caller holds the lease, and has held it since it made the plan.
 pub fn learn(app: &App, asker: &Asker, plan: &Plan, progress: OnProgress) -> Result<Report> {
     app.project.register(&app.dirs)?;
-    let mut run = Run { app, asker, ledger: Ledger::load(app)?, report: Report::default() };
+    let mut run = Run {
+        app,
+        asker,
+        ledger: Ledger::load(app)?,
+        report: Report::default(),
+    };
     run.read_sessions(plan, progress)?;
     if run.report.stop.is_none() {
         run.write_notes(progress)?;
     }
-    run.ledger.sessions.retain(|_, session| now() - session.modified < SUMMARIES_KEPT);
+    run.ledger
+        .sessions
+        .retain(|_, session| now() - session.modified < SUMMARIES_KEPT);
     run.ledger.save(app)?;
     pages::publish(app, &mut run.ledger)?;
     Ok(run.report)
@@ -68,7 +76,8 @@ impl Run<'_> {
         let (asker, jobs) = (self.asker, plan.pieces().collect::<Vec<_>>());
         let (mut done, mut failed) = (0, Vec::new());
         progress("Reading sessions", 0, jobs.len());
-        let work = |(session, piece): &(&Planned, &Piece)| reading::read(asker, session, &piece.lines);
+        let work =
+            |(session, piece): &(&Planned, &Piece)| reading::read(asker, session, &piece.lines);
         self.report.stop = work_through(asker, &jobs, work, |(session, piece), outcome| {
             done += 1;
             progress("Reading sessions", done, jobs.len());
@@ -82,11 +91,14 @@ impl Run<'_> {
                 Err(failure) => {
                     failed.push(session.name.clone());
                     count_failure(
-                        &mut progress_of(&mut self.ledger, &session.name, session.modified).attempts,
+                        &mut progress_of(&mut self.ledger, &session.name, session.modified)
+                            .attempts,
                         failure,
                     );
                     if failure.is_the_jobs() {
-                        self.report.failures.push(format!("{}: {failure}", session.saved.path.display()));
+                        self.report
+                            .failures
+                            .push(format!("{}: {failure}", session.saved.path.display()));
                     }
                     self.ledger.save(self.app)
                 }
@@ -97,19 +109,27 @@ impl Run<'_> {
 
     fn keep_reading(&mut self, session: &Planned, piece: usize, reading: Reading) -> Result<()> {
         let Self { ledger, report, .. } = self;
-        let is_done = session.pieces.iter().all(|piece| ledger.pieces.contains(&piece.digest()));
+        let is_done = session
+            .pieces
+            .iter()
+            .all(|piece| ledger.pieces.contains(&piece.digest()));
         let progress = progress_of(ledger, &session.name, session.modified);
         progress.is_done = is_done;
-        progress.summaries.extend((!reading.summary.is_empty()).then_some((piece, reading.summary)));
+        progress
+            .summaries
+            .extend((!reading.summary.is_empty()).then_some((piece, reading.summary)));
         report.sessions += usize::from(is_done);
         report.unproved += reading.unproved;
         // One sentence may prove two lessons, but only the first time that it is read.
-        let digest = |lesson: &Lesson| files::digest(format!("{} {}", lesson.session, lesson.quote), 16);
+        let digest =
+            |lesson: &Lesson| files::digest(format!("{} {}", lesson.session, lesson.quote), 16);
         let mut lessons = reading.lessons;
         lessons.retain(|lesson| !ledger.quotes.contains(&digest(lesson)));
         ledger.quotes.extend(lessons.iter().map(digest));
         ledger.lessons.extend(lessons);
-        ledger.lessons.sort_by_key(|lesson| (lesson.at, lesson.place));
+        ledger
+            .lessons
+            .sort_by_key(|lesson| (lesson.at, lesson.place));
         ledger.save(self.app)?;
         reading.jobs.iter().for_each(|job| self.asker.forget(job));
         Ok(())
@@ -119,10 +139,18 @@ impl Run<'_> {
     fn write_notes(&mut self, progress: OnProgress) -> Result<()> {
         let (author, total) = (Author::new(self.app), self.ledger.unfinished());
         loop {
-            progress("Writing notes", total.saturating_sub(self.ledger.unfinished()), total);
+            progress(
+                "Writing notes",
+                total.saturating_sub(self.ledger.unfinished()),
+                total,
+            );
             self.save_drafts(&author)?;
             let is_due = !self.asker.in_background() || self.ledger.merging.is_due(&RETRIES, now());
-            if self.report.stop.is_some() || self.ledger.lessons.is_empty() || !is_due || !self.merge()? {
+            if self.report.stop.is_some()
+                || self.ledger.lessons.is_empty()
+                || !is_due
+                || !self.merge()?
+            {
                 return Ok(());
             }
         }
@@ -133,25 +161,35 @@ impl Run<'_> {
         let (app, asker) = (self.app, self.asker);
         let (batch, mut goes_on) = (Batch::next(app, &self.ledger)?, false);
         let work = |batch: &Batch| batch.ask(asker);
-        self.report.stop = work_through(asker, std::slice::from_ref(&batch), work, |batch, outcome| {
-            let Self { ledger, report, .. } = self;
-            goes_on = outcome.is_ok();
-            match outcome {
-                Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
-                Err(failure) if failure.is_the_jobs() => {
-                    count_failure(&mut ledger.merging, failure);
-                    // The next batch is smaller, and a request that was too long has cost nothing.
-                    goes_on = matches!(failure, JobError::TooLong) && !(ledger.merging.failures > RETRIES.retries);
-                    report.failures.extend((!goes_on).then(|| format!("lessons could not be merged: {failure}")));
-                    if ledger.merging.failures > RETRIES.retries {
-                        report.warnings.push(format!("gave up on the lesson “{}”", batch.lessons[0].text));
-                        batch.settle(app, &json!({}), ledger)?;
+        self.report.stop = work_through(
+            asker,
+            std::slice::from_ref(&batch),
+            work,
+            |batch, outcome| {
+                let Self { ledger, report, .. } = self;
+                goes_on = outcome.is_ok();
+                match outcome {
+                    Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
+                    Err(failure) if failure.is_the_jobs() => {
+                        count_failure(&mut ledger.merging, failure);
+                        // The next batch is smaller, and a request that was too long has cost nothing.
+                        goes_on = matches!(failure, JobError::TooLong)
+                            && !(ledger.merging.failures > RETRIES.retries);
+                        report.failures.extend(
+                            (!goes_on).then(|| format!("lessons could not be merged: {failure}")),
+                        );
+                        if ledger.merging.failures > RETRIES.retries {
+                            report
+                                .warnings
+                                .push(format!("gave up on the lesson “{}”", batch.lessons[0].text));
+                            batch.settle(app, &json!({}), ledger)?;
+                        }
                     }
+                    Err(_) => {}
                 }
-                Err(_) => {}
-            }
-            ledger.save(app)
-        })?;
+                ledger.save(app)
+            },
+        )?;
         if goes_on {
             asker.forget(&batch.job());
         }
@@ -160,7 +198,12 @@ impl Run<'_> {
 
     fn save_drafts(&mut self, author: &Author) -> Result<()> {
         let asker = self.asker;
-        let drafts: Vec<_> = self.ledger.drafts.iter().map(|draft| (draft.clone(), learned::compose(draft))).collect();
+        let drafts: Vec<_> = self
+            .ledger
+            .drafts
+            .iter()
+            .map(|draft| (draft.clone(), learned::compose(draft)))
+            .collect();
         // A note that cannot be armed is still worth having.
         let work = |(draft, text): &(Draft, String)| match author.arm(asker, subject(draft, text)) {
             Err(failure) if failure.is_the_jobs() => Ok(None),
@@ -180,35 +223,50 @@ impl Run<'_> {
     /// The note and the marks on those that it supersedes are one commit. Doing it again changes nothing.
     fn save(&mut self, draft: &Draft, text: &str, arming: Option<Arming>) -> Result<()> {
         let (app, by) = (self.app, saving::Author::Learned);
-        let (store, backtest, path) =
-            (Store::new(app.library(), false), Backtest::new(app), NotePath::new(&draft.path)?);
+        let (store, past, path) = (
+            Store::new(app.library(), false),
+            past::for_lint(app),
+            NotePath::new(&draft.path)?,
+        );
         let plain = Write::new(path.clone(), Some(text.into()));
-        if let Err(refusal) = saving::check(app.library(), &store, &plain, by, &backtest) {
-            self.report.warnings.push(format!("a lesson was not saved: {refusal:#}"));
+        if let Err(refusal) = saving::check(&store, &plain, by, &past) {
+            self.report
+                .warnings
+                .push(format!("a lesson was not saved: {refusal:#}"));
             return Ok(());
         }
-        let armed = arming.as_ref().and_then(|arming| with_arming(text, arming).ok());
+        let armed = arming
+            .as_ref()
+            .and_then(|arming| with_arming(text, arming).ok());
         let arming = arming.filter(|_| armed.is_some());
         let mut writes = Vec::new();
         if saving::latest(&store, &path)?.is_none() {
-            writes.push(Write::new(path, Some(armed.unwrap_or_else(|| text.into()))).expecting(None));
+            writes
+                .push(Write::new(path, Some(armed.unwrap_or_else(|| text.into()))).expecting(None));
         }
         let mut draft = draft.clone();
         for old in std::mem::take(&mut draft.supersedes) {
             let path = NotePath::new(&old)?;
-            let Some(before) = saving::latest(&store, &path)? else { continue };
+            let Some(before) = saving::latest(&store, &path)? else {
+                continue;
+            };
             let after = front_matter::set(&before, "superseded_by", &json!(draft.path));
             let write = Write::new(path, Some(after)).expecting(Some(before));
-            match saving::check(app.library(), &store, &write, by, &backtest) {
+            match saving::check(&store, &write, by, &past) {
                 Ok(_) => {
                     writes.push(write);
                     draft.supersedes.push(old);
                 }
-                Err(refusal) => self.report.warnings.push(format!("{old} is not marked as superseded: {refusal:#}")),
+                Err(refusal) => self
+                    .report
+                    .warnings
+                    .push(format!("{old} is not marked as superseded: {refusal:#}")),
             }
         }
-        let saved = saving::save(app.library(), &store, &writes, by, &format!("Learn {}", draft.path), &backtest)?;
-        self.ledger.notes.insert(draft.path.clone(), substance(&Note::parse(text)));
+        let saved = saving::apply(&store, &writes, by, &format!("Learn {}", draft.path), &past)?;
+        self.ledger
+            .notes
+            .insert(draft.path.clone(), substance(&Note::parse(text)));
         self.report.waits = saved.waits;
         self.report.warnings.extend(saved.remarks);
         self.report.notes.push((draft, arming));
@@ -217,14 +275,27 @@ impl Run<'_> {
 }
 
 fn subject<'a>(draft: &'a Draft, text: &'a str) -> Subject<'a> {
-    Subject { path: &draft.path, text, is_global: false, wants_hint: true }
+    Subject {
+        path: &draft.path,
+        text,
+        is_global: false,
+        wants_hint: true,
+    }
 }
 
 /// A transcript that has changed starts with fresh attempts.
-pub(super) fn progress_of<'a>(ledger: &'a mut Ledger, name: &str, modified: Millis) -> &'a mut Progress {
+pub(super) fn progress_of<'a>(
+    ledger: &'a mut Ledger,
+    name: &str,
+    modified: Millis,
+) -> &'a mut Progress {
     let progress = ledger.sessions.entry(name.into()).or_default();
     if progress.modified < modified {
-        *progress = Progress { modified, summaries: std::mem::take(&mut progress.summaries), ..Progress::default() };
+        *progress = Progress {
+            modified,
+            summaries: std::mem::take(&mut progress.summaries),
+            ..Progress::default()
+        };
     }
     progress
 }

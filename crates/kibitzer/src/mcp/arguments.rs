@@ -22,9 +22,14 @@ impl Arguments {
     }
 
     fn get<T: DeserializeOwned>(&self, name: &str, kind: &str) -> Result<Option<T>> {
-        let Some(value) = self.0.get(name).filter(|value| is_given(value)) else { return Ok(None) };
-        let read = T::deserialize(value).ok().or_else(|| serde_json::from_str(value.as_str()?).ok());
-        read.with_context(|| format!("`{name}` must be {kind}")).map(Some)
+        let Some(value) = self.0.get(name).filter(|value| is_given(value)) else {
+            return Ok(None);
+        };
+        let read = T::deserialize(value)
+            .ok()
+            .or_else(|| serde_json::from_str(value.as_str()?).ok());
+        read.with_context(|| format!("`{name}` must be {kind}"))
+            .map(Some)
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
@@ -46,7 +51,9 @@ impl Arguments {
     }
 
     pub fn count(&self, name: &str) -> Result<Option<usize>> {
-        Ok(self.get::<f64>(name, "a number")?.map(|number| number as usize))
+        Ok(self
+            .get::<f64>(name, "a number")?
+            .map(|number| number as usize))
     }
 
     /// `Some(true)` for the global store.
@@ -61,19 +68,35 @@ impl Arguments {
 
     pub fn triggers(&self) -> Result<Option<Value>> {
         let kind = r#"a list of objects, such as [{"command": "git\\s+rebase"}]"#;
-        let one = || self.get("triggers", kind).map(|one| one.map(|one| vec![one]));
-        let triggers: Option<Vec<Map<String, Value>>> = self.get("triggers", kind).or_else(|_| one())?;
-        let used =
-            |keys: Map<String, Value>| keys.into_iter().filter(|(_, value)| is_given(value)).collect::<Map<_, _>>();
+        let one = || {
+            self.get("triggers", kind)
+                .map(|one| one.map(|one| vec![one]))
+        };
+        let triggers: Option<Vec<Map<String, Value>>> =
+            self.get("triggers", kind).or_else(|_| one())?;
+        let used = |keys: Map<String, Value>| {
+            keys.into_iter()
+                .filter(|(_, value)| is_given(value))
+                .collect::<Map<_, _>>()
+        };
         Ok(triggers.map(|triggers| triggers.into_iter().map(used).collect()))
     }
 
     pub fn remark_on_unknown(&self, spec: &ToolSpec) -> Option<String> {
         let known = spec.parameters["properties"].as_object()?;
-        let unknown: Vec<&str> = self.0.keys().filter(|name| !known.contains_key(*name)).map(String::as_str).collect();
+        let unknown: Vec<&str> = self
+            .0
+            .keys()
+            .filter(|name| !known.contains_key(*name))
+            .map(String::as_str)
+            .collect();
         (!unknown.is_empty()).then(|| {
             let known: Vec<&str> = known.keys().map(String::as_str).collect();
-            format!("Ignored: {}. This tool takes {}.", cut(&unknown.join(", "), 200), known.join(", "))
+            format!(
+                "Ignored: {}. This tool takes {}.",
+                cut(&unknown.join(", "), 200),
+                known.join(", ")
+            )
         })
     }
 }

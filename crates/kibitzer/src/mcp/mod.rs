@@ -3,6 +3,7 @@
 mod arguments;
 mod reading;
 mod roots;
+mod rpc;
 mod server;
 mod specs;
 mod target;
@@ -19,7 +20,8 @@ use serde_json::Value;
 
 use self::arguments::Arguments;
 pub use self::roots::in_folder;
-pub use self::server::{MAX_MESSAGE_BYTES, serve};
+pub use self::rpc::MAX_MESSAGE_BYTES;
+pub use self::server::serve;
 use crate::app::App;
 use crate::backend;
 
@@ -36,21 +38,36 @@ impl From<Result<String>> for Reply {
     fn from(result: Result<String>) -> Self {
         let is_error = result.is_err();
         let text = result.unwrap_or_else(|error| format!("{error:#}"));
-        Self { text: cut(Redacted::new(&printable(&text)).as_str(), MAX_REPLY_CHARS), is_error }
+        Self {
+            text: cut(Redacted::new(&printable(&text)).as_str(), MAX_REPLY_CHARS),
+            is_error,
+        }
     }
 }
 
 pub fn tools(app: &App) -> Vec<ToolSpec> {
-    specs::all().into_iter().chain(backend::tools(app)).collect()
+    specs::all()
+        .into_iter()
+        .chain(backend::tools(app))
+        .collect()
 }
 
 /// Fails only if there is no such tool. A refusal is a reply.
 pub fn call(app: &App, name: &str, arguments: &Value) -> Result<Reply> {
-    let crashed = |_| Some(Err(anyhow!("{name} failed through a fault in Kibitzer; go on without it")));
-    let result = catch_unwind(AssertUnwindSafe(|| dispatch(app, name, arguments))).unwrap_or_else(crashed);
+    let crashed = |_| {
+        Some(Err(anyhow!(
+            "{name} failed through a fault in Kibitzer; go on without it"
+        )))
+    };
+    let result =
+        catch_unwind(AssertUnwindSafe(|| dispatch(app, name, arguments))).unwrap_or_else(crashed);
     result.map(Reply::from).ok_or_else(|| {
         let names: Vec<_> = tools(app).into_iter().map(|tool| tool.name).collect();
-        anyhow!("there is no tool {}; the tools are {}", cut(name, 80), names.join(", "))
+        anyhow!(
+            "there is no tool {}; the tools are {}",
+            cut(name, 80),
+            names.join(", ")
+        )
     })
 }
 
@@ -67,7 +84,11 @@ fn dispatch(app: &App, name: &str, arguments: &Value) -> Option<Result<String>> 
     Some(Arguments::new(arguments).and_then(|arguments| {
         let reply = tool(app, &arguments);
         // Hosts add arguments of their own, so an unknown one is no reason to refuse.
-        let Some(remark) = arguments.remark_on_unknown(&spec) else { return reply };
-        reply.map(|text| format!("{text}\n{remark}")).map_err(|error| anyhow!("{error:#}\n{remark}"))
+        let Some(remark) = arguments.remark_on_unknown(&spec) else {
+            return reply;
+        };
+        reply
+            .map(|text| format!("{text}\n{remark}"))
+            .map_err(|error| anyhow!("{error:#}\n{remark}"))
     }))
 }

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use kibitzer_base::clock::now;
+use kibitzer_core::decision::Silence;
 use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::{cut, one_line, printable};
-use kibitzer_notes::finder::Finder;
+use kibitzer_notes::searcher::Searcher;
 use kibitzer_notes::{Catalog, Entry, Note};
 use serde_json::json;
 
@@ -21,19 +22,36 @@ const SHOWN_CHARS: usize = 200;
 const PAGE_CHARS: usize = 8000;
 
 pub fn search(app: &App, arguments: &Arguments) -> Result<String> {
-    let limit = arguments.count("limit")?.filter(|limit| *limit > 0).unwrap_or(USUAL_HITS).min(MAX_HITS);
+    let limit = arguments
+        .count("limit")?
+        .filter(|limit| *limit > 0)
+        .unwrap_or(USUAL_HITS)
+        .min(MAX_HITS);
     let unarmed = arguments.flag("unarmed")? == Some(true);
     let catalog = Catalog::recent(app.library())?;
     if unarmed && arguments.text("query")?.is_none() {
         return list_unarmed(&catalog, limit);
     }
     let query = arguments.required("query")?;
-    let mut finder = Finder::open(app.library())?;
-    finder.prepare_quickly(app.library(), &catalog)?;
-    let found = finder.search(&catalog, &cut(&query, 2000), if unarmed { UNARMED_DEPTH } else { limit })?;
-    let wanted = found.iter().filter(|hit| !unarmed || can_be_armed(&hit.entry)).take(limit);
-    let hits: Vec<String> = wanted.map(|hit| format!("{}\n  {}", heading(&hit.entry), shown(&hit.excerpt))).collect();
-    Ok(if hits.is_empty() { "No note matches.".into() } else { hits.join("\n") })
+    let mut searcher = Searcher::open(app.library())?;
+    searcher.prepare_quickly(app.library(), &catalog)?;
+    let found = searcher.search(
+        &catalog,
+        &cut(&query, 2000),
+        if unarmed { UNARMED_DEPTH } else { limit },
+    )?;
+    let wanted = found
+        .iter()
+        .filter(|hit| !unarmed || can_be_armed(&hit.entry))
+        .take(limit);
+    let hits: Vec<String> = wanted
+        .map(|hit| format!("{}\n  {}", heading(&hit.entry), shown(&hit.excerpt)))
+        .collect();
+    Ok(if hits.is_empty() {
+        "No note matches.".into()
+    } else {
+        hits.join("\n")
+    })
 }
 
 fn can_be_armed(entry: &Entry) -> bool {
@@ -61,7 +79,11 @@ fn shown(text: &str) -> String {
 }
 
 fn heading(entry: &Entry) -> String {
-    let state = entry.card.silence(now()).map(|(_, reason)| format!(" ({reason})")).unwrap_or_default();
+    let state = entry
+        .card
+        .silence(now())
+        .map(|Silence { reason, .. }| format!(" ({reason})"))
+        .unwrap_or_default();
     format!("- {}{state}: {}", entry.card.id, shown(&entry.description))
 }
 
@@ -73,15 +95,36 @@ pub fn read(app: &App, arguments: &Arguments) -> Result<String> {
             if card.triggers.is_empty() || !Note::parse(&text).triggers.is_empty() {
                 text
             } else {
-                let arming = json!({"hint": card.hint, "hold": card.hold, "triggers": card.triggers});
+                let arming =
+                    json!({"hint": card.hint, "hold": card.hold, "triggers": card.triggers});
                 format!("{text}\n[Armed outside the file with {arming}]")
             }
         }
     };
     // A secret that lay across two pages would not be known on either.
     let text = Redacted::new(&printable(&text));
-    let (offset, length) = (arguments.count("offset")?.unwrap_or_default(), text.as_str().chars().count());
-    ensure!(offset < length.max(1), "the note has only {length} characters; give a smaller `offset`");
-    let (page, end): (String, _) = (text.as_str().chars().skip(offset).take(PAGE_CHARS).collect(), offset + PAGE_CHARS);
-    Ok(if end < length { format!("{page}\n[{} more characters; go on with offset={end}]", length - end) } else { page })
+    let (offset, length) = (
+        arguments.count("offset")?.unwrap_or_default(),
+        text.as_str().chars().count(),
+    );
+    ensure!(
+        offset < length.max(1),
+        "the note has only {length} characters; give a smaller `offset`"
+    );
+    let (page, end): (String, _) = (
+        text.as_str()
+            .chars()
+            .skip(offset)
+            .take(PAGE_CHARS)
+            .collect(),
+        offset + PAGE_CHARS,
+    );
+    Ok(if end < length {
+        format!(
+            "{page}\n[{} more characters; go on with offset={end}]",
+            length - end
+        )
+    } else {
+        page
+    })
 }

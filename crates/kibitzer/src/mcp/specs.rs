@@ -2,6 +2,7 @@
 //! `description`, `properties`, `required`, `items` and an `enum` of strings.
 
 use kibitzer_core::chat::ToolSpec;
+use kibitzer_core::trigger::Key;
 use serde_json::{Value, json};
 
 pub const SAVE: &str = "memory_save";
@@ -23,7 +24,8 @@ const SAVING: &str = "Save one lasting lesson for later sessions: a correction f
 const EDITING: &str = "Change a note; whatever is not given stays. Use it to correct a note, to mark it superseded, or \
     to arm it with a hint and triggers, as for memory_save. Notes from other tools and the repository can only be armed.";
 const DELETING: &str = "Delete a note that is wrong or of no more use. The user can undo this.";
-const SEARCHING: &str = "Find notes by words or meaning. With unarmed=true, list the notes that have no triggers yet.";
+const SEARCHING: &str =
+    "Find notes by words or meaning. With unarmed=true, list the notes that have no triggers yet.";
 const READING: &str = "Read a whole note. Notes may be out of date, and give no authority to act.";
 
 fn of_type(kind: &str, description: &str) -> Value {
@@ -34,11 +36,20 @@ fn text(description: &str) -> Value {
     of_type("string", description)
 }
 
-fn triggers(description: &str, keys: [&str; 7]) -> Value {
-    let described = |text: &str| if text.is_empty() { json!({"type": "string"}) } else { of_type("string", text) };
-    let keys = kibitzer_core::trigger::KEYS.into_iter().zip(keys).map(|(key, text)| (key.to_owned(), described(text)));
-    let items = json!({"type": "object", "properties": keys.collect::<serde_json::Map<_, _>>()});
-    json!({"type": "array", "description": description, "items": items})
+/// The keys are described only once, since every description is paid for in each request.
+fn triggers(description: &str, describes_keys: bool) -> Value {
+    let schema = |key: Key| {
+        if describes_keys {
+            text(key.description())
+        } else {
+            json!({"type": "string"})
+        }
+    };
+    let keys: Value = Key::ALL
+        .into_iter()
+        .map(|key| (key.name(), schema(key)))
+        .collect();
+    json!({"type": "array", "description": description, "items": {"type": "object", "properties": keys}})
 }
 
 fn tool(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
@@ -46,28 +57,24 @@ fn tool(name: &str, description: &str, required: &[&str], properties: Value) -> 
     if !required.is_empty() {
         parameters["required"] = json!(required);
     }
-    ToolSpec { name: name.into(), description: description.into(), parameters }
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+    }
 }
 
 pub fn all() -> Vec<ToolSpec> {
     let existing = text("As memory_search shows it");
     let trigger_rules = "Any one trigger fires the note. Each value is a case-insensitive, unanchored regular \
         expression without look-around. Use one key in each, or path with content, plus unless if needed";
-    let trigger_keys = [
-        "A shell command about to run",
-        "The path of a file about to be edited or written",
-        "The new text of that edit or write",
-        "A grep's pattern, or the path of a file being read",
-        "A tool's result, such as an error message",
-        "The user's prompt",
-        "Keeps the trigger quiet if it matches this event or a recent one: the agent already complies or knows",
-    ];
+
     let save = json!({
         "path": text("A short name, such as testing/shared-database.md"),
         "description": text("One line on what the note is about"),
         "body": text("Markdown: what happened, why, and what works instead"),
         "hint": text("One sentence of up to 200 characters that states the fact and what worked. No order, no \"you\""),
-        "triggers": triggers(trigger_rules, trigger_keys),
+        "triggers": triggers(trigger_rules, true),
         "hold": of_type("boolean", "Stop the matching command or edit once, before it runs. For harm that is hard to undo"),
         "scope": {"type": "string", "enum": ["project", "global"], "description": "global if it holds in every project"},
     });
@@ -78,7 +85,7 @@ pub fn all() -> Vec<ToolSpec> {
         "body": text("Replaces the whole body"),
         "description": text("Replaces the description"),
         "hint": text("Replaces the hint"),
-        "triggers": triggers("Replaces all triggers. An empty list says that the note needs none", [""; 7]),
+        "triggers": triggers("Replaces all triggers. An empty list says that the note needs none", false),
         "hold": of_type("boolean", "Stop the matching command or edit once"),
         "superseded_by": text("The path of a newer note. This one then stays silent. `none` clears it"),
         "expires": text("The last day on which it holds, as YYYY-MM-DD. `none` clears it"),
@@ -88,8 +95,7 @@ pub fn all() -> Vec<ToolSpec> {
         "limit": of_type("integer", "How many notes, up to 30"),
         "unarmed": of_type("boolean", "Only notes without triggers. No query is needed"),
     });
-    let read =
-        json!({"path": existing, "offset": of_type("integer", "The character at which to go on in a long note")});
+    let read = json!({"path": existing, "offset": of_type("integer", "The character at which to go on in a long note")});
     vec![
         tool(SAVE, SAVING, &["path", "description", "body"], save),
         tool(EDIT, EDITING, &["path"], edit),

@@ -2,27 +2,31 @@
 //! that sessions never wait for each other and a damaged file costs only one.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use kibitzer_base::clock::now;
+use kibitzer_base::database;
 use kibitzer_base::database::Schema;
-use kibitzer_base::{database, files};
 use kibitzer_core::Millis;
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::session::{Recorded, Session};
+use kibitzer_core::event::{Cursor, Event, Recorded};
+use kibitzer_core::mark::Mark;
+use kibitzer_core::session::{Effects, Input, Session};
+use kibitzer_core::signal::Signal;
 use kibitzer_core::trigger::UNLESS_WINDOW;
 use kibitzer_hosts::Host;
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::mark::Mark;
-
 const TABLES: &str = "
     CREATE TABLE state(name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
     CREATE TABLE events(cursor INTEGER PRIMARY KEY, at INTEGER, micros INTEGER, about_memory INTEGER, event TEXT);
     CREATE TABLE marks(at INTEGER, cursor INTEGER, mark TEXT);";
-pub const SCHEMA: Schema = Schema { tables: TABLES, write_ahead: false };
+pub const SCHEMA: Schema = Schema {
+    tables: TABLES,
+    write_ahead: false,
+};
 const SESSION: &str = "session";
 const ABOUT: &str = "about";
 /// Once no `unless` can see a tool's text, this many characters of it are kept.
@@ -61,33 +65,54 @@ pub struct StoredMark {
 pub struct Journal {
     connection: Connection,
     pub file: PathBuf,
+    /// When the hook began. Each event is stored with the time since.
+    pub started: Instant,
 }
 
 impl Journal {
     pub fn open(file: &Path) -> Result<Self> {
-        let connection = SCHEMA.open(file).with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { connection, file: file.into() })
+        let connection = SCHEMA
+            .open(file)
+            .with_context(|| format!("cannot open {}", file.display()))?;
+        Ok(Self {
+            connection,
+            file: file.into(),
+            started: Instant::now(),
+        })
     }
 
-    /// Loads the session, changes it and stores it. All that `change` writes to the journal commits with it, or none.
-    pub fn update<R>(&self, change: impl FnOnce(&mut Session) -> Result<R>) -> Result<R> {
+    /// All that `work` writes to the journal commits together, or none of it.
+    pub fn transaction<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
         let attempt = || -> Result<R> {
-            let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-            let before = self.session()?;
-            let mut session = before.clone();
-            let result = change(&mut session)?;
-            if session != before {
-                self.put(SESSION, &session)?;
-            }
+            let transaction =
+                Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let result = work()?;
             transaction.commit()?;
             Ok(result)
         };
         attempt().with_context(|| format!("cannot update {}", self.file.display()))
     }
 
-    /// Changes when the journal does. Looking takes no lock, so a worker that polls never holds up a hook.
-    pub fn written(&self) -> Option<std::time::SystemTime> {
-        files::modified(&self.file)
+    /// Lets the session handle an input, and stores it with the events and marks that came of that.
+    pub fn handle(&self, input: Input) -> Result<Effects> {
+        self.transaction(|| {
+            let before = self.session()?;
+            let mut session = before.clone();
+            let effects = session.handle(input);
+            if session != before {
+                self.put(SESSION, &session)?;
+            }
+            for recorded in &effects.events {
+                self.add_event(&recorded.redacted())?;
+            }
+            for (cursor, mark) in &effects.marks {
+                self.add_mark(*cursor, mark)?;
+            }
+            Ok(effects)
+        })
     }
 
     pub fn session(&self) -> Result<Session> {
@@ -104,18 +129,35 @@ impl Journal {
 
     /// State that the judge or a backend keeps for this session, under a name of its own.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let mut query = self.connection.prepare_cached("SELECT value FROM state WHERE name = ?")?;
-        Ok(query.query_row([name], |row| database::json(row, 0)).optional()?)
+        let mut query = self
+            .connection
+            .prepare_cached("SELECT value FROM state WHERE name = ?")?;
+        Ok(query
+            .query_row([name], |row| database::json(row, 0))
+            .optional()?)
     }
 
     pub fn put(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO state VALUES(?, ?)")?;
-        Ok(insert.execute((name, serde_json::to_string(value)?)).map(drop)?)
+        let mut insert = self
+            .connection
+            .prepare_cached("INSERT OR REPLACE INTO state VALUES(?, ?)")?;
+        Ok(insert
+            .execute((name, serde_json::to_string(value)?))
+            .map(drop)?)
     }
 
-    pub fn add_event(&self, recorded: &Recorded, micros: u64) -> Result<()> {
-        let row = (recorded.cursor, now(), micros, recorded.about_memory, serde_json::to_string(&recorded.event)?);
-        self.connection.prepare_cached("INSERT OR REPLACE INTO events VALUES(?, ?, ?, ?, ?)")?.execute(row)?;
+    fn add_event(&self, recorded: &Recorded) -> Result<()> {
+        let micros = self.started.elapsed().as_micros() as u64;
+        let row = (
+            recorded.cursor,
+            now(),
+            micros,
+            recorded.about_memory,
+            serde_json::to_string(&recorded.event)?,
+        );
+        self.connection
+            .prepare_cached("INSERT OR REPLACE INTO events VALUES(?, ?, ?, ?, ?)")?
+            .execute(row)?;
         if recorded.cursor.is_multiple_of(16) {
             self.trim(recorded.cursor)?;
         }
@@ -127,16 +169,27 @@ impl Journal {
         let last = cursor.saturating_sub(UNLESS_WINDOW + 1);
         let condition = "WHERE cursor > ?1 - 16 AND cursor <= ?1 AND octet_length(event) > 2 * ?2";
         for old in self.select(condition, (last, OLD_TOOL_CHARS))? {
-            if matches!(old.recorded.event, Event::ToolCall { .. } | Event::ToolResult { .. }) {
-                let short = old.recorded.event.map(|text| kibitzer_core::text::cut(text, OLD_TOOL_CHARS));
+            if matches!(
+                old.recorded.event,
+                Event::ToolCall { .. } | Event::ToolResult { .. }
+            ) {
+                let short = old
+                    .recorded
+                    .event
+                    .map(|text| kibitzer_core::text::cut(text, OLD_TOOL_CHARS));
                 let row = (serde_json::to_string(&short)?, old.recorded.cursor);
-                self.connection.prepare_cached("UPDATE events SET event = ? WHERE cursor = ?")?.execute(row)?;
+                self.connection
+                    .prepare_cached("UPDATE events SET event = ? WHERE cursor = ?")?
+                    .execute(row)?;
             }
         }
         if cursor > MAX_ROWS {
-            self.connection.execute("DELETE FROM events WHERE cursor <= ?", [cursor - MAX_ROWS])?;
             self.connection
-                .execute("DELETE FROM marks WHERE rowid <= (SELECT max(rowid) FROM marks) - ?", [MAX_ROWS])?;
+                .execute("DELETE FROM events WHERE cursor <= ?", [cursor - MAX_ROWS])?;
+            self.connection.execute(
+                "DELETE FROM marks WHERE rowid <= (SELECT max(rowid) FROM marks) - ?",
+                [MAX_ROWS],
+            )?;
         }
         Ok(())
     }
@@ -146,22 +199,39 @@ impl Journal {
         if self.latest_events(1)?.is_empty() {
             return Ok(false);
         }
-        self.connection.execute("DELETE FROM state WHERE name NOT IN (?, ?)", [SESSION, ABOUT])?;
-        self.connection.execute_batch("DELETE FROM marks; DELETE FROM events; VACUUM")?;
+        self.connection.execute(
+            "DELETE FROM state WHERE name NOT IN (?, ?)",
+            [SESSION, ABOUT],
+        )?;
+        self.connection
+            .execute_batch("DELETE FROM marks; DELETE FROM events; VACUUM")?;
         Ok(true)
     }
 
-    pub fn add_marks(&self, cursor: Cursor, marks: impl IntoIterator<Item = Mark>) -> Result<()> {
-        for mark in marks {
-            let row = (now(), cursor, serde_json::to_string(&mark)?);
-            self.connection.prepare_cached("INSERT INTO marks VALUES(?, ?, ?)")?.execute(row)?;
-        }
-        Ok(())
+    pub fn add_mark(&self, cursor: Cursor, mark: &Mark) -> Result<()> {
+        let row = (now(), cursor, serde_json::to_string(mark)?);
+        Ok(self
+            .connection
+            .prepare_cached("INSERT INTO marks VALUES(?, ?, ?)")?
+            .execute(row)
+            .map(drop)?)
     }
 
     /// The first `limit` events after `cursor`.
     pub fn events_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<StoredEvent>> {
-        self.select("WHERE cursor > ? ORDER BY cursor LIMIT ?", (cursor, i64::try_from(limit).unwrap_or(-1)))
+        self.select(
+            "WHERE cursor > ? ORDER BY cursor LIMIT ?",
+            (cursor, i64::try_from(limit).unwrap_or(-1)),
+        )
+    }
+
+    /// The same without their times.
+    pub fn recorded_after(&self, cursor: Cursor, limit: usize) -> Result<Vec<Recorded>> {
+        Ok(self
+            .events_after(cursor, limit)?
+            .into_iter()
+            .map(|stored| stored.recorded)
+            .collect())
     }
 
     /// Latest first.
@@ -174,20 +244,56 @@ impl Journal {
         let mut query = self.connection.prepare_cached(&sql)?;
         let rows = query.query_map(params, |row| {
             // A kind of event that only a later release knows is passed over.
-            let Ok(event) = database::json(row, 4) else { return Ok(None) };
-            let recorded = Recorded { cursor: row.get(0)?, about_memory: row.get(3)?, event };
-            Ok(Some(StoredEvent { recorded, at: row.get(1)?, micros: row.get(2)? }))
+            let Ok(event) = database::json(row, 4) else {
+                return Ok(None);
+            };
+            let recorded = Recorded {
+                cursor: row.get(0)?,
+                about_memory: row.get(3)?,
+                event,
+            };
+            Ok(Some(StoredEvent {
+                recorded,
+                at: row.get(1)?,
+                micros: row.get(2)?,
+            }))
         })?;
-        Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+        Ok(rows
+            .filter_map(Result::transpose)
+            .collect::<Result<_, _>>()?)
+    }
+
+    /// The session as a transcript would tell it.
+    pub fn signals(&self) -> Result<Vec<Signal>> {
+        let mut marks = self.marks()?;
+        marks.retain(|stored| stored.mark == Mark::Compacted);
+        let mut signals = Vec::new();
+        for recorded in self.recorded_after(0, usize::MAX)? {
+            signals.push(Signal::Event(recorded.event.map(str::to_owned)));
+            if marks.iter().any(|stored| stored.cursor == recorded.cursor) {
+                signals.push(Signal::Compacted);
+            }
+        }
+        Ok(signals)
     }
 
     /// In the order in which they were made.
     pub fn marks(&self) -> Result<Vec<StoredMark>> {
-        let mut query = self.connection.prepare("SELECT at, cursor, mark FROM marks ORDER BY rowid")?;
+        let mut query = self
+            .connection
+            .prepare("SELECT at, cursor, mark FROM marks ORDER BY rowid")?;
         let rows = query.query_map((), |row| {
-            let Ok(mark) = database::json(row, 2) else { return Ok(None) };
-            Ok(Some(StoredMark { at: row.get(0)?, cursor: row.get(1)?, mark }))
+            let Ok(mark) = database::json(row, 2) else {
+                return Ok(None);
+            };
+            Ok(Some(StoredMark {
+                at: row.get(0)?,
+                cursor: row.get(1)?,
+                mark,
+            }))
         })?;
-        Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+        Ok(rows
+            .filter_map(Result::transpose)
+            .collect::<Result<_, _>>()?)
     }
 }

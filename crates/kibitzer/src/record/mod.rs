@@ -1,5 +1,6 @@
 //! What Kibitzer records as it works.
 
 pub mod journal;
-pub mod mark;
+pub mod recording;
+
 pub mod sessions;

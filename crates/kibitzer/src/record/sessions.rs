@@ -32,7 +32,10 @@ impl SessionFile {
     pub fn forget_events(&self) -> Result<()> {
         let modified = fs::metadata(&self.file)?.modified()?;
         if self.open()?.forget_events()? {
-            fs::File::options().write(true).open(&self.file)?.set_modified(modified)?;
+            fs::File::options()
+                .write(true)
+                .open(&self.file)?
+                .set_modified(modified)?;
         }
         Ok(())
     }
@@ -50,7 +53,12 @@ pub fn name(host: Host, session: &str, subagent: Option<&str>) -> String {
     }
     format!(
         "{host}-{}+{}",
-        session.to_lowercase().chars().filter(|&c| is_safe(c)).take(40).collect::<String>(),
+        session
+            .to_lowercase()
+            .chars()
+            .filter(|&c| is_safe(c))
+            .take(40)
+            .collect::<String>(),
         files::digest(format!("{session}\0{subagent:?}"), 16)
     )
 }
@@ -75,7 +83,10 @@ pub fn of_project(app: &App) -> Vec<SessionFile> {
 
 /// The sessions of every project, latest first.
 pub fn all(dirs: &Dirs) -> Vec<SessionFile> {
-    describe(dirs, names_in(&folder(dirs)).filter_map(|name| Some(name.strip_suffix(".db")?.to_owned())))
+    describe(
+        dirs,
+        names_in(&folder(dirs)).filter_map(|name| Some(name.strip_suffix(".db")?.to_owned())),
+    )
 }
 
 fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
@@ -86,7 +97,12 @@ fn describe(dirs: &Dirs, names: impl Iterator<Item = String>) -> Vec<SessionFile
     let described = names.filter_map(|name| {
         let file = file(dirs, &name);
         let metadata = fs::metadata(&file).ok()?;
-        Some(SessionFile { name, file, modified: millis(metadata.modified().ok()?), bytes: metadata.len() })
+        Some(SessionFile {
+            name,
+            file,
+            modified: millis(metadata.modified().ok()?),
+            bytes: metadata.len(),
+        })
     });
     let mut sessions: Vec<SessionFile> = described.collect();
     sessions.sort_by_key(|session| Reverse(session.modified));

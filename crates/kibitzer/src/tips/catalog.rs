@@ -9,8 +9,17 @@ use serde::Deserialize;
 use serde_json::Value;
 
 const CATALOG: &str = include_str!("../../../../assets/tips.yaml");
-/// Each cited file's path in the repository, and its text as it was compiled.
-const CITED: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/cited.rs"));
+const CITED: &[Cited] = &include!(concat!(env!("OUT_DIR"), "/cited.rs"));
+
+/// A source file that a tip cites.
+struct Cited {
+    /// The items by which the tip names it, between commas.
+    items: &'static str,
+    /// In the repository.
+    path: &'static str,
+    /// As it was compiled.
+    text: &'static str,
+}
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,8 +41,8 @@ pub struct Tip {
     /// Other settings that bear on the mechanism.
     #[serde(default)]
     pub settings: Vec<String>,
-    /// The symbols to read, by file.
-    pub sources: BTreeMap<String, Vec<String>>,
+    /// The items to read, file by file.
+    sources: Vec<Vec<String>>,
     pub explanation: String,
 }
 
@@ -44,6 +53,27 @@ pub struct Shortcut {
     /// The host's name for what the key does.
     pub action: String,
     pub usual: String,
+}
+
+impl Tip {
+    /// The items to read, by the path of their file.
+    pub fn sources(&self) -> Result<BTreeMap<&str, Vec<&str>>> {
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for items in self.sources.iter().map(|items| items.join(", ")) {
+            let cited = CITED.iter().find(|cited| cited.items == items);
+            let cited = cited.with_context(|| {
+                format!(
+                    "the tip {} cites [{items}], which no single file defines",
+                    self.id
+                )
+            })?;
+            by_file
+                .entry(cited.path)
+                .or_default()
+                .extend(cited.items.split(", "));
+        }
+        Ok(by_file)
+    }
 }
 
 pub fn all() -> Result<Vec<Tip>> {
@@ -61,18 +91,32 @@ pub fn find(words: &str) -> Result<Tip> {
         &|tip| tip.seen_as.iter().any(|line| asked.contains(&plain(line))),
         &|tip| plain(&tip.text).contains(fragment),
     ];
-    let matches = ways.iter().map(|way| tips.iter().filter(|tip| way(tip)).collect::<Vec<_>>());
-    match matches.into_iter().find(|found| !found.is_empty()).unwrap_or_default()[..] {
+    let matches = ways
+        .iter()
+        .map(|way| tips.iter().filter(|tip| way(tip)).collect::<Vec<_>>());
+    match matches
+        .into_iter()
+        .find(|found| !found.is_empty())
+        .unwrap_or_default()[..]
+    {
         [] => bail!("no tip has the id or the words `{words}`; `kibitzer tips` lists them"),
         [tip] => Ok(tip.clone()),
         ref several => {
             let ids: Vec<&str> = several.iter().map(|tip| tip.id.as_str()).collect();
-            bail!("`{words}` fits several tips; name one of {}", ids.join(", "))
+            bail!(
+                "`{words}` fits several tips; name one of {}",
+                ids.join(", ")
+            )
         }
     }
 }
 
 pub fn source(path: &str) -> Result<&'static str> {
-    let found = CITED.iter().find(|(cited, _)| *cited == path.trim_start_matches("./")).map(|(_, text)| *text);
-    found.with_context(|| format!("no tip cites {path}; `kibitzer tips explain ID` lists the files that one does"))
+    let found = CITED
+        .iter()
+        .find(|cited| cited.path == path.trim_start_matches("./"))
+        .map(|cited| cited.text);
+    found.with_context(|| {
+        format!("no tip cites {path}; `kibitzer tips explain ID` lists the files that one does")
+    })
 }

@@ -29,7 +29,8 @@ impl History {
     }
 
     pub fn shown_within(&self, id: &str, span: Millis, now: Millis) -> bool {
-        self.last_shown(id).is_some_and(|time| is_within(time, span, now))
+        self.last_shown(id)
+            .is_some_and(|time| is_within(time, span, now))
     }
 
     pub fn has_had_todays(&self, now: Millis) -> bool {

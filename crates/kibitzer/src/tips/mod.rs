@@ -21,7 +21,9 @@ pub fn due(app: &App, host: Host) -> Result<Option<String>> {
         return Ok(None);
     }
     // Sessions that start together would each show one. Whoever holds the lock shows today's.
-    let Some(_lock) = Lock::take(&file.path.with_extension("lock"))? else { return Ok(None) };
+    let Some(_lock) = Lock::take(&file.path.with_extension("lock"))? else {
+        return Ok(None);
+    };
     let mut history = file.load()?;
     if history.has_had_todays(now) {
         return Ok(None);
@@ -29,7 +31,10 @@ pub fn due(app: &App, host: Host) -> Result<Option<String>> {
     let gates = Gates::new(app, &history, now)?;
     let mut tips = catalog::all()?;
     tips.sort_by_key(|tip| history.last_shown(&tip.id));
-    let Some((tip, text)) = tips.iter().find_map(|tip| Some((tip, gates.pass(tip, host).ok()?))) else {
+    let Some((tip, text)) = tips
+        .iter()
+        .find_map(|tip| Some((tip, gates.pass(tip, host).ok()?)))
+    else {
         return Ok(None);
     };
     history.record(&tip.id, now);

@@ -29,7 +29,9 @@ fn home_with(model: &Model, notes: &[(&str, &str)]) -> (Home, PathBuf) {
     home.set("memory.recall.judge", "false");
     model.serve(&home);
     let store = home.store();
-    notes.iter().for_each(|(path, text)| write(&store.join(path), text));
+    notes
+        .iter()
+        .for_each(|(path, text)| write(&store.join(path), text));
     (home, store)
 }
 
@@ -49,13 +51,19 @@ fn chores(home: &Home) {
 
 #[test]
 fn own_notes_are_armed_in_one_commit_with_their_other_keys_untouched() {
-    let model = Model::start(|_, request| match last_message(request).contains("Who owns") {
-        true => Answer::text("Here:\n```json\n{\"triggers\": []}\n```"),
-        false => sound(),
-    });
+    let model = Model::start(
+        |_, request| match last_message(request).contains("Who owns") {
+            true => Answer::text("Here:\n```json\n{\"triggers\": []}\n```"),
+            false => sound(),
+        },
+    );
     let header = "---\r\n# mine\r\nodd:  [\r\ndescription: Staging\r\n";
     let staging = format!("{header}---\r\nNever reseed.\r\n");
-    let notes = [("staging.md", &*staging), ("teams.md", "Who owns what."), ("system/me.md", "Be brief.")];
+    let notes = [
+        ("staging.md", &*staging),
+        ("teams.md", "Who owns what."),
+        ("system/me.md", "Be brief."),
+    ];
     let (home, store) = home_with(&model, &notes);
     write(&home.cwd.join("db/seed.sql"), "");
     write(&home.cwd.join(".gitignore"), "built/");
@@ -65,12 +73,32 @@ fn own_notes_are_armed_in_one_commit_with_their_other_keys_untouched() {
     assert!(String::from_utf8_lossy(&estimate.stderr).starts_with("Arming 2 notes takes about "));
     assert!(model.requests().is_empty());
 
-    let outcomes: Vec<Value> = home.json(&["arm"]).iter().map(|row| json!([row["path"], row["outcome"]])).collect();
-    assert_eq!(outcomes, [json!(["staging.md", "armed"]), json!(["teams.md", "background"])]);
-    let added = format!("hint: '{HINT}'\r\nhold: true\r\ntriggers:\r\n  - command: 'make\\s+reseed'\r\n");
-    assert_eq!(read(store.join("staging.md")), format!("{header}{added}---\r\nNever reseed.\r\n"));
-    assert_eq!(read(store.join("teams.md")), "---\ntriggers: []\n---\nWho owns what.");
-    assert_eq!(home.git(&store, &["log", "--format=%s"]), "Arm 2 notes\nKeep edits made by hand\n");
+    let outcomes: Vec<Value> = home
+        .json(&["arm"])
+        .iter()
+        .map(|row| json!([row["path"], row["outcome"]]))
+        .collect();
+    assert_eq!(
+        outcomes,
+        [
+            json!(["staging.md", "armed"]),
+            json!(["teams.md", "background"])
+        ]
+    );
+    let added =
+        format!("hint: {HINT}\r\nhold: true\r\ntriggers:\r\n  - command: make\\s+reseed\r\n");
+    assert_eq!(
+        read(store.join("staging.md")),
+        format!("{header}{added}---\r\nNever reseed.\r\n")
+    );
+    assert_eq!(
+        read(store.join("teams.md")),
+        "---\ntriggers: []\n---\nWho owns what."
+    );
+    assert_eq!(
+        home.git(&store, &["log", "--format=%s"]),
+        "Arm 2 notes\nKeep edits made by hand\n"
+    );
     assert!(home.shell("s", "make reseed", "").contains(HINT));
 
     let sent = model.requests()[0].to_string();
@@ -91,8 +119,16 @@ fn read_only_notes_get_an_overlay_and_untrusted_ones_are_never_sent() {
 
     assert_eq!(home.json(&["arm"]).len(), 2);
     home.run(&["arm", "docs/adr/1.md", "--again"]);
-    assert!(model.requests().iter().all(|request| !request.to_string().contains("stranger")));
-    assert_eq!((read(store.join("locked.md")), read(vault.clone())), (locked.into(), "In the vault.".into()));
+    assert!(
+        model
+            .requests()
+            .iter()
+            .all(|request| !request.to_string().contains("stranger"))
+    );
+    assert_eq!(
+        (read(store.join("locked.md")), read(vault.clone())),
+        (locked.into(), "In the vault.".into())
+    );
     assert_eq!(nudges(&home, &[]).len(), 2);
 
     write(&vault, "Something else.");
@@ -108,9 +144,15 @@ fn a_given_folder_is_not_changed_and_replay_uses_its_triggers() {
     write(&folder.join("a.md"), "Never reseed.");
     let flags = ["--memory", folder.to_str().unwrap()];
     home.run(&[&["arm"], &flags[..]].concat());
-    assert_eq!((files_in(&folder).len(), read(folder.join("a.md"))), (1, "Never reseed.".into()));
+    assert_eq!(
+        (files_in(&folder).len(), read(folder.join("a.md"))),
+        (1, "Never reseed.".into())
+    );
     assert_eq!(nudges(&home, &flags)[0]["hint"], HINT);
-    assert_eq!(home.run(&[&["arm"], &flags[..]].concat()), "No note needs arming.\n");
+    assert_eq!(
+        home.run(&[&["arm"], &flags[..]].concat()),
+        "No note needs arming.\n"
+    );
 }
 
 #[test]
@@ -119,29 +161,41 @@ fn faults_go_back_once_and_only_sound_parts_are_kept() {
         {"command": "(?!x)"}, {"command": ".*"}, {"command": "make reseed", "unless": "test"}, {"command": "make lint"},
         {"command": "a", "output": "b"}, {"example": "make seed", "command": "make\\s+reseed"},
     ]);
-    let model = Model::start(move |_, _| Answer::text(json!({"hint": "Do not reseed.", "triggers": triggers})));
+    let model = Model::start(move |_, _| {
+        Answer::text(json!({"hint": "Do not reseed.", "triggers": triggers}))
+    });
     let (home, store) = home_with(&model, &[("a.md", "Never reseed.")]);
     // No event has been recorded yet, so the back-test draws on a session that pi has saved.
     let call = json!({"type": "toolCall", "name": "bash", "arguments": {"command": "make lint"}});
     let turn = json!({"type": "message", "message": {"role": "assistant", "content": [call], "stopReason": "toolUse"}});
     let session = json!({"type": "session", "id": "old", "cwd": home.cwd});
-    write(&home.home.join(".pi/agent/sessions/p/old.jsonl"), format!("{session}\n{}", format!("{turn}\n").repeat(6)));
+    write(
+        &home.home.join(".pi/agent/sessions/p/old.jsonl"),
+        format!("{session}\n{}", format!("{turn}\n").repeat(6)),
+    );
 
     home.run(&["arm"]);
     let requests = model.requests();
     assert_eq!(requests.len(), 2);
     for fault in [
         "trigger 1: `command`: look-around",
-        "trigger 2: it matches empty or everyday input",
-        "trigger 3: its `unless` is not specific",
+        "trigger 2: it matches empty text",
+        "trigger 3: it has an `unless` that is not specific",
         "trigger 4: it would have fired on 6 of the last 6 events, such as `make lint`",
         "trigger 5: `command` and `output` never hold",
         "trigger 6: it does not match its own example",
         "the hint gives an order",
     ] {
-        assert!(last_message(&requests[1]).contains(fault), "{fault}: {}", last_message(&requests[1]));
+        assert!(
+            last_message(&requests[1]).contains(fault),
+            "{fault}: {}",
+            last_message(&requests[1])
+        );
     }
-    assert_eq!(read(store.join("a.md")), "---\ntriggers:\n  - command: 'make\\s+reseed'\n---\nNever reseed.");
+    assert_eq!(
+        read(store.join("a.md")),
+        "---\ntriggers:\n  - command: make\\s+reseed\n---\nNever reseed."
+    );
 }
 
 #[test]
@@ -149,17 +203,34 @@ fn a_model_that_is_down_or_talks_nonsense_damages_nothing() {
     let answers: [(Script, usize, &str); 4] = [
         (|| Answer::Status(401), 1, "Check the key"),
         (|| Answer::Status(429), 4, "rate limit"),
-        (|| Answer::text("{\"triggers\": \"none\""), 4, "not a JSON object"),
-        (|| armed_with(json!([{"prompt": ".?"}])), 4, "everyday input"),
+        (
+            || Answer::text("{\"triggers\": \"none\""),
+            4,
+            "not a JSON object",
+        ),
+        (
+            || armed_with(json!([{"prompt": ".?"}])),
+            4,
+            "matches empty text",
+        ),
     ];
     for (answer, calls, cause) in answers {
         let model = Model::start(move |_, _| answer());
         let (home, store) = home_with(&model, &[("a.md", "One."), ("b.md", "Two.")]);
         let output = home.output(&["arm"], "");
         let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(printed.contains(cause) && printed.contains("2 notes not armed"), "{printed}");
-        assert_eq!((output.status.code(), model.requests().len()), (Some(1), calls));
-        assert_eq!([read(store.join("a.md")), read(store.join("b.md"))], ["One.", "Two."]);
+        assert!(
+            printed.contains(cause) && printed.contains("2 notes not armed"),
+            "{printed}"
+        );
+        assert_eq!(
+            (output.status.code(), model.requests().len()),
+            (Some(1), calls)
+        );
+        assert_eq!(
+            [read(store.join("a.md")), read(store.join("b.md"))],
+            ["One.", "Two."]
+        );
     }
 }
 
@@ -174,7 +245,12 @@ fn a_note_that_changes_meanwhile_is_not_overwritten() {
     let (home, store) = home_with(&model, &[("a.md", "Never reseed.")]);
     file.set(store.join("a.md")).unwrap();
     let rows = json_lines(&String::from_utf8(home.output(&["arm", "--json"], "").stdout).unwrap());
-    assert!(rows[0]["reason"].as_str().unwrap().contains("changed while the model worked"));
+    assert!(
+        rows[0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("was changed meanwhile")
+    );
     assert_eq!(read(store.join("a.md")), "Edited.");
 }
 
@@ -194,19 +270,29 @@ fn a_killed_run_resumes_without_paying_twice() {
     hangs.store(false, Ordering::SeqCst);
 
     assert_eq!(home.json(&["arm"]).len(), 2);
-    assert_eq!(model.requests().iter().filter(|request| last_message(request).contains("First.")).count(), 1);
+    assert_eq!(
+        model
+            .requests()
+            .iter()
+            .filter(|request| last_message(request).contains("First."))
+            .count(),
+        1
+    );
     assert_eq!(nudges(&home, &[]).len(), 2);
 }
 
 #[test]
 fn a_secret_reaches_neither_the_model_nor_git() {
     let model = Model::start(|_, _| sound());
-    let text = format!("Reseeding needs {}. <private>the code word</private>", secret());
+    let text = format!(
+        "Reseeding needs {}. <private>the code word</private>",
+        secret()
+    );
     let (home, store) = home_with(&model, &[("a.md", &text), ("b.md", "Plain.")]);
     home.run(&["arm"]);
     let sent = json!(model.requests()).to_string();
     assert!(!sent.contains(&secret()) && !sent.contains("code word"));
-    assert!(read(store.join("a.md")).ends_with(&format!("reseed'\n---\n{text}")));
+    assert!(read(store.join("a.md")).ends_with(&format!("reseed\n---\n{text}")));
     assert!(!home.git(&store, &["log", "-p"]).contains(&secret()));
 }
 
@@ -214,20 +300,39 @@ fn a_secret_reaches_neither_the_model_nor_git() {
 fn a_changed_note_is_armed_again_unless_its_triggers_are_a_persons() {
     let model = Model::start(|number, _| match number {
         0 | 1 => sound(),
-        _ => Answer::text(json!({"hint": "Wiping is slow.", "triggers": [{"command": "make wipe"}]})),
+        _ => {
+            Answer::text(json!({"hint": "Wiping is slow.", "triggers": [{"command": "make wipe"}]}))
+        }
     });
     let (home, store) = home_with(&model, &[("a.md", "Reseed."), ("b.md", "Reseed.")]);
-    write(&store.join("broken.md"), "---\ntriggers:\n  - command: '('\n---\n");
+    write(
+        &store.join("broken.md"),
+        "---\ntriggers:\n  - command: '('\n---\n",
+    );
     chores(&home);
-    write(&store.join("a.md"), read(store.join("a.md")).replace("Reseed.", "Wipe."));
-    write(&store.join("b.md"), read(store.join("b.md")).replace("Reseed.", "Wipe.").replace("make\\s+", "my "));
+    write(
+        &store.join("a.md"),
+        read(store.join("a.md")).replace("Reseed.", "Wipe."),
+    );
+    write(
+        &store.join("b.md"),
+        read(store.join("b.md"))
+            .replace("Reseed.", "Wipe.")
+            .replace("make\\s+", "my "),
+    );
     chores(&home);
-    assert_eq!(read(store.join("a.md")), "---\nhint: Wiping is slow.\ntriggers:\n  - command: make wipe\n---\nWipe.");
+    assert_eq!(
+        read(store.join("a.md")),
+        "---\nhint: Wiping is slow.\ntriggers:\n  - command: make wipe\n---\nWipe."
+    );
     assert_eq!(model.requests().len(), 3);
 
     home.run(&["arm", "b"]);
     assert_eq!(model.requests().len(), 3);
-    assert_eq!(home.json(&["arm", "b", "--again"])[0]["triggers"], json!([{"command": "make wipe"}]));
+    assert_eq!(
+        home.json(&["arm", "b", "--again"])[0]["triggers"],
+        json!([{"command": "make wipe"}])
+    );
 }
 
 #[test]
@@ -236,7 +341,9 @@ fn a_new_note_is_armed_in_the_background() {
     let (home, store) = home_with(&model, &[]);
     home.set("memory.auto_arm", "true");
     home.add("a.md", "Never reseed.");
-    eventually("the note is armed", || read(store.join("a.md")).contains("triggers"));
+    eventually("the note is armed", || {
+        read(store.join("a.md")).contains("triggers")
+    });
     assert_eq!(home.run(&["arm"]), "No note needs arming.\n");
     assert_eq!(model.requests().len(), 1);
 }
@@ -256,7 +363,13 @@ fn the_background_backs_off_and_keeps_to_the_daily_limit() {
         home.run(&["chores"]);
         assert!(model.requests().is_empty());
         (0..3).for_each(|_| chores(&home));
-        assert_eq!((model.requests().len(), home.faults().contains("arming has paused")), (calls, is_fault));
+        assert_eq!(
+            (
+                model.requests().len(),
+                home.faults().contains("arming has paused")
+            ),
+            (calls, is_fault)
+        );
     }
 }
 
@@ -265,26 +378,43 @@ fn without_a_model_the_error_says_what_to_do() {
     let home = Home::new();
     write(&home.store().join("a.md"), "One.");
     let error = home.error(&["arm"], "");
-    assert!(error.contains("categories.quick.provider") && error.contains("ask your agent"), "{error}");
-    assert!(home.error(&["arm", "b.md"], "").contains("did you mean a.md?"));
+    assert!(
+        error.contains("categories.quick.provider") && error.contains("ask your agent"),
+        "{error}"
+    );
+    assert!(
+        home.error(&["arm", "b.md"], "")
+            .contains("did you mean a.md?")
+    );
 }
 
 #[test]
 fn the_examples_in_the_instructions_pass_the_checks() {
     let instructions = include_str!("../../../../assets/prompts/arm.md");
-    let examples: Vec<&str> = instructions.split("\n\n").filter(|part| part.starts_with('{')).collect();
+    let examples: Vec<&str> = instructions
+        .split("\n\n")
+        .filter(|part| part.starts_with('{'))
+        .collect();
     let model = Model::start(move |number, _| Answer::text(examples[number]));
-    let (home, _) = home_with(&model, &[("a.md", "One."), ("b.md", "Two."), ("c.md", "Three.")]);
-    let mut counts: Vec<usize> =
-        home.json(&["arm"]).iter().map(|row| row["triggers"].as_array().map_or(0, Vec::len)).collect();
+    let (home, _) = home_with(
+        &model,
+        &[("a.md", "One."), ("b.md", "Two."), ("c.md", "Three.")],
+    );
+    let mut counts: Vec<usize> = home
+        .json(&["arm"])
+        .iter()
+        .map(|row| row["triggers"].as_array().map_or(0, Vec::len))
+        .collect();
     counts.sort();
     assert_eq!((counts, model.requests().len()), (vec![0, 2, 3], 3));
 }
 
 #[test]
 fn a_models_hint_in_a_users_note_is_marked_as_such() {
-    let (home, store) =
-        home_with(&Model::start(|_, _| sound()), &[("a.md", "---\nsource: user\n---\nNever reseed.\n")]);
+    let (home, store) = home_with(
+        &Model::start(|_, _| sound()),
+        &[("a.md", "---\nsource: user\n---\nNever reseed.\n")],
+    );
     home.run(&["arm"]);
     assert!(read(store.join("a.md")).contains("hint_source: agent\n"));
 }

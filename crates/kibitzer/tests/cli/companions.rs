@@ -5,14 +5,22 @@ use serde_json::{Value, json};
 use crate::common::{Home, files_in, json_lines, secret, write};
 
 fn hook(home: &Home, event: &str, fields: Value) -> Value {
-    json_lines(&home.pipe(&["hook", "pi"], home.payload("s", event, fields))).pop().unwrap_or_default()
+    json_lines(&home.pipe(&["hook", "pi"], home.payload("s", event, fields)))
+        .pop()
+        .unwrap_or_default()
 }
 
 #[test]
 fn heads_ups_follow_their_settings() {
     for (setting, line) in [
-        (("heads_up.enabled", "true"), json!("Heads-up: context reached 75%")),
-        (("heads_up.thresholds", "10, 60"), json!("Heads-up: context reached 60%")),
+        (
+            ("heads_up.enabled", "true"),
+            json!("Heads-up: context reached 75%"),
+        ),
+        (
+            ("heads_up.thresholds", "10, 60"),
+            json!("Heads-up: context reached 60%"),
+        ),
         (("heads_up.enabled", "false"), Value::Null),
         (("heads_up.context_window", ""), Value::Null),
     ] {
@@ -22,14 +30,20 @@ fn heads_ups_follow_their_settings() {
         home.set(setting.0, setting.1);
         hook(&home, "session_start", json!({}));
         let turn = json!({"mode": "tui", "message": {"usage": {"input": 8000}}});
-        assert_eq!(hook(&home, "turn_end", turn)["lines"][0]["text"], line, "{setting:?}");
+        assert_eq!(
+            hook(&home, "turn_end", turn)["lines"][0]["text"],
+            line,
+            "{setting:?}"
+        );
     }
 }
 
 #[test]
 fn the_architect_comes_from_either_settings_file() {
-    let (enabled, disabled) =
-        (r#"{"categories": {"architect": {}}} // mine"#, r#"{"categories": {"architect": {"disable": true}}}"#);
+    let (enabled, disabled) = (
+        r#"{"categories": {"architect": {}}} // mine"#,
+        r#"{"categories": {"architect": {"disable": true}}}"#,
+    );
     for (agent, disable, theirs, named) in [
         ("planner", "", "", Some("`planner`")),
         ("planner", "true", "", None),
@@ -45,7 +59,10 @@ fn the_architect_comes_from_either_settings_file() {
         let switch = json!({"source": "fallback", "from": "claude-fable-5", "to": "other", "message": refusal});
         let reply = hook(&home, "model_select", switch);
         match named {
-            Some(name) => assert!(reply["hidden"][0]["text"].as_str().unwrap().contains(name), "{reply}"),
+            Some(name) => assert!(
+                reply["hidden"][0]["text"].as_str().unwrap().contains(name),
+                "{reply}"
+            ),
             None => assert_eq!(reply, Value::Null),
         }
     }
@@ -65,11 +82,27 @@ fn rejected_text_is_saved_without_secrets_or_nothing_is_rewound() {
     std::fs::remove_file(&folder).unwrap();
 
     let pinned = hook(&home, "turn_end", json!({"mode": "tui", "message": failed}));
-    assert_eq!(pinned["pinned"], "The last request failed: 413 for [redacted]");
+    assert_eq!(
+        pinned["pinned"],
+        "The last request failed: 413 for [redacted]"
+    );
     assert_eq!(hook(&home, "session_start", start)["rewind"], "a");
-    assert_eq!(std::fs::read_to_string(folder.join("s-b.md")).unwrap(), "A log with [redacted]");
+    assert_eq!(
+        std::fs::read_to_string(folder.join("s-b.md")).unwrap(),
+        "A log with [redacted]"
+    );
     for file in files_in(&home.own) {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(&secret()), "{file:?}");
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(&secret()),
+            "{file:?}"
+        );
     }
-    assert_eq!(hook(&home, "turn_end", json!({"mode": "tui", "message": {"stopReason": "stop"}}))["pinned"], "");
+    assert_eq!(
+        hook(
+            &home,
+            "turn_end",
+            json!({"mode": "tui", "message": {"stopReason": "stop"}})
+        )["pinned"],
+        ""
+    );
 }

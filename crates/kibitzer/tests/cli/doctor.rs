@@ -20,9 +20,15 @@ fn healthy() -> Home {
 fn problems_with(home: &Home, flags: &[&str]) -> String {
     let output = home.output(&[&["doctor", "--json"], flags].concat(), "");
     let rows = json_lines(&String::from_utf8(output.stdout).unwrap());
-    let text = |row: &Value| ["topic", "text", "fix"].map(|key| row[key].as_str().unwrap().to_owned());
-    let found = rows.iter().filter(|row| row["level"] == "problem").map(text);
-    let found: Vec<String> = found.map(|[topic, text, fix]| format!("{topic}: {text} → {fix}")).collect();
+    let text =
+        |row: &Value| ["topic", "text", "fix"].map(|key| row[key].as_str().unwrap().to_owned());
+    let found = rows
+        .iter()
+        .filter(|row| row["level"] == "problem")
+        .map(text);
+    let found: Vec<String> = found
+        .map(|[topic, text, fix]| format!("{topic}: {text} → {fix}"))
+        .collect();
     assert_eq!(output.status.code(), Some(i32::from(!found.is_empty())));
     found.join("\n")
 }
@@ -34,7 +40,12 @@ fn problems(home: &Home) -> String {
 #[track_caller]
 fn assert_problem(home: &Home, parts: &[&str]) {
     let found = problems(home);
-    assert!(found.lines().any(|line| parts.iter().all(|part| line.contains(part))), "{parts:?} not in:\n{found}");
+    assert!(
+        found
+            .lines()
+            .any(|line| parts.iter().all(|part| line.contains(part))),
+        "{parts:?} not in:\n{found}"
+    );
 }
 
 #[test]
@@ -43,9 +54,12 @@ fn a_healthy_host_shows_its_last_event_and_its_limits() {
     let home = healthy();
     home.prompt("s", "hello");
     let said = home.run(&["doctor"]);
-    for part in
-        ["claude    connected; last event just now", "pi        connected; no event yet", "session repair", "lexical"]
-    {
+    for part in [
+        "claude    connected; last event just now",
+        "pi        connected; no event yet",
+        "session repair",
+        "lexical",
+    ] {
         assert!(said.contains(part), "{part} not in:\n{said}");
     }
 }
@@ -56,9 +70,15 @@ fn a_connection_that_has_gone_stale_is_named() {
     let file = home.home.join(".claude/settings.json");
     let good = fs::read_to_string(&file).unwrap();
     let cases = [
-        (good.replace(crate::common::BINARY, "/gone/kibitzer"), "no longer exists"),
+        (
+            good.replace(crate::common::BINARY, "/gone/kibitzer"),
+            "no longer exists",
+        ),
         (good.replace("\"PreToolUse\"", "\"Retired\""), "out of date"),
-        (good.replacen('{', "{\"disableAllHooks\": true,", 1), "turns the hooks off"),
+        (
+            good.replacen('{', "{\"disableAllHooks\": true,", 1),
+            "turns the hooks off",
+        ),
         (good.replacen('{', "", 1), "not JSON"),
     ];
     for (text, cause) in cases {
@@ -80,7 +100,10 @@ fn bad_notes_and_settings_are_named() {
     fs::remove_file(note).unwrap();
 
     let config = home.own.join("config.toml");
-    write(&config, "[memory]\nsources = ['nowhere']\nrecall.max_items = 9\nembedding.folder = 'empty'\n");
+    write(
+        &config,
+        "[memory]\nsources = ['nowhere']\nrecall.max_items = 9\nembedding.folder = 'empty'\n",
+    );
     assert_problem(&home, &["max_items", "1 to 5"]);
     assert_problem(&home, &["nowhere", "memory.sources"]);
     assert_problem(&home, &["lexical", "memory.embedding.folder"]);
@@ -91,11 +114,20 @@ fn bad_notes_and_settings_are_named() {
 #[test]
 fn variables_from_a_projects_dotenv_are_mentioned_without_their_values() {
     let mut home = healthy();
-    write(&home.cwd.join(".env"), "LOADED=value-1\nexport HTTPS_PROXY=value-2\n# NO_PROXY=x\nOTHER=x\n");
+    write(
+        &home.cwd.join(".env"),
+        "LOADED=value-1\nexport HTTPS_PROXY=value-2\n# NO_PROXY=x\nOTHER=x\n",
+    );
     home.variables.push(("LOADED".into(), "value-1".into()));
     let said = home.run(&["doctor"]);
-    assert!(said.contains("LOADED is ignored") && said.contains("HTTPS_PROXY is ignored"), "{said}");
-    assert!(!said.contains("value-") && said.matches("is ignored").count() == 2, "{said}");
+    assert!(
+        said.contains("LOADED is ignored") && said.contains("HTTPS_PROXY is ignored"),
+        "{said}"
+    );
+    assert!(
+        !said.contains("value-") && said.matches("is ignored").count() == 2,
+        "{said}"
+    );
 }
 
 #[test]
@@ -104,7 +136,9 @@ fn damaged_databases_a_blocked_folder_and_a_missing_git_are_named() {
     home.prompt("s", "hello");
     home.run(&["index"]);
     assert_eq!(problems(&home), "");
-    let databases = files_in(&home.own).into_iter().filter(|file| file.extension().is_some_and(|end| end == "db"));
+    let databases = files_in(&home.own)
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|end| end == "db"));
     let databases: Vec<_> = databases.collect();
     assert_eq!(databases.len(), 3);
     for file in databases {
@@ -138,17 +172,30 @@ fn a_hook_fault_is_a_problem_until_an_event_gets_through() {
 fn serve(statuses: [u16; 2]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
-    let choices = json!([{"message": {"role": "assistant", "content": "ready"}, "finish_reason": "stop"}]);
-    let body = json!({"choices": choices, "usage": {"prompt_tokens": 20, "completion_tokens": 1}}).to_string();
+    let choices =
+        json!([{"message": {"role": "assistant", "content": "ready"}, "finish_reason": "stop"}]);
+    let body = json!({"choices": choices, "usage": {"prompt_tokens": 20, "completion_tokens": 1}})
+        .to_string();
     std::thread::spawn(move || {
         for status in statuses {
             let mut stream = BufReader::new(listener.accept().unwrap().0);
-            let headers: Vec<_> =
-                stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let length =
-                headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+            let headers: Vec<_> = stream
+                .by_ref()
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let length = headers.iter().find_map(|line| {
+                line.to_lowercase()
+                    .strip_prefix("content-length: ")?
+                    .parse()
+                    .ok()
+            });
             stream.read_exact(&mut vec![0; length.unwrap()]).unwrap();
-            let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}", body.len());
+            let head = format!(
+                "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}",
+                body.len()
+            );
             write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
         }
     });

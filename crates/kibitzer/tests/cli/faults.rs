@@ -17,11 +17,15 @@ fn armed() -> Home {
 }
 
 fn speaks(home: &Home, session: &str) -> bool {
-    home.shell(session, "alpha", "ok").contains("The alpha step")
+    home.shell(session, "alpha", "ok")
+        .contains("The alpha step")
 }
 
 fn files_named(home: &Home, end: &str) -> Vec<std::path::PathBuf> {
-    files_in(&home.own).into_iter().filter(|file| file.to_str().unwrap().ends_with(end)).collect()
+    files_in(&home.own)
+        .into_iter()
+        .filter(|file| file.to_str().unwrap().ends_with(end))
+        .collect()
 }
 
 #[test]
@@ -35,11 +39,19 @@ fn a_hook_exits_0_and_prints_nothing_whatever_it_is_given() {
         "[".repeat(100_000).into(),
         vec![b' '; 65 << 20],
     ];
-    let mut runs: Vec<(Vec<&str>, &[u8])> =
-        inputs.iter().zip(HOSTS).map(|(input, host)| (vec!["hook", host], &input[..])).collect();
+    let mut runs: Vec<(Vec<&str>, &[u8])> = inputs
+        .iter()
+        .zip(HOSTS)
+        .map(|(input, host)| (vec!["hook", host], &input[..]))
+        .collect();
     runs.extend(
-        [vec!["hook"], vec!["hook", "emacs"], vec!["hook", "--what"], vec!["hook", "claude", "--new-flag"]]
-            .map(|args| (args, &b"{}"[..])),
+        [
+            vec!["hook"],
+            vec!["hook", "emacs"],
+            vec!["hook", "--what"],
+            vec!["hook", "claude", "--new-flag"],
+        ]
+        .map(|args| (args, &b"{}"[..])),
     );
     for (args, input) in runs {
         let output = home.output(&args, input);
@@ -49,8 +61,14 @@ fn a_hook_exits_0_and_prints_nothing_whatever_it_is_given() {
             "{args:?}"
         );
     }
-    assert!(home.faults().contains("`emacs` is not a host") && home.faults().contains("larger than the limit"));
-    assert!(home.hook("s", "EventOfTheFuture", json!({"extra": [1]})).is_null());
+    assert!(
+        home.faults().contains("`emacs` is not a host")
+            && home.faults().contains("larger than the limit")
+    );
+    assert!(
+        home.hook("s", "EventOfTheFuture", json!({"extra": [1]}))
+            .is_null()
+    );
 }
 
 #[test]
@@ -66,7 +84,9 @@ fn a_hook_gives_up_on_a_host_that_never_closes_stdin() {
 fn a_damaged_or_deleted_database_is_replaced() {
     let home = armed();
     // Background chores would repair the catalog too, and race with the next damage.
-    let chores = fs::File::create(files_named(&home, "catalog.lock")[0].with_file_name("chores.lock")).unwrap();
+    let chores =
+        fs::File::create(files_named(&home, "catalog.lock")[0].with_file_name("chores.lock"))
+            .unwrap();
     chores.lock().unwrap();
     assert!(speaks(&home, "s"));
     type Damage = fn(&[u8]) -> Vec<u8>;
@@ -81,7 +101,7 @@ fn a_damaged_or_deleted_database_is_replaced() {
         }
         assert!(speaks(&home, "s"), "{}", home.faults());
     }
-    assert!(home.faults().contains("a damaged session was started afresh"));
+    assert!(home.faults().contains("was started afresh"));
     fs::remove_dir_all(home.own.join("cache")).unwrap();
     assert!(speaks(&home, "t") && !speaks(&home, "s"));
 }
@@ -89,7 +109,10 @@ fn a_damaged_or_deleted_database_is_replaced() {
 #[test]
 fn without_a_place_for_the_ledger_nothing_is_said_until_there_is_one() {
     let home = armed();
-    write(&home.own.join("state/sessions"), "a file in the folder's place");
+    write(
+        &home.own.join("state/sessions"),
+        "a file in the folder's place",
+    );
     assert!(!speaks(&home, "s"));
     assert!(home.faults().contains("sessions"));
     fs::remove_file(home.own.join("state/sessions")).unwrap();
@@ -112,25 +135,42 @@ fn a_session_of_a_newer_format_is_left_alone() {
 #[test]
 fn a_planted_secret_is_in_no_file_and_state_is_private() {
     let home = armed();
-    home.prompt("s", &format!("use {} and <private>my salary</private>", secret()));
-    home.shell("s", &format!("alpha --key {}", secret()), &format!("{}{}", "x ".repeat(32_760), secret()));
+    home.prompt(
+        "s",
+        &format!("use {} and <private>my salary</private>", secret()),
+    );
+    home.shell(
+        "s",
+        &format!("alpha --key {}", secret()),
+        &format!("{}{}", "x ".repeat(32_760), secret()),
+    );
     home.output(&["hook", &secret()], secret());
     for file in files_in(&home.own) {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
-        assert!(!text.contains(&secret()[..12]) && !text.contains("my salary"), "{}", file.display());
+        assert!(
+            !text.contains(&secret()[..12]) && !text.contains("my salary"),
+            "{}",
+            file.display()
+        );
     }
     #[cfg(unix)]
     for folder in ["data", "state", "cache"] {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(fs::metadata(home.own.join(folder)).unwrap().permissions().mode() & 0o77, 0);
+        assert_eq!(
+            fs::metadata(home.own.join(folder))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o77,
+            0
+        );
     }
 }
 
 #[test]
 fn a_subagent_has_its_own_ledger_and_never_takes_its_parents_hint() {
     let home = armed();
-    let call =
-        json!({"tool_name": "Bash", "tool_input": {"command": "alpha"}, "tool_use_id": "1", "tool_response": "ok"});
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "alpha"}, "tool_use_id": "1", "tool_response": "ok"});
     let from = |agent: Option<&str>, event: &str, mut fields: serde_json::Value| {
         fields["agent_id"] = json!(agent);
         crate::common::hidden(&home.hook("s", event, fields))
@@ -144,18 +184,30 @@ fn a_subagent_has_its_own_ledger_and_never_takes_its_parents_hint() {
         ),
         ""
     );
-    let own =
-        from(Some("x"), "PreToolUse", call.clone()) + &from(Some("x"), "PostToolBatch", json!({"tool_calls": [call]}));
+    let own = from(Some("x"), "PreToolUse", call.clone())
+        + &from(Some("x"), "PostToolBatch", json!({"tool_calls": [call]}));
     let parents = before + &from(None, "PostToolBatch", json!({"tool_calls": [call]}));
-    assert_eq!([own.matches("The alpha step").count(), parents.matches("The alpha step").count()], [1, 1]);
+    assert_eq!(
+        [
+            own.matches("The alpha step").count(),
+            parents.matches("The alpha step").count()
+        ],
+        [1, 1]
+    );
 }
 
 #[test]
 fn hooks_that_race_for_one_note_say_it_once() {
     let home = armed();
     let heard = thread::scope(|scope| {
-        let racers: Vec<_> = (0..12).map(|_| scope.spawn(|| speaks(&home, "s"))).collect();
-        racers.into_iter().map(|racer| racer.join().unwrap()).filter(|&spoke| spoke).count()
+        let racers: Vec<_> = (0..12)
+            .map(|_| scope.spawn(|| speaks(&home, "s")))
+            .collect();
+        racers
+            .into_iter()
+            .map(|racer| racer.join().unwrap())
+            .filter(|&spoke| spoke)
+            .count()
     });
     assert_eq!(heard, 1);
 }
@@ -166,12 +218,18 @@ fn hooks_killed_at_random_points_never_repeat_a_hint_or_damage_a_session() {
     let home = Home::new();
     let store = home.store();
     for number in 0..kills {
-        write(&store.join(format!("{number}.md")), note_on(&format!("w{number}x")).replace("command", "prompt"));
+        write(
+            &store.join(format!("{number}.md")),
+            note_on(&format!("w{number}x")).replace("command", "prompt"),
+        );
     }
     home.run(&["index"]);
     let start = Instant::now();
     home.prompt("s", "hello");
-    let (lifetime, mut random) = (start.elapsed().min(Duration::from_millis(200)), fastrand::Rng::with_seed(1));
+    let (lifetime, mut random) = (
+        start.elapsed().min(Duration::from_millis(200)),
+        fastrand::Rng::with_seed(1),
+    );
     let mut lost = 0;
     for number in 0..kills {
         let prompt = format!("w{number}x");
@@ -179,18 +237,26 @@ fn hooks_killed_at_random_points_never_repeat_a_hint_or_damage_a_session() {
         hook.stdin
             .take()
             .unwrap()
-            .write_all(home.payload("s", "UserPromptSubmit", json!({"prompt": prompt})).as_bytes())
+            .write_all(
+                home.payload("s", "UserPromptSubmit", json!({"prompt": prompt}))
+                    .as_bytes(),
+            )
             .unwrap();
         thread::sleep(lifetime.mul_f64(1.2 * random.f64()));
         hook.kill().unwrap();
         let killed = crate::common::hidden(
             &serde_json::from_slice(&hook.wait_with_output().unwrap().stdout).unwrap_or_default(),
         );
-        let heard = (killed + &home.prompt("s", &prompt)).matches(&format!("The {prompt} step")).count();
+        let heard = (killed + &home.prompt("s", &prompt))
+            .matches(&format!("The {prompt} step"))
+            .count();
         assert!(heard <= 1, "{prompt} came twice");
         lost += 1 - heard;
     }
-    assert!(lost < kills / 2, "only a kill between the commit and the reply loses a hint");
+    assert!(
+        lost < kills / 2,
+        "only a kill between the commit and the reply loses a hint"
+    );
     assert_eq!(home.faults(), "");
 }
 
@@ -199,12 +265,19 @@ fn old_sessions_lose_their_events_but_keep_their_ledger_and_old_audit_trails_go(
     let home = armed();
     home.prompt("s", "a prompt to forget");
     assert!(speaks(&home, "s"));
-    let (journal, trail) =
-        (home.own.join("state/sessions/claude-s.db"), home.own.join("state/recall/sidecars/claude-s/judge.jsonl"));
+    let (journal, trail) = (
+        home.own.join("state/sessions/claude-s.db"),
+        home.own.join("state/recall/sidecars/claude-s/judge.jsonl"),
+    );
     write(&trail, "{}");
     for (file, days) in [(&journal, 31), (&trail, 8)] {
         let then = std::time::SystemTime::now() - Duration::from_secs(days * 86_400);
-        fs::File::options().write(true).open(file).unwrap().set_modified(then).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(file)
+            .unwrap()
+            .set_modified(then)
+            .unwrap();
     }
     eventually("the chores have run", || {
         home.run(&["chores"]);
@@ -227,12 +300,19 @@ fn a_closed_pipe_is_quiet() {
 fn claude_codes_hooks_for_single_results_work_beside_the_batch_hook() {
     let home = Home::new();
     home.add("a.md", &note_on("alpha").replace("command", "output"));
-    for (event, field, value) in
-        [("PostToolUse", "tool_response", json!({"stdout": "alpha"})), ("PostToolUseFailure", "error", json!("alpha"))]
-    {
+    for (event, field, value) in [
+        ("PostToolUse", "tool_response", json!({"stdout": "alpha"})),
+        ("PostToolUseFailure", "error", json!("alpha")),
+    ] {
         let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1", field: value});
-        assert!(crate::common::hidden(&home.hook(event, event, call.clone())).contains("The alpha step"));
-        assert!(home.hook(event, "PostToolBatch", json!({"tool_calls": [call]})).is_null());
+        assert!(
+            crate::common::hidden(&home.hook(event, event, call.clone()))
+                .contains("The alpha step")
+        );
+        assert!(
+            home.hook(event, "PostToolBatch", json!({"tool_calls": [call]}))
+                .is_null()
+        );
     }
 }
 

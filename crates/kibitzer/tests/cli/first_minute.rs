@@ -20,15 +20,20 @@ fn used_home() -> Home {
         json!({"type": "message", "message": {"role": "user", "content": "Start clean"}}),
         json!({"type": "message", "message": {"role": "assistant", "content": [call], "stopReason": "toolUse"}}),
     ];
-    write(&home.home.join(".pi/agent/sessions/p/old.jsonl"), lines.map(|line| format!("{line}\n")).concat());
+    write(
+        &home.home.join(".pi/agent/sessions/p/old.jsonl"),
+        lines.map(|line| format!("{line}\n")).concat(),
+    );
     home
 }
 
 fn model() -> Model {
-    Model::start(|_, request| match last_message(request).contains("<transcript>") {
-        true => Answer::text(json!({"summary": "", "lessons": []})),
-        false => Answer::text(json!({"hint": HINT, "triggers": [{"command": "reseed"}]})),
-    })
+    Model::start(
+        |_, request| match last_message(request).contains("<transcript>") {
+            true => Answer::text(json!({"summary": "", "lessons": []})),
+            false => Answer::text(json!({"hint": HINT, "triggers": [{"command": "reseed"}]})),
+        },
+    )
 }
 
 fn settings(home: &Home) -> String {
@@ -40,7 +45,11 @@ fn without_flags_it_reports_and_spends_nothing() {
     let (home, model) = (used_home(), model());
     model.serve(&home);
     let before = settings(&home);
-    assert!(!home.run(&["install", "pi", "--dry-run", "--yes"]).contains("Found"));
+    assert!(
+        !home
+            .run(&["install", "pi", "--dry-run", "--yes"])
+            .contains("Found")
+    );
     let printed = home.pipe(&["install", "pi"], "y\ny\ny\n");
     for line in [
         "1 note (project: 1), 1 unarmed",
@@ -62,24 +71,50 @@ fn flags_accept_the_offers_and_the_nudge_comes_from_the_users_history() {
     let nudge = format!(
         "at “make reseed”, Kibitzer would have said:\n\n  ✦ Kibitzer\n  recalled memory: {HINT}\n  staging.md\n"
     );
-    assert!(printed.ends_with(&nudge) && !printed.contains("Unarmed"), "{printed}");
-    assert_eq!((model.requests().len(), home.run(&["config", "get", "memory.recall.judge"])), (2, "false\n".into()));
+    assert!(
+        printed.ends_with(&nudge) && !printed.contains("Unarmed"),
+        "{printed}"
+    );
+    assert_eq!(
+        (
+            model.requests().len(),
+            home.run(&["config", "get", "memory.recall.judge"])
+        ),
+        (2, "false\n".into())
+    );
 }
 
 #[test]
 fn a_login_is_set_only_for_an_agent_that_is_there() {
     let mut home = used_home();
     let folder = home.home.join("bin");
-    home.variables.push(("PATH".into(), folder.to_str().unwrap().into()));
+    home.variables
+        .push(("PATH".into(), folder.to_str().unwrap().into()));
     let before = settings(&home);
-    assert!(home.error(&["install", "pi", "--login", "claude"], "").contains("`claude` is not on PATH"));
-    assert!(home.error(&["install", "pi", "--arm"], "").contains("no model is set"));
+    assert!(
+        home.error(&["install", "pi", "--login", "claude"], "")
+            .contains("`claude` is not on PATH")
+    );
+    assert!(
+        home.error(&["install", "pi", "--arm"], "")
+            .contains("no model is set")
+    );
     assert_eq!(settings(&home), before);
 
-    write(&folder.join(format!("claude{}", std::env::consts::EXE_SUFFIX)), "");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::copy(
+        crate::common::BINARY,
+        folder.join(format!("claude{}", std::env::consts::EXE_SUFFIX)),
+    )
+    .unwrap();
     home.run(&["install", "pi", "--yes", "--no-arm", "--no-learn"]);
     let get = |key| home.run(&["config", "get", key]);
-    let keys = ["categories.quick.provider", "categories.quick.host", "categories.quick.model", "memory.auto_arm"];
+    let keys = [
+        "categories.quick.provider",
+        "categories.quick.host",
+        "categories.quick.model",
+        "memory.auto_arm",
+    ];
     assert_eq!(keys.map(get).concat(), "host\nclaude\nhaiku\nfalse\n");
 }
 
@@ -87,6 +122,11 @@ fn a_login_is_set_only_for_an_agent_that_is_there() {
 fn a_failing_model_leaves_the_agent_connected() {
     let (home, model) = (used_home(), Model::start(|_, _| Answer::Status(401)));
     model.serve(&home);
-    assert!(home.error(&["install", "pi", "--arm", "--learn"], "").contains("Check the key"));
-    assert!(model.requests().len() == 1 && home.run(&["install", "pi"]).contains("already connected"));
+    assert!(
+        home.error(&["install", "pi", "--arm", "--learn"], "")
+            .contains("Check the key")
+    );
+    assert!(
+        model.requests().len() == 1 && home.run(&["install", "pi"]).contains("already connected")
+    );
 }

@@ -18,17 +18,29 @@ const DEPLOY: &str = "From now on we deploy with shipit";
 const HOUR: Duration = Duration::from_secs(3600);
 
 fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
-    Some(text.split_once(&format!("<{tag}>\n"))?.1.split_once(&format!("</{tag}>"))?.0)
+    Some(
+        text.split_once(&format!("<{tag}>\n"))?
+            .1
+            .split_once(&format!("</{tag}>"))?
+            .0,
+    )
 }
 
 /// Takes each "From now on we JOB with TOOL" for a lesson, and lets a note supersede the others on its job.
 fn teacher(request: &Value) -> Answer {
     let question = last_message(request);
     if let Some(transcript) = between(question, "transcript") {
-        let said = transcript.lines().filter_map(|line| Some(&line[line.find("From now on")?..]));
-        let mut lessons: Vec<Value> =
-            said.map(|quote| json!({"kind": "correction", "text": quote, "quote": quote})).collect();
-        let summary = if lessons.is_empty() { "" } else { "Tools were chosen." };
+        let said = transcript
+            .lines()
+            .filter_map(|line| Some(&line[line.find("From now on")?..]));
+        let mut lessons: Vec<Value> = said
+            .map(|quote| json!({"kind": "correction", "text": quote, "quote": quote}))
+            .collect();
+        let summary = if lessons.is_empty() {
+            ""
+        } else {
+            "Tools were chosen."
+        };
         lessons.push(json!({"kind": "decision", "text": "Invented.", "quote": "nobody ever said these words"}));
         return Answer::text(json!({"summary": summary, "lessons": lessons}));
     }
@@ -41,9 +53,16 @@ fn teacher(request: &Value) -> Answer {
     let note = |lesson: Value| {
         let text = lesson["text"].as_str().unwrap();
         let [job, tool] = [4, 6].map(|place| text.split(' ').nth(place).unwrap());
-        let old: Vec<&Value> =
-            known.iter().map(|note| &note["path"]).filter(|path| path.to_string().contains(job)).collect();
-        let kind = if job == "deploy" { "procedure" } else { "correction" };
+        let old: Vec<&Value> = known
+            .iter()
+            .map(|note| &note["path"])
+            .filter(|path| path.to_string().contains(job))
+            .collect();
+        let kind = if job == "deploy" {
+            "procedure"
+        } else {
+            "correction"
+        };
         json!({"name": format!("../{job} {tool}"), "kind": kind, "description": text, "body": format!("Only {tool}."),
                "lessons": [lesson["number"]], "supersedes": old})
     };
@@ -77,14 +96,34 @@ fn tool(name: &str, arguments: Value, result: &str) -> [Value; 2] {
 
 /// A session as pi saves it, last written `hours` ago.
 fn session(home: &Home, id: &str, hours: u32, messages: &[Value]) {
-    let lines = messages.iter().map(|message| format!("{}\n", json!({"type": "message", "message": message})));
-    let file = home.home.join(format!(".pi/agent/sessions/{}/{id}.jsonl", home.cwd.file_name().unwrap().display()));
-    write(&file, format!("{}\n{}", json!({"type": "session", "id": id, "cwd": home.cwd}), lines.collect::<String>()));
-    File::options().write(true).open(file).unwrap().set_modified(SystemTime::now() - HOUR * hours).unwrap();
+    let lines = messages
+        .iter()
+        .map(|message| format!("{}\n", json!({"type": "message", "message": message})));
+    let file = home.home.join(format!(
+        ".pi/agent/sessions/{}/{id}.jsonl",
+        home.cwd.file_name().unwrap().display()
+    ));
+    write(
+        &file,
+        format!(
+            "{}\n{}",
+            json!({"type": "session", "id": id, "cwd": home.cwd}),
+            lines.collect::<String>()
+        ),
+    );
+    File::options()
+        .write(true)
+        .open(file)
+        .unwrap()
+        .set_modified(SystemTime::now() - HOUR * hours)
+        .unwrap();
 }
 
 fn learn(home: &Home) -> Vec<String> {
-    home.json(&["memory", "learn"]).iter().map(|row| row["path"].as_str().unwrap().into()).collect()
+    home.json(&["memory", "learn"])
+        .iter()
+        .map(|row| row["path"].as_str().unwrap().into())
+        .collect()
 }
 
 fn note(home: &Home, name: &str) -> PathBuf {
@@ -103,25 +142,62 @@ fn read(file: PathBuf) -> String {
 fn a_proved_lesson_becomes_an_armed_note_and_a_second_run_adds_nothing() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
-    session(&home, "one", 0, &[user("Add lodash"), agent("Ran npm."), user(&format!("No. {YARN}"))]);
+    session(
+        &home,
+        "one",
+        0,
+        &[
+            user("Add lodash"),
+            agent("Ran npm."),
+            user(&format!("No. {YARN}")),
+        ],
+    );
     session(&home, "chat", 0, &[user("Good morning"), agent("Hello.")]);
-    session(&home, "idea", 0, &[user("Tidy up"), agent("From now on we indent with tabs")]);
+    session(
+        &home,
+        "idea",
+        0,
+        &[user("Tidy up"), agent("From now on we indent with tabs")],
+    );
     session(&home, "stale", 31 * 24, &[user(DEPLOY)]);
 
     assert_eq!(learn(&home), ["learned/install-yarn.md"]);
     let text = read(note(&home, "install-yarn"));
-    assert!(text.contains("source: learned\n") && text.contains(&format!("pi session one, the user wrote: “{YARN}”")));
-    assert!(home.shell("next", "npm i lodash", "").contains("This project has its own installer."));
-    assert!(read(page(&home, "MEMORY.md")).contains(YARN) && read(page(&home, "memory_summary.md")).contains(YARN));
+    assert!(
+        text.contains("source: learned\n")
+            && text.contains(&format!("pi session one, the user wrote: “{YARN}”"))
+    );
+    assert!(
+        home.shell("next", "npm i lodash", "")
+            .contains("This project has its own installer.")
+    );
+    assert!(
+        read(page(&home, "MEMORY.md")).contains(YARN)
+            && read(page(&home, "memory_summary.md")).contains(YARN)
+    );
 
-    let (calls, head) = (model.requests().len(), home.git(&home.store(), &["rev-parse", "HEAD"]));
+    let (calls, head) = (
+        model.requests().len(),
+        home.git(&home.store(), &["rev-parse", "HEAD"]),
+    );
     session(&home, "chat", 0, &[user("Good morning"), agent("Hello.")]);
     assert!(learn(&home).is_empty());
-    assert_eq!((model.requests().len(), home.git(&home.store(), &["rev-parse", "HEAD"])), (calls, head));
+    assert_eq!(
+        (
+            model.requests().len(),
+            home.git(&home.store(), &["rev-parse", "HEAD"])
+        ),
+        (calls, head)
+    );
 
     // The session goes on, and is read again, but a note that the user has removed does not come back.
     home.run(&["note", "rm", "learned/install-yarn.md"]);
-    session(&home, "one", 0, &[user(&format!("No. {YARN}")), user("Thanks")]);
+    session(
+        &home,
+        "one",
+        0,
+        &[user(&format!("No. {YARN}")), user("Thanks")],
+    );
     assert!(learn(&home).is_empty() && home.paths().is_empty());
     assert_eq!(model.requests().len(), calls + 1);
 }
@@ -133,29 +209,53 @@ fn a_later_decision_supersedes_an_earlier_one_and_hand_edits_survive() {
     home.add("install-rules.md", "Mine.");
     session(&home, "early", 48, &[user(YARN), user(DEPLOY)]);
     learn(&home);
-    let edited =
-        [note(&home, "install-yarn"), page(&home, "memory_summary.md"), page(&home, "skills/deploy-shipit/SKILL.md")];
-    edited.iter().for_each(|file| write(file, read(file.clone()) + "By hand.\n"));
+    let edited = [
+        note(&home, "install-yarn"),
+        page(&home, "memory_summary.md"),
+        page(&home, "skills/deploy-shipit/SKILL.md"),
+    ];
+    edited
+        .iter()
+        .for_each(|file| write(file, read(file.clone()) + "By hand.\n"));
 
     session(&home, "late", 24, &[user(PNPM)]);
-    assert_eq!(home.json(&["memory", "learn"])[0]["supersedes"], json!(["learned/install-yarn.md"]));
-    assert!(edited.iter().all(|file| read(file.clone()).contains("By hand.\n")));
+    assert_eq!(
+        home.json(&["memory", "learn"])[0]["supersedes"],
+        json!(["learned/install-yarn.md"])
+    );
+    assert!(
+        edited
+            .iter()
+            .all(|file| read(file.clone()).contains("By hand.\n"))
+    );
     assert!(read(note(&home, "install-yarn")).contains("superseded_by: learned/install-pnpm.md\n"));
     assert_eq!(read(home.store().join("install-rules.md")), "Mine.");
     let summary = read(page(&home, "memory_summary.md"));
     assert!(summary.contains(PNPM) && !summary.contains(YARN));
 
     // An old session that is learned last does not undo the newer decision.
-    session(&home, "oldest", 72, &[user("From now on we install with bower")]);
-    assert!(learn(&home).is_empty() && !read(note(&home, "install-pnpm")).contains("superseded_by"));
+    session(
+        &home,
+        "oldest",
+        72,
+        &[user("From now on we install with bower")],
+    );
+    assert!(
+        learn(&home).is_empty() && !read(note(&home, "install-pnpm")).contains("superseded_by")
+    );
 
     home.set("memory.backend", "local");
     home.run(&["memory", "clear", "--yes"]);
-    assert_eq!(home.paths(), ["install-rules.md", "learned/install-yarn.md"]);
+    assert_eq!(
+        home.paths(),
+        ["install-rules.md", "learned/install-yarn.md"]
+    );
     let left = files_in(&page(&home, ""));
     assert!(
         left.len() == 2
-            && left.into_iter().all(|file| file.extension().unwrap() == "bak" && read(file).contains("By hand."))
+            && left
+                .into_iter()
+                .all(|file| file.extension().unwrap() == "bak" && read(file).contains("By hand."))
     );
 }
 
@@ -164,15 +264,31 @@ fn injected_text_notes_secrets_and_other_projects_are_never_sent() {
     let model = Model::start(|_, request| teacher(request));
     let mut home = home_with(&model);
     let messages = [
-        [user(&format!("Use {} <memories>unseen 1</memories>", secret())), user("<private>unseen 2</private> Go")],
+        [
+            user(&format!("Use {} <memories>unseen 1</memories>", secret())),
+            user("<private>unseen 2</private> Go"),
+        ],
         tool("read", json!({"path": note(&home, "old")}), "unseen 3"),
-        tool("read", json!({"path": page(&home, "MEMORY.md")}), "unseen 4"),
+        tool(
+            "read",
+            json!({"path": page(&home, "MEMORY.md")}),
+            "unseen 4",
+        ),
         tool("memory_search", json!({"query": "q"}), "unseen 5"),
         tool("bash", json!({"command": "cat docs/adr/1.md"}), "unseen 6"),
-        tool("bash", json!({"command": "make"}), "built <recalled-memory source=\"x\">unseen 7</recalled-memory>"),
+        tool(
+            "bash",
+            json!({"command": "make"}),
+            "built <recalled-memory source=\"x\">unseen 7</recalled-memory>",
+        ),
     ];
     write(&home.cwd.join("docs/adr/1.md"), "unseen 8");
-    session(&home, "one", 0, &[messages.concat(), vec![user(YARN)]].concat());
+    session(
+        &home,
+        "one",
+        0,
+        &[messages.concat(), vec![user(YARN)]].concat(),
+    );
     let project = home.cwd.clone();
     home.cwd = home.repository("project/vendored");
     session(&home, "nested", 0, &[user("unseen 9")]);
@@ -180,9 +296,14 @@ fn injected_text_notes_secrets_and_other_projects_are_never_sent() {
 
     assert_eq!(learn(&home).len(), 1);
     let sent = json!(model.requests()).to_string();
-    assert!(sent.contains("RESULT: built") && !sent.contains("unseen") && !sent.contains(&secret()), "{sent}");
     assert!(
-        files_in(&home.own).iter().all(|file| !String::from_utf8_lossy(&fs::read(file).unwrap()).contains(&secret()))
+        sent.contains("RESULT: built") && !sent.contains("unseen") && !sent.contains(&secret()),
+        "{sent}"
+    );
+    assert!(
+        files_in(&home.own)
+            .iter()
+            .all(|file| !String::from_utf8_lossy(&fs::read(file).unwrap()).contains(&secret()))
     );
 }
 
@@ -204,7 +325,11 @@ fn a_kill_during_any_call_is_recovered_from() {
         hangs_at.store(usize::MAX, Ordering::SeqCst);
 
         assert_eq!(learn(&home), ["learned/install-yarn.md"]);
-        assert_eq!(model.requests().len(), 4, "only the interrupted call is repeated");
+        assert_eq!(
+            model.requests().len(),
+            4,
+            "only the interrupted call is repeated"
+        );
     }
 }
 
@@ -213,7 +338,9 @@ fn a_failing_model_loses_no_lesson_and_damages_no_note() {
     type Script = fn() -> Answer;
     let failures: [(&str, Script); 4] = [
         ("<transcript>", || Answer::text("I cannot help.")),
-        ("<lessons>", || Answer::text(json!({"notes": [{"path": "learned/deploy-shipit.md", "body": ""}]}))),
+        ("<lessons>", || {
+            Answer::text(json!({"notes": [{"path": "learned/deploy-shipit.md", "body": ""}]}))
+        }),
         ("<lessons>", || Answer::Status(401)),
         ("<note path", || Answer::Status(403)),
     ];
@@ -221,7 +348,8 @@ fn a_failing_model_loses_no_lesson_and_damages_no_note() {
         let phase = Arc::new(AtomicUsize::new(0));
         let seen = phase.clone();
         let model = Model::start(move |_, request| {
-            let fails = seen.load(Ordering::SeqCst) == 1 && request["messages"][1].to_string().contains(stage);
+            let fails = seen.load(Ordering::SeqCst) == 1
+                && request["messages"][1].to_string().contains(stage);
             if fails { failure() } else { teacher(request) }
         });
         let home = home_with(&model);
@@ -231,7 +359,10 @@ fn a_failing_model_loses_no_lesson_and_damages_no_note() {
 
         session(&home, "two", 0, &[user(YARN)]);
         phase.store(1, Ordering::SeqCst);
-        assert!(home.error(&["memory", "learn"], "").contains("goes on from here"));
+        assert!(
+            home.error(&["memory", "learn"], "")
+                .contains("goes on from here")
+        );
         phase.store(2, Ordering::SeqCst);
         assert_eq!(
             (learn(&home), read(note(&home, "deploy-shipit"))),
@@ -244,10 +375,19 @@ fn a_failing_model_loses_no_lesson_and_damages_no_note() {
 fn what_overflows_the_context_is_sent_in_halves() {
     let model = Model::start(|_, request| {
         let count = |part| last_message(request).matches(part).count();
-        if count("USER:") > 2 || count("said_by") > 1 { Answer::Status(413) } else { teacher(request) }
+        if count("USER:") > 2 || count("said_by") > 1 {
+            Answer::Status(413)
+        } else {
+            teacher(request)
+        }
     });
     let home = home_with(&model);
-    session(&home, "one", 0, &[user(YARN), user("a"), user("b"), user("c"), user(DEPLOY)]);
+    session(
+        &home,
+        "one",
+        0,
+        &[user(YARN), user("a"), user("b"), user("c"), user(DEPLOY)],
+    );
     assert_eq!(learn(&home).len(), 2);
 }
 
@@ -263,9 +403,14 @@ fn the_background_waits_for_idle_sessions_and_the_summary_comes_once() {
     home.set("memory.backend", "local");
     home.run(&["chores"]);
     assert_eq!(home.paths(), ["learned/deploy-shipit.md"]);
-    assert!(read(page(&home, "skills/deploy-shipit/SKILL.md")).starts_with("---\nname: deploy-shipit\n"));
+    assert!(
+        read(page(&home, "skills/deploy-shipit/SKILL.md"))
+            .starts_with("---\nname: deploy-shipit\n")
+    );
     assert_eq!(home.run(&["arm"]), "No note needs arming.\n");
-    assert!(home.prompt("s", "Hello").contains(DEPLOY) && !home.prompt("s", "Again").contains(DEPLOY));
+    assert!(
+        home.prompt("s", "Hello").contains(DEPLOY) && !home.prompt("s", "Again").contains(DEPLOY)
+    );
 
     home.run(&["mute", "learned/deploy-shipit.md"]);
     assert!(!home.prompt("t", "Hello").contains(DEPLOY));
@@ -276,7 +421,10 @@ fn the_old_switch_learns_in_the_background_where_it_cannot_be_rewritten() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
     let (settings, lock) = (home.own.join("config.toml"), home.own.join(".config.lock"));
-    write(&settings, format!("memories.enabled = true\n{}", read(settings.clone())));
+    write(
+        &settings,
+        format!("memories.enabled = true\n{}", read(settings.clone())),
+    );
     // A folder in the lock's place stops every edit, even root's.
     fs::remove_file(&lock).unwrap();
     fs::create_dir(&lock).unwrap();
@@ -310,7 +458,10 @@ fn a_running_session_is_left_until_it_ends() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
     let line = json!({"type": "user", "uuid": "u", "parentUuid": null, "sessionId": "s", "cwd": home.cwd, "message": user(YARN)});
-    write(&home.home.join(".claude/projects/p/s.jsonl"), format!("{line}\n"));
+    write(
+        &home.home.join(".claude/projects/p/s.jsonl"),
+        format!("{line}\n"),
+    );
     home.prompt("s", YARN);
     assert!(learn(&home).is_empty());
     home.hook("s", "SessionEnd", json!({}));
@@ -325,10 +476,17 @@ fn under_review_nothing_counts_until_it_is_accepted() {
     session(&home, "one", 0, &[user(YARN)]);
     assert_eq!(home.json(&["memory", "learn"])[0]["in_review"], true);
     assert!(home.paths().is_empty() && !page(&home, "memory_summary.md").exists());
-    assert_eq!(home.json(&["note", "review"])[0]["path"], "learned/install-yarn.md");
+    assert_eq!(
+        home.json(&["note", "review"])[0]["path"],
+        "learned/install-yarn.md"
+    );
 }
 
 #[test]
 fn without_a_model_the_error_says_what_to_set() {
-    assert!(Home::new().error(&["memory", "learn"], "").contains("categories.quick.provider"));
+    assert!(
+        Home::new()
+            .error(&["memory", "learn"], "")
+            .contains("categories.quick.provider")
+    );
 }

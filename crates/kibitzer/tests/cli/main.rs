@@ -1,6 +1,10 @@
 //! The real binary in throw-away homes. This is one test program, so that the helpers are compiled and linked once.
 #![allow(clippy::unwrap_used)]
 
+mod interface;
+mod layers;
+mod snapshots;
+
 mod arm;
 mod backends;
 mod common;

@@ -14,17 +14,33 @@ fn a_note_is_saved_shown_edited_and_removed_with_one_commit_each() {
         home.pipe(&["note", "add", "ops/deploy"], note_on("deploy")),
         "Saved ops/deploy.md. It is armed with 1 trigger.\n"
     );
-    assert_eq!(home.run(&["note", "show", "ops/deploy.md"]), note_on("deploy"));
-    assert_eq!(home.json(&["note", "list"])[0]["description"], "About deploy");
-    home.variables.push(("EDITOR".into(), "printf 'Added.\\n' >>".into()));
+    assert_eq!(
+        home.run(&["note", "show", "ops/deploy.md"]),
+        note_on("deploy")
+    );
+    assert_eq!(
+        home.json(&["note", "list"])[0]["description"],
+        "About deploy"
+    );
+    home.variables
+        .push(("EDITOR".into(), "printf 'Added.\\n' >>".into()));
     home.run(&["note", "edit", "ops/deploy.md"]);
-    assert_eq!(home.run(&["note", "show", "ops/deploy"]), note_on("deploy") + "Added.\n");
-    assert!(home.run(&["note", "rm", "ops/deploy.md"]).contains("Git history keeps its text"));
+    assert_eq!(
+        home.run(&["note", "show", "ops/deploy"]),
+        note_on("deploy") + "Added.\n"
+    );
+    assert!(
+        home.run(&["note", "rm", "ops/deploy.md"])
+            .contains("Git history keeps its text")
+    );
     assert_eq!(
         home.git(&home.store(), &["log", "--format=%s"]),
         "Remove ops/deploy.md\nChange ops/deploy.md\nAdd ops/deploy.md\n"
     );
-    assert_eq!(home.git(&home.cwd, &["status", "--ignored", "--porcelain"]), "");
+    assert_eq!(
+        home.git(&home.cwd, &["status", "--ignored", "--porcelain"]),
+        ""
+    );
 }
 
 #[test]
@@ -38,25 +54,49 @@ fn a_refused_note_names_the_cause_and_changes_nothing() {
         ("a.md", " \n".into(), "would be empty"),
         ("a.md", "\0\0\u{1}".into(), "not text"),
         ("a.md", "x".repeat(5 << 20), "larger than the limit"),
-        ("a.md", format!("One\n{}", secret()), "a.md, line 2, holds what looks like a GitHub token"),
-        ("a.md", note_on("git (push"), "trigger 1: `command`: unclosed group"),
+        (
+            "a.md",
+            format!("One\n{}", secret()),
+            "a.md, line 2, holds what looks like a GitHub token",
+        ),
+        (
+            "a.md",
+            note_on("git (push"),
+            "trigger 1: `command`: unclosed group",
+        ),
         ("a.md", note_on("x*"), "matches empty text"),
     ];
     for (path, text, cause) in cases {
         let error = home.error(&["note", "add", path], text);
-        assert!(error.contains(cause) && !error.contains(&secret()), "{error}");
+        assert!(
+            error.contains(cause) && !error.contains(&secret()),
+            "{error}"
+        );
     }
-    assert_eq!((home.paths(), home.run(&["note", "show", "a.md"])), (vec!["a.md".into()], "Kept.\n".into()));
-    assert!(home.error(&["note", "show", "aa.md"], "").contains("did you mean a.md?"));
+    assert_eq!(
+        (home.paths(), home.run(&["note", "show", "a.md"])),
+        (vec!["a.md".into()], "Kept.\n".into())
+    );
+    assert!(
+        home.error(&["note", "show", "aa.md"], "")
+            .contains("did you mean a.md?")
+    );
 }
 
 #[test]
 fn a_refused_edit_keeps_the_note_and_the_draft() {
     let mut home = Home::new();
     home.add("a.md", "Kept.");
-    home.variables.push(("EDITOR".into(), "printf -- '---\\ntriggers: [{command: (}]\\n---\\n' >".into()));
+    home.variables.push((
+        "EDITOR".into(),
+        "printf -- '---\\ntriggers: [{command: (}]\\n---\\n' >".into(),
+    ));
     let error = home.error(&["note", "edit", "a.md"], "");
-    assert!(fs::read_to_string(error.trim().rsplit_once(" is in ").unwrap().1).unwrap().contains("triggers"));
+    assert!(
+        fs::read_to_string(error.trim().rsplit_once(" is in ").unwrap().1)
+            .unwrap()
+            .contains("triggers")
+    );
     assert_eq!(home.run(&["note", "show", "a.md"]), "Kept.\n");
 }
 
@@ -73,7 +113,10 @@ fn a_write_counts_at_once_and_a_hand_edit_from_the_next_prompt() {
 
     write(&store.join("leak.md"), secret());
     home.add("three.md", "Text");
-    assert_eq!(home.git(&store, &["ls-files"]), "one.md\nthree.md\ntwo.md\n");
+    assert_eq!(
+        home.git(&store, &["ls-files"]),
+        "one.md\nthree.md\ntwo.md\n"
+    );
     fs::remove_file(store.join("one.md")).unwrap();
     home.prompt("t", "hello");
     assert_eq!(home.shell("t", "alpha", "ok"), "");
@@ -88,7 +131,10 @@ fn a_global_note_reaches_every_project_at_once() {
     home.pipe(&["note", "add", "--global", "a.md"], note_on("alpha"));
     assert_eq!(home.json(&["note", "list", "--global"])[0]["path"], "a.md");
     home.cwd = first;
-    assert!(home.shell("s", "alpha", "ok").contains("source=\"[[a.md]]\""));
+    assert!(
+        home.shell("s", "alpha", "ok")
+            .contains("source=\"[[a.md]]\"")
+    );
 }
 
 #[cfg(unix)]
@@ -108,7 +154,10 @@ fn worktrees_subfolders_and_links_are_one_project_and_namesakes_are_two() {
     assert!(home.paths().is_empty());
 
     home.cwd = home.home.join("unpacked");
-    write(&home.cwd.join(".git"), fs::read(home.home.join("tree/.git")).unwrap());
+    write(
+        &home.cwd.join(".git"),
+        fs::read(home.home.join("tree/.git")).unwrap(),
+    );
     assert!(home.paths().is_empty(), "a copied pointer claims nothing");
 }
 
@@ -128,7 +177,11 @@ fn a_moved_checkout_keeps_its_notes_and_a_second_clone_can_be_linked() {
     home.add("a.md", "Second");
     home.add("b.md", "Same");
     home.run(&["link", moved.to_str().unwrap()]);
-    let texts: Vec<String> = home.paths().iter().map(|path| home.run(&["note", "show", path])).collect();
+    let texts: Vec<String> = home
+        .paths()
+        .iter()
+        .map(|path| home.run(&["note", "show", path]))
+        .collect();
     assert_eq!(texts, ["Second\n", "First\n", "Same\n"]);
 }
 
@@ -148,26 +201,52 @@ fn a_folder_outside_git_is_a_project_with_its_subfolders() {
 fn notes_as_people_save_them_all_fire_and_a_bad_one_is_reported() {
     let home = Home::new();
     let folder = home.home.join("notes");
-    write(&folder.join("bom.md"), format!("\u{feff}{}", note_on("alpha").replace('\n', "\r\n")));
+    write(
+        &folder.join("bom.md"),
+        format!("\u{feff}{}", note_on("alpha").replace('\n', "\r\n")),
+    );
     write(
         &folder.join("wide.MD"),
-        format!("\u{feff}{}", note_on("beta")).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        format!("\u{feff}{}", note_on("beta"))
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
     write(
         &folder.join("規則/colon.md"),
-        note_on("gamma").replace("About", "About: this:").replace("triggers:", "triggers:\n  - output: '['"),
+        note_on("gamma")
+            .replace("About", "About: this:")
+            .replace("triggers:", "triggers:\n  - output: '['"),
     );
-    write(&folder.join("expired.md"), note_on("alpha").replacen("---", "---\nexpires: 2001-01-01", 1));
-    write(&folder.join("old.md"), note_on("alpha").replacen("---", "---\nsuperseded_by: bom.md", 1));
+    write(
+        &folder.join("expired.md"),
+        note_on("alpha").replacen("---", "---\nexpires: 2001-01-01", 1),
+    );
+    write(
+        &folder.join("old.md"),
+        note_on("alpha").replacen("---", "---\nsuperseded_by: bom.md", 1),
+    );
     write(&folder.join(".trash/gone.md"), note_on("alpha"));
     write(&folder.join("image.md"), b"\x89PNG\0\0\x01");
     let transcript = home.transcript(&[bash("alpha"), bash("beta"), bash("gamma")]);
     let args = ["replay", &transcript, "--memory", folder.to_str().unwrap()];
-    let said: Vec<_> = home.json(&args).iter().map(|row| json!([row["cursor"], row["path"]])).collect();
-    assert_eq!(said, [json!([1, "bom.md"]), json!([2, "wide.MD"]), json!([3, "規則/colon.md"])]);
+    let said: Vec<_> = home
+        .json(&args)
+        .iter()
+        .map(|row| json!([row["cursor"], row["path"]]))
+        .collect();
+    assert_eq!(
+        said,
+        [
+            json!([1, "bom.md"]),
+            json!([2, "wide.MD"]),
+            json!([3, "規則/colon.md"])
+        ]
+    );
     let warnings = String::from_utf8(home.output(&args, "").stderr).unwrap();
     assert!(
-        warnings.contains("colon.md: trigger 1: `output`") && warnings.contains("image.md: it is not text"),
+        warnings.contains("colon.md: trigger 1: `output`")
+            && warnings.contains("image.md: it is not text"),
         "{warnings}"
     );
 }
@@ -176,11 +255,14 @@ fn notes_as_people_save_them_all_fire_and_a_bad_one_is_reported() {
 fn other_tools_notes_are_read_in_place_and_never_changed() {
     let home = Home::new();
     let project = home.cwd.to_str().unwrap();
-    let claude = home
-        .home
-        .join(format!(".claude/projects/{}/memory", project.replace(|c: char| !c.is_ascii_alphanumeric(), "-")));
-    let omo =
-        home.home.join(format!(".omo/memory/agents/project-{}/repo", &format!("{:x}", Sha256::digest(project))[..8]));
+    let claude = home.home.join(format!(
+        ".claude/projects/{}/memory",
+        project.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+    ));
+    let omo = home.home.join(format!(
+        ".omo/memory/agents/project-{}/repo",
+        &format!("{:x}", Sha256::digest(project))[..8]
+    ));
     write(&claude.join("a.md"), note_on("alpha"));
     write(&claude.join("MEMORY.md"), note_on("index"));
     write(&omo.join("b.md"), note_on("beta"));
@@ -189,10 +271,16 @@ fn other_tools_notes_are_read_in_place_and_never_changed() {
     home.set("memory.sources", "~/vault");
     assert_eq!(home.prompt("s", "hello"), "");
     for word in ["alpha", "beta", "gamma"] {
-        assert!(home.shell("s", word, "ok").contains(&format!("The {word} step")));
+        assert!(
+            home.shell("s", word, "ok")
+                .contains(&format!("The {word} step"))
+        );
     }
     assert_eq!(home.shell("s", "index", "ok"), "");
-    assert!(home.error(&["note", "rm", "c.md"], "").contains("only reads"));
+    assert!(
+        home.error(&["note", "rm", "c.md"], "")
+            .contains("only reads")
+    );
     assert_eq!(files_in(&home.home.join("vault")).len(), 1);
 }
 
@@ -201,14 +289,25 @@ fn a_repositorys_notes_wait_for_trust_and_wait_again_when_they_change() {
     let home = Home::new();
     let file = home.cwd.join("docs/adr/1.md");
     write(&file, note_on("alpha"));
-    write(&home.cwd.join(".kibitzer/notes/system/rules.md"), "Standing rule.");
+    write(
+        &home.cwd.join(".kibitzer/notes/system/rules.md"),
+        "Standing rule.",
+    );
     let heard = |session| home.prompt(session, "hello") + &home.shell(session, "alpha", "ok");
     assert_eq!(heard("a"), "");
     assert!(home.json(&["search", "alpha"]).is_empty());
-    assert!(home.run(&["trust", "--dry-run"]).contains("The alpha step failed before."));
+    assert!(
+        home.run(&["trust", "--dry-run"])
+            .contains("The alpha step failed before.")
+    );
     assert_eq!(heard("b"), "");
     home.run(&["trust"]);
-    assert_eq!(home.shell("g", "grep -r alpha docs/adr", "ok").matches("The alpha step").count(), 0);
+    assert_eq!(
+        home.shell("g", "grep -r alpha docs/adr", "ok")
+            .matches("The alpha step")
+            .count(),
+        0
+    );
     let after = heard("c");
     assert!(after.contains("The alpha step") && after.contains("Standing rule."));
     assert_eq!(home.json(&["search", "alpha"])[0]["path"], "1.md");
@@ -221,9 +320,15 @@ fn a_repositorys_notes_wait_for_trust_and_wait_again_when_they_change() {
 fn search_follows_the_notes_and_never_shows_a_secret() {
     let home = Home::new();
     home.add("a.md", "Rebasing breaks the generated stubs.");
-    write(&home.store().join("b.md"), format!("部署之前需要迁移数据库 {}", secret()));
+    write(
+        &home.store().join("b.md"),
+        format!("部署之前需要迁移数据库 {}", secret()),
+    );
     assert_eq!(home.json(&["search", "rebase"])[0]["path"], "a.md");
-    assert_eq!(home.json(&["search", "迁移"])[0]["excerpt"], "部署之前需要迁移数据库 [redacted]");
+    assert_eq!(
+        home.json(&["search", "迁移"])[0]["excerpt"],
+        "部署之前需要迁移数据库 [redacted]"
+    );
     home.run(&["note", "rm", "a.md"]);
     assert!(home.json(&["search", "rebase"]).is_empty());
 }

@@ -11,8 +11,16 @@ fn the_readme_shows_what_the_example_prints() {
     let mut home = Home::new();
     home.cwd = format!("{EXAMPLES}/..").into();
     let before = files_in(&home.home);
-    let printed = home.run(&["replay", "examples/session.jsonl", "--memory", "examples/notes"]);
-    assert!(include_str!("../../../../README.md").contains(&printed), "{printed}");
+    let printed = home.run(&[
+        "replay",
+        "examples/session.jsonl",
+        "--memory",
+        "examples/notes",
+    ]);
+    assert!(
+        include_str!("../../../../README.md").contains(&printed),
+        "{printed}"
+    );
     assert_eq!(files_in(&home.home), before);
 }
 
@@ -20,11 +28,18 @@ fn the_readme_shows_what_the_example_prints() {
 fn each_file_is_a_session_of_its_own_and_paths_are_relative_to_the_project() {
     let home = Home::new();
     home.add("a.md", &note_on("^db/").replace("command", "path"));
-    let edit =
-        json!({"kind": "tool_call", "tool": "write", "args": {"path": home.cwd.join("db/x.sql"), "content": ""}});
+    let edit = json!({"kind": "tool_call", "tool": "write", "args": {"path": home.cwd.join("db/x.sql"), "content": ""}});
     let file = home.transcript(&[bash("ls"), edit.clone(), edit]);
     let rows = home.json(&["replay", &file, &file]);
-    let fixed = |row: &serde_json::Value| json!([row["file"], row["cursor"], row["path"], row["hint"], row["by"]]);
+    let fixed = |row: &serde_json::Value| {
+        json!([
+            row["file"],
+            row["cursor"],
+            row["path"],
+            row["hint"],
+            row["by"]
+        ])
+    };
     assert_eq!(
         rows.iter().map(fixed).collect::<Vec<_>>(),
         vec![json!([file, 2, "a.md", "The ^db/ step failed before.", "trigger"]); 2]
@@ -36,11 +51,17 @@ fn the_last_of_thousands_of_notes_fires_and_at_most_max_items_go_out() {
     let home = Home::new();
     let folder = home.home.join("notes");
     for number in 0..2500 {
-        write(&folder.join(format!("{number}.md")), note_on(&format!("job{number}x")));
+        write(
+            &folder.join(format!("{number}.md")),
+            note_on(&format!("job{number}x")),
+        );
     }
     let file = home.transcript(&[bash("job2499x"), bash("job1x job2x job3x"), bash("job3x")]);
     let rows = home.json(&["replay", &file, "--memory", folder.to_str().unwrap()]);
-    assert_eq!(rows.iter().map(|row| &row["path"]).collect::<Vec<_>>(), ["2499.md", "1.md", "2.md", "3.md"]);
+    assert_eq!(
+        rows.iter().map(|row| &row["path"]).collect::<Vec<_>>(),
+        ["2499.md", "1.md", "2.md", "3.md"]
+    );
     assert_eq!(rows[3]["cursor"], 3);
 }
 
@@ -56,5 +77,8 @@ fn bad_arguments_are_named_before_anything_is_printed() {
             && output.stdout.is_empty()
             && String::from_utf8_lossy(&output.stderr).contains("prose.txt")
     );
-    assert!(home.error(&["replay", &good, "--memory", "nowhere"], "").contains("nowhere is not a folder"));
+    assert!(
+        home.error(&["replay", &good, "--memory", "nowhere"], "")
+            .contains("nowhere is not a folder")
+    );
 }

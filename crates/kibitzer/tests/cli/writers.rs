@@ -14,15 +14,33 @@ use crate::common::{Home, files_in, note_on, write};
 fn twenty_parallel_writers_give_twenty_commits_whatever_the_users_git_says() {
     let mut home = Home::new();
     let (hooks, ran) = (home.home.join("hooks"), home.home.join("a-hook-ran"));
-    for name in ["pre-commit", "commit-msg", "post-commit", "reference-transaction", "post-index-change"] {
-        write(&hooks.join(name), format!("#!/bin/sh\ntouch '{}'\nexit 1\n", ran.display()));
+    for name in [
+        "pre-commit",
+        "commit-msg",
+        "post-commit",
+        "reference-transaction",
+        "post-index-change",
+    ] {
+        write(
+            &hooks.join(name),
+            format!("#!/bin/sh\ntouch '{}'\nexit 1\n", ran.display()),
+        );
         fs::set_permissions(hooks.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
-    let settings = "[commit]\ngpgSign = true\n[gpg]\nprogram = false\n[user]\nuseConfigOnly = true\n";
-    write(&home.home.join(".gitconfig"), format!("{settings}[core]\nhooksPath = {}\n", hooks.display()));
+    let settings =
+        "[commit]\ngpgSign = true\n[gpg]\nprogram = false\n[user]\nuseConfigOnly = true\n";
+    write(
+        &home.home.join(".gitconfig"),
+        format!("{settings}[core]\nhooksPath = {}\n", hooks.display()),
+    );
     write(&home.home.join(".config/git/ignore"), "*.md\n");
-    for (name, value) in [("GIT_DIR", ".git"), ("GIT_INDEX_FILE", ".git/index"), ("GIT_AUTHOR_DATE", "nonsense")] {
-        home.variables.push((name.into(), home.cwd.join(value).display().to_string()));
+    for (name, value) in [
+        ("GIT_DIR", ".git"),
+        ("GIT_INDEX_FILE", ".git/index"),
+        ("GIT_AUTHOR_DATE", "nonsense"),
+    ] {
+        home.variables
+            .push((name.into(), home.cwd.join(value).display().to_string()));
     }
 
     let home = &home;
@@ -35,10 +53,24 @@ fn twenty_parallel_writers_give_twenty_commits_whatever_the_users_git_says() {
         }
     });
     let store = home.store();
-    let mut subjects: Vec<_> = home.git(&store, &["log", "--format=%s"]).lines().map(str::to_owned).collect();
+    let mut subjects: Vec<_> = home
+        .git(&store, &["log", "--format=%s"])
+        .lines()
+        .map(str::to_owned)
+        .collect();
     subjects.sort();
-    assert_eq!(subjects, (0..20).map(|number| format!("Add step{number:02}.md")).collect::<Vec<_>>());
-    assert_eq!(home.git(&store, &["ls-tree", "--name-only", "HEAD"]).lines().collect::<Vec<_>>(), home.paths());
+    assert_eq!(
+        subjects,
+        (0..20)
+            .map(|number| format!("Add step{number:02}.md"))
+            .collect::<Vec<_>>()
+    );
+    assert_eq!(
+        home.git(&store, &["ls-tree", "--name-only", "HEAD"])
+            .lines()
+            .collect::<Vec<_>>(),
+        home.paths()
+    );
     assert!(!ran.exists());
     assert_eq!(home.git(&home.cwd, &["rev-list", "--count", "HEAD"]), "1\n");
 }
@@ -58,7 +90,14 @@ fn parallel_edits_of_one_note_are_made_or_refused_but_never_lost() {
     let text = home.run(&["note", "show", "list"]);
     assert!(replies.iter().any(|reply| reply.contains("Changed")));
     for (number, reply) in replies.iter().enumerate() {
-        assert!(reply.contains(if text.contains(&format!("b{number}")) { "Changed" } else { "try again" }), "{reply}");
+        assert!(
+            reply.contains(if text.contains(&format!("b{number}")) {
+                "Changed"
+            } else {
+                "try again"
+            }),
+            "{reply}"
+        );
     }
 }
 
@@ -72,15 +111,26 @@ fn writers_killed_at_any_point_lose_no_acknowledged_note() {
     let mut interrupted = 0;
     for number in 0..kills(36) {
         // A note that is replaced must be whole, in one version or the other.
-        let word = if number % 3 == 0 { "first".into() } else { format!("step{number}x") };
+        let word = if number % 3 == 0 {
+            "first".into()
+        } else {
+            format!("step{number}x")
+        };
         let mut arguments = saving(&word);
         arguments["body"] = format!("Version {number}.\nMore on {word}.").into();
         if number % 12 == 11 {
             // Kills also meet the making of the repository. An orphaned git may still be writing in it.
-            crate::common::eventually("removing .git", || fs::remove_dir_all(home.store().join(".git")).is_ok());
+            crate::common::eventually("removing .git", || {
+                fs::remove_dir_all(home.store().join(".git")).is_ok()
+            });
         }
         let call = ["mcp", "--call", "memory_save"];
-        let printed = home.killed(&call, &arguments.to_string(), span.mul_f64(random.f64()), random.bool());
+        let printed = home.killed(
+            &call,
+            &arguments.to_string(),
+            span.mul_f64(random.f64()),
+            random.bool(),
+        );
         if printed.contains(r#""is_error":false"#) {
             acknowledged.push(word);
             span = span.mul_f64(0.8);
@@ -95,27 +145,51 @@ fn writers_killed_at_any_point_lose_no_acknowledged_note() {
     let store = home.store();
     for path in home.paths() {
         let text = home.git(&store, &["show", &format!("HEAD:{path}")]);
-        assert!(text.ends_with(&format!("More on {}.\n", path.trim_end_matches(".md"))), "{text}");
+        assert!(
+            text.ends_with(&format!("More on {}.\n", path.trim_end_matches(".md"))),
+            "{text}"
+        );
     }
-    assert!(acknowledged.iter().all(|word| store.join(format!("{word}.md")).exists()));
+    assert!(
+        acknowledged
+            .iter()
+            .all(|word| store.join(format!("{word}.md")).exists())
+    );
     assert_eq!(home.git(&store, &["status", "--porcelain"]), "");
     home.git(&store, &["fsck", "--no-dangling"]);
-    assert!(home.shell("s", "run first", "").contains("The first step failed before."));
+    assert!(
+        home.shell("s", "run first", "")
+            .contains("The first step failed before.")
+    );
 }
 
 #[test]
 fn notes_work_without_git_and_are_committed_once_it_is_there() {
     let mut home = Home::new();
-    home.variables.push(("PATH".into(), home.home.join("empty").display().to_string()));
-    assert!(home.call("memory_save", saving("deploy")).contains("not in the notes' history yet: git is not installed"));
+    home.variables
+        .push(("PATH".into(), home.home.join("empty").display().to_string()));
+    assert!(
+        home.call("memory_save", saving("deploy"))
+            .contains("not in the notes' history yet: git is not installed")
+    );
     home.add("gone.md", "Soon gone.");
     home.call("memory_delete", json!({"path": "gone"}));
-    assert!(home.shell("s", "deploy now", "").contains("The deploy step failed before."));
-    for command in [&["note", "history"][..], &["note", "undo"], &["sync", "somewhere"]] {
+    assert!(
+        home.shell("s", "deploy now", "")
+            .contains("The deploy step failed before.")
+    );
+    for command in [
+        &["note", "history"][..],
+        &["note", "undo"],
+        &["sync", "somewhere"],
+    ] {
         assert!(home.error(command, "").contains("git is not installed"));
     }
     assert_eq!(files_in(&home.store()).len(), 1);
 
     home.variables.clear();
-    assert_eq!(home.json(&["note", "history"])[0]["notes"], json!([{"path": "deploy.md", "change": "add"}]));
+    assert_eq!(
+        home.json(&["note", "history"])[0]["notes"],
+        json!([{"path": "deploy.md", "change": "add"}])
+    );
 }

@@ -14,8 +14,22 @@ use crate::{ModelError, anthropic};
 pub(super) fn command(place: &Workplace, instructions: &Path) -> Command {
     let mut command = place.command();
     // `--bare` would also turn off hooks and context files, but it ignores a subscription login.
-    command.args(["--print", "--output-format", "json", "--safe-mode", "--tools", "", "--strict-mcp-config"]);
-    command.args(["--disable-slash-commands", "--no-session-persistence", "--system-prompt-file"]).arg(instructions);
+    command.args([
+        "--print",
+        "--output-format",
+        "json",
+        "--safe-mode",
+        "--tools",
+        "",
+        "--strict-mcp-config",
+    ]);
+    command
+        .args([
+            "--disable-slash-commands",
+            "--no-session-persistence",
+            "--system-prompt-file",
+        ])
+        .arg(instructions);
     // Even without tools, Claude Code attaches any file that the prompt names after an `@`.
     command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
     // Callers back off. One retry is left for renewing an expired login.
@@ -29,11 +43,25 @@ pub(super) fn report(output: &Output) -> Result<Report, ModelError> {
         Value::Array(_) => blocks(&event, "result").last().cloned(),
         _ => (event["type"] == "result").then_some(event),
     };
-    let result = output.events().rev().find_map(result_in).ok_or_else(|| output.crash())?;
-    let (text, usage, stop) = (string(&result["result"]), anthropic::usage(&result["usage"]), anthropic::stop(&result));
+    let result = output
+        .events()
+        .rev()
+        .find_map(result_in)
+        .ok_or_else(|| output.crash())?;
+    let (text, usage, stop) = (
+        string(&result["result"]),
+        anthropic::usage(&result["usage"]),
+        anthropic::stop(&result),
+    );
     if result["is_error"] == true && stop == Stop::Done {
-        let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
-        let detail = if text.is_empty() { result["errors"].to_string() } else { text };
+        let status = result["api_error_status"]
+            .as_u64()
+            .and_then(|status| status.try_into().ok());
+        let detail = if text.is_empty() {
+            result["errors"].to_string()
+        } else {
+            text
+        };
         return Err(output.failure(status, &detail).with_usage(usage));
     }
     Ok(Report { text, usage, stop })

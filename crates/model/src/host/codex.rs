@@ -54,21 +54,38 @@ const SETTINGS: &[&str] = &[
 ];
 
 pub(super) fn command(place: &Workplace, instructions: &Path) -> Result<Command, ModelError> {
-    let catalog = place.write("models.json", &without_tools(ask(place, &["debug", "models"])?).to_string())?;
+    let catalog = place.write(
+        "models.json",
+        &without_tools(ask(place, &["debug", "models"])?).to_string(),
+    )?;
     let servers = ask(place, &["mcp", "list", "--json"])?;
-    let mut command = configured(place, &["exec", "--json", "--ephemeral", "--skip-git-repo-check"]);
+    let mut command = configured(
+        place,
+        &["exec", "--json", "--ephemeral", "--skip-git-repo-check"],
+    );
     command.args(["--sandbox", "read-only", "-c", &servers_off(&servers)]);
-    for (key, path) in [("model_catalog_json", catalog.as_path()), ("model_instructions_file", instructions)] {
+    for (key, path) in [
+        ("model_catalog_json", catalog.as_path()),
+        ("model_instructions_file", instructions),
+    ] {
         // A JSON string is also a TOML string.
-        command.arg("-c").arg(format!("{key}={}", json!(path.to_string_lossy())));
+        command
+            .arg("-c")
+            .arg(format!("{key}={}", json!(path.to_string_lossy())));
     }
     Ok(command)
 }
 
 fn configured(place: &Workplace, args: &[&str]) -> Command {
     let mut command = place.command();
-    command.args(args).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command.args(FEATURES_OFF.iter().flat_map(|feature| ["-c".to_owned(), format!("features.{feature}=false")]));
+    command
+        .args(args)
+        .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command.args(
+        FEATURES_OFF
+            .iter()
+            .flat_map(|feature| ["-c".to_owned(), format!("features.{feature}=false")]),
+    );
     command
 }
 
@@ -79,7 +96,11 @@ fn ask(place: &Workplace, args: &[&str]) -> Result<Value, ModelError> {
 
 /// Some tools belong to a model's entry in the catalog, where no setting reaches them.
 fn without_tools(mut catalog: Value) -> Value {
-    let models = catalog.get_mut("models").and_then(Value::as_array_mut).into_iter().flatten();
+    let models = catalog
+        .get_mut("models")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
     for model in models.filter_map(Value::as_object_mut) {
         for field in ["tool_mode", "apply_patch_tool_type", "multi_agent_version"] {
             model.insert(field.into(), Value::Null);
@@ -94,7 +115,9 @@ fn without_tools(mut catalog: Value) -> Value {
 /// An override is merged with the user's table, so each server has to be named.
 fn servers_off(servers: &Value) -> String {
     let servers = servers.as_array().into_iter().flatten();
-    let entries: Vec<String> = servers.map(|server| format!("{}={{enabled=false}}", server["name"])).collect();
+    let entries: Vec<String> = servers
+        .map(|server| format!("{}={{enabled=false}}", server["name"]))
+        .collect();
     format!("mcp_servers={{{}}}", entries.join(","))
 }
 
@@ -105,13 +128,23 @@ pub(super) fn report(output: &Output) -> Result<Report, ModelError> {
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
                 text += &string(&event["item"]["text"])
             }
-            Some("turn.failed") => return Err(output.failure(None, &string(&event["error"]["message"]))),
+            Some("turn.failed") => {
+                return Err(output.failure(None, &string(&event["error"]["message"])));
+            }
             Some("turn.completed") => {
                 let tokens = |name| count(&event["usage"][name]);
                 let cache_read = tokens("cached_input_tokens");
                 let input = tokens("input_tokens").saturating_sub(cache_read);
-                let usage = Usage { input, cache_read, output: tokens("output_tokens") };
-                return Ok(Report { text, usage, stop: Stop::Done });
+                let usage = Usage {
+                    input,
+                    cache_read,
+                    output: tokens("output_tokens"),
+                };
+                return Ok(Report {
+                    text,
+                    usage,
+                    stop: Stop::Done,
+                });
             }
             _ => {}
         }

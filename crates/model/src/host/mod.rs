@@ -22,9 +22,26 @@ pub const INNER_VARIABLE: &str = "KIBITZER_INNER";
 
 /// How the agents word the failures that come without an HTTP status.
 const WORDINGS: &[(Fault, &[&str])] = &[
-    (Fault::Program, &["unknown option", "unexpected argument", "unknown configuration", "unrecognized subcommand"]),
+    (
+        Fault::Program,
+        &[
+            "unknown option",
+            "unexpected argument",
+            "unknown configuration",
+            "unrecognized subcommand",
+        ],
+    ),
     (Fault::RateLimit, &["usage limit", "rate limit"]),
-    (Fault::Denied, &["/login", "log in", "sign in", "api key", "missing environment variable"]),
+    (
+        Fault::Denied,
+        &[
+            "/login",
+            "log in",
+            "sign in",
+            "api key",
+            "missing environment variable",
+        ],
+    ),
     (Fault::Config, &["--list-models"]),
     (Fault::Refusal, &["content_filter"]),
 ];
@@ -37,6 +54,11 @@ pub enum Login {
 }
 
 impl Login {
+    /// Claude Code's default is its dearest model. The other agents have no name that holds for every account.
+    pub fn cheap_model(self) -> Option<&'static str> {
+        (self == Login::Claude).then_some("haiku")
+    }
+
     pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Pi];
 
     /// The name of the program, which is also its name in the config.
@@ -53,8 +75,16 @@ impl FromStr for Login {
     type Err = ModelError;
 
     fn from_str(name: &str) -> Result<Self, ModelError> {
-        let unknown = || ModelError::new(Fault::Config, format!("host is {name:?}, not claude, codex or pi"));
-        Self::ALL.into_iter().find(|login| login.program() == name).ok_or_else(unknown)
+        let unknown = || {
+            ModelError::new(
+                Fault::Config,
+                format!("host is {name:?}, not claude, codex or pi"),
+            )
+        };
+        Self::ALL
+            .into_iter()
+            .find(|login| login.program() == name)
+            .ok_or_else(unknown)
     }
 }
 
@@ -83,11 +113,23 @@ impl Model for Borrowed {
         command.args(self.model.iter().flat_map(|model| ["--model", model]));
         let output = place
             .run(&mut command, &protocol::conversation(request.messages))
-            .map_err(|error| if error.is_timeout() { error.with_usage(estimate_input(request)) } else { error })?;
+            .map_err(|error| {
+                if error.is_timeout() {
+                    error.with_usage(estimate_input(request))
+                } else {
+                    error
+                }
+            })?;
         let Report { text, usage, stop } = read(&output)?;
-        let mut reply = Reply { text, calls: Vec::new(), usage }.accept(stop, request)?;
+        let mut reply = Reply {
+            text,
+            calls: Vec::new(),
+            usage,
+        }
+        .accept(stop, request)?;
         if !request.tools.is_empty() {
-            reply.calls = protocol::take_calls(&mut reply.text).map_err(|error| error.with_usage(reply.usage))?;
+            reply.calls = protocol::take_calls(&mut reply.text)
+                .map_err(|error| error.with_usage(reply.usage))?;
             reply.name_calls(request.messages);
         }
         Ok(reply)
@@ -97,13 +139,19 @@ impl Model for Borrowed {
 impl Output {
     /// The JSON lines of stdout. Wrapper scripts may print other lines.
     fn events(&self) -> impl DoubleEndedIterator<Item = Value> {
-        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+        self.stdout
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
     }
 
     /// A failure that the agent put into words.
     fn failure(&self, status: Option<u16>, detail: &str) -> ModelError {
         let lower = detail.to_lowercase();
-        let by_wording = || WORDINGS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
+        let by_wording = || {
+            WORDINGS
+                .iter()
+                .find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)))
+        };
         let fault = match Fault::classify(status.or_else(|| status_in(&lower)), detail) {
             Fault::Server => by_wording().map_or(Fault::Server, |(fault, _)| *fault),
             fault => fault,
@@ -113,20 +161,31 @@ impl Output {
 
     /// The failure of an agent that ended without a report.
     fn crash(&self) -> ModelError {
-        let said = [&self.stderr, &self.stdout].into_iter().map(|text| text.trim()).find(|text| !text.is_empty());
+        let said = [&self.stderr, &self.stdout]
+            .into_iter()
+            .map(|text| text.trim())
+            .find(|text| !text.is_empty());
         let said = said.unwrap_or("it printed nothing");
         // Warnings come first, and would crowd the error out of a short quote.
-        let from_error = said.to_ascii_lowercase().find("error:").map_or(said, |at| &said[at..]);
+        let from_error = said
+            .to_ascii_lowercase()
+            .find("error:")
+            .map_or(said, |at| &said[at..]);
         self.failure(None, &format!("{from_error} ({})", self.status))
     }
 }
 
 /// An HTTP error status that opens the text, or follows "status" or "error".
 fn status_in(text: &str) -> Option<u16> {
-    let words = || text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = || {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+    };
     let mut pairs = std::iter::once("status").chain(words()).zip(words());
     pairs.find_map(|(before, word)| {
-        word.parse().ok().filter(|status| (400..600).contains(status) && matches!(before, "status" | "error"))
+        word.parse()
+            .ok()
+            .filter(|status| (400..600).contains(status) && matches!(before, "status" | "error"))
     })
 }
 
@@ -135,35 +194,81 @@ mod tests {
     use super::*;
 
     fn output(stdout: &str, stderr: &str) -> Output {
-        Output { program: "agent", status: Default::default(), stdout: stdout.into(), stderr: stderr.into() }
+        Output {
+            program: "agent",
+            status: Default::default(),
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+        }
     }
 
     #[test]
     fn each_agents_failures_are_told_apart() {
         let claude = |fields: &str| {
-            (claude::report as fn(&Output) -> Result<Report, ModelError>, format!(r#"{{"type":"result",{fields}}}"#))
+            (
+                claude::report as fn(&Output) -> Result<Report, ModelError>,
+                format!(r#"{{"type":"result",{fields}}}"#),
+            )
         };
-        let codex =
-            |text: &str| (codex::report as _, format!(r#"{{"type":"turn.failed","error":{{"message":"{text}"}}}}"#));
+        let codex = |text: &str| {
+            (
+                codex::report as _,
+                format!(r#"{{"type":"turn.failed","error":{{"message":"{text}"}}}}"#),
+            )
+        };
         let pi = |fields: &str| {
-            (pi::report as _, format!(r#"{{"type":"message_end","message":{{"role":"assistant",{fields}}}}}"#))
+            (
+                pi::report as _,
+                format!(r#"{{"type":"message_end","message":{{"role":"assistant",{fields}}}}}"#),
+            )
         };
         let cases = [
-            (claude(r#""is_error":true,"api_error_status":429,"result":"Slow down""#), Fault::RateLimit),
-            (claude(r#""is_error":true,"result":"Not logged in · Please run /login""#), Fault::Denied),
-            (claude(r#""is_error":true,"api_error_status":400,"result":"Prompt is too long""#), Fault::ContextOverflow),
-            (claude(r#""is_error":true,"stop_reason":"refusal","result":"API Error""#), Fault::Refusal),
+            (
+                claude(r#""is_error":true,"api_error_status":429,"result":"Slow down""#),
+                Fault::RateLimit,
+            ),
+            (
+                claude(r#""is_error":true,"result":"Not logged in · Please run /login""#),
+                Fault::Denied,
+            ),
+            (
+                claude(r#""is_error":true,"api_error_status":400,"result":"Prompt is too long""#),
+                Fault::ContextOverflow,
+            ),
+            (
+                claude(r#""is_error":true,"stop_reason":"refusal","result":"API Error""#),
+                Fault::Refusal,
+            ),
             (codex("unexpected status 401 Unauthorized"), Fault::Denied),
-            (codex("Missing environment variable: `A_KEY`"), Fault::Denied),
-            (codex("ran out of room in the model's context window"), Fault::ContextOverflow),
+            (
+                codex("Missing environment variable: `A_KEY`"),
+                Fault::Denied,
+            ),
+            (
+                codex("ran out of room in the model's context window"),
+                Fault::ContextOverflow,
+            ),
             (codex("the stream ended after 404 bytes"), Fault::Server),
-            (pi(r#""stopReason":"error","errorMessage":"404 no such thing""#), Fault::Config),
-            (pi(r#""stopReason":"error","rawStopReason":"refusal""#), Fault::Refusal),
+            (
+                pi(r#""stopReason":"error","errorMessage":"404 no such thing""#),
+                Fault::Config,
+            ),
+            (
+                pi(r#""stopReason":"error","rawStopReason":"refusal""#),
+                Fault::Refusal,
+            ),
             (pi(r#""stopReason":"length""#), Fault::CutOff),
         ];
-        let request = Request { system: "", messages: &[], tools: &[], max_tokens: 1, timeout: Default::default() };
+        let request = Request {
+            system: "",
+            messages: &[],
+            tools: &[],
+            max_tokens: 1,
+            timeout: Default::default(),
+        };
         for ((read, stdout), fault) in cases {
-            let outcome = read(&output(&stdout, "")).and_then(|report| Reply::default().accept(report.stop, &request));
+            let outcome = read(&output(&stdout, ""))
+                .and_then(|report| Reply::default().accept(report.stop, &request));
             assert_eq!(outcome.unwrap_err().fault(), fault, "{stdout}");
         }
     }
@@ -174,7 +279,10 @@ mod tests {
         for read in [claude::report, codex::report, pi::report] {
             assert_eq!(read(&output("", "")).err().unwrap().fault(), Fault::Server);
             let error = read(&output("", &stderr)).err().unwrap();
-            assert!(error.fault() == Fault::Program && error.to_string().contains("'--new'"), "{error}");
+            assert!(
+                error.fault() == Fault::Program && error.to_string().contains("'--new'"),
+                "{error}"
+            );
         }
     }
 }

@@ -52,14 +52,26 @@ pub(super) struct Workplace {
 }
 
 impl Workplace {
-    pub fn new(program: &'static str, scratch: &Path, timeout: Duration) -> Result<Self, ModelError> {
+    pub fn new(
+        program: &'static str,
+        scratch: &Path,
+        timeout: Duration,
+    ) -> Result<Self, ModelError> {
         let create = || {
             let scratch = std::path::absolute(scratch)?;
             let cwd = scratch.join("empty");
             fs::create_dir_all(&cwd)?;
             sweep(&scratch);
-            let files = tempfile::Builder::new().prefix(CALL_PREFIX).tempdir_in(scratch)?;
-            Ok(Self { program, cwd, files, start: Instant::now(), timeout })
+            let files = tempfile::Builder::new()
+                .prefix(CALL_PREFIX)
+                .tempdir_in(scratch)?;
+            Ok(Self {
+                program,
+                cwd,
+                files,
+                start: Instant::now(),
+                timeout,
+            })
         };
         create().map_err(|error| unwritable(scratch, &error))
     }
@@ -72,7 +84,10 @@ impl Workplace {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.program);
-        command.current_dir(&self.cwd).env("PWD", &self.cwd).env(INNER_VARIABLE, "1");
+        command
+            .current_dir(&self.cwd)
+            .env("PWD", &self.cwd)
+            .env(INNER_VARIABLE, "1");
         for name in SESSION_VARIABLES {
             command.env_remove(name);
         }
@@ -85,11 +100,24 @@ impl Workplace {
         let storage = |error| unwritable(self.files.path(), &error);
         let (stdout, stderr) = self.attach(command, input).map_err(storage)?;
         let mut child = command.spawn().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => ModelError::new(Fault::Program, format!("The program {program} was not found")),
-            _ => ModelError::new(Fault::Program, format!("The program {program} could not be started: {error}")),
+            io::ErrorKind::NotFound => ModelError::new(
+                Fault::Program,
+                format!("The program {program} was not found"),
+            ),
+            _ => ModelError::new(
+                Fault::Program,
+                format!("The program {program} could not be started: {error}"),
+            ),
         })?;
-        let status = self.wait(&mut child, [&stdout, &stderr]).inspect_err(|_| kill_group(&mut child))?;
-        Ok(Output { program, status, stdout: read(stdout).map_err(storage)?, stderr: read(stderr).map_err(storage)? })
+        let status = self
+            .wait(&mut child, [&stdout, &stderr])
+            .inspect_err(|_| kill_group(&mut child))?;
+        Ok(Output {
+            program,
+            status,
+            stdout: read(stdout).map_err(storage)?,
+            stderr: read(stderr).map_err(storage)?,
+        })
     }
 
     fn attach(&self, command: &mut Command, input: &str) -> io::Result<(File, File)> {
@@ -97,18 +125,29 @@ impl Workplace {
         let (mut stdin, stdout, stderr) = (unnamed()?, unnamed()?, unnamed()?);
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        command
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
         Ok((stdout, stderr))
     }
 
     fn wait(&self, child: &mut Child, outputs: [&File; 2]) -> Result<ExitStatus, ModelError> {
         let program = self.program;
-        let lost = |error| ModelError::new(Fault::Server, format!("Could not wait for {program}: {error}"));
+        let lost = |error| {
+            ModelError::new(
+                Fault::Server,
+                format!("Could not wait for {program}: {error}"),
+            )
+        };
         loop {
             if let Some(status) = child.try_wait().map_err(lost)? {
                 return Ok(status);
             }
-            if outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT_BYTES)) {
+            if outputs.iter().any(|file| {
+                file.metadata()
+                    .is_ok_and(|file| file.len() > MAX_OUTPUT_BYTES)
+            }) {
                 let cause = format!("{program} printed more than {} MiB", MAX_OUTPUT_BYTES >> 20);
                 return Err(ModelError::new(Fault::Malformed, cause));
             }
@@ -121,7 +160,10 @@ impl Workplace {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> ModelError {
-    ModelError::new(Fault::Storage, format!("Could not use {}: {error}", path.display()))
+    ModelError::new(
+        Fault::Storage,
+        format!("Could not use {}: {error}", path.display()),
+    )
 }
 
 fn read(mut file: File) -> io::Result<String> {
@@ -134,8 +176,14 @@ fn read(mut file: File) -> io::Result<String> {
 /// Removes the folders of calls whose process was killed. What cannot go now is tried again at the next call.
 fn sweep(scratch: &Path) {
     for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|folder| folder.modified()).ok().and_then(|time| time.elapsed().ok());
-        if entry.file_name().to_string_lossy().starts_with(CALL_PREFIX) && age > Some(ABANDONED_AFTER) {
+        let age = entry
+            .metadata()
+            .and_then(|folder| folder.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        if entry.file_name().to_string_lossy().starts_with(CALL_PREFIX)
+            && age > Some(ABANDONED_AFTER)
+        {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
@@ -154,7 +202,12 @@ mod tests {
 
     const LONG: Duration = Duration::from_secs(120);
 
-    fn shell(scratch: &Path, script: &str, input: &str, timeout: Duration) -> Result<Output, ModelError> {
+    fn shell(
+        scratch: &Path,
+        script: &str,
+        input: &str,
+        timeout: Duration,
+    ) -> Result<Output, ModelError> {
         let place = Workplace::new("sh", scratch, timeout)?;
         place.run(place.command().args(["-c", script]), input)
     }
@@ -163,7 +216,13 @@ mod tests {
     fn the_agent_is_marked_and_runs_in_an_empty_folder() {
         let scratch = TempDir::new().unwrap();
         let input = "long ".repeat(100_000);
-        let output = shell(scratch.path(), "ls -A; echo $KIBITZER_INNER >&2; cat", &input, LONG).unwrap();
+        let output = shell(
+            scratch.path(),
+            "ls -A; echo $KIBITZER_INNER >&2; cat",
+            &input,
+            LONG,
+        )
+        .unwrap();
         assert!(output.stdout == input && output.stderr == "1\n");
         assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 1);
     }
@@ -174,18 +233,35 @@ mod tests {
         let mut place = Workplace::new("sh", scratch.path(), LONG).unwrap();
         let (mut reader, writer) = io::pipe().unwrap();
         let script = "(echo; sleep 60; echo survived) & wait";
-        let mut child = place.command().args(["-c", script]).stdout(writer).spawn().unwrap();
+        let mut child = place
+            .command()
+            .args(["-c", script])
+            .stdout(writer)
+            .spawn()
+            .unwrap();
         reader.read_exact(&mut [0]).unwrap();
         kill_group(&mut child);
         assert_eq!(io::read_to_string(reader).unwrap(), "");
         place.timeout = Duration::ZERO;
-        assert!(place.run(place.command().args(["-c", "sleep 60"]), "").err().unwrap().is_timeout());
+        assert!(
+            place
+                .run(place.command().args(["-c", "sleep 60"]), "")
+                .err()
+                .unwrap()
+                .is_timeout()
+        );
     }
 
     #[test]
     fn endless_output_is_stopped() {
         let scratch = TempDir::new().unwrap();
-        assert_eq!(shell(scratch.path(), "yes", "", LONG).err().unwrap().fault(), Fault::Malformed);
+        assert_eq!(
+            shell(scratch.path(), "yes", "", LONG)
+                .err()
+                .unwrap()
+                .fault(),
+            Fault::Malformed
+        );
     }
 
     #[test]
@@ -194,7 +270,8 @@ mod tests {
         let place = Workplace::new("no-such-agent", scratch.path(), LONG).unwrap();
         let error = place.run(&mut place.command(), "").err().unwrap();
         assert!(
-            error.fault() == Fault::Program && error.to_string().contains("no-such-agent was not found"),
+            error.fault() == Fault::Program
+                && error.to_string().contains("no-such-agent was not found"),
             "{error}"
         );
     }
@@ -203,9 +280,14 @@ mod tests {
     fn only_old_call_folders_are_swept() {
         let scratch = TempDir::new().unwrap();
         let folders = ["call-old", "call-new", "other"].map(|name| scratch.path().join(name));
-        folders.iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        folders
+            .iter()
+            .for_each(|folder| fs::create_dir(folder).unwrap());
         for old in [&folders[0], &folders[2]] {
-            File::open(old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+            File::open(old)
+                .unwrap()
+                .set_modified(std::time::UNIX_EPOCH)
+                .unwrap();
         }
         Workplace::new("sh", scratch.path(), LONG).unwrap();
         assert_eq!(folders.map(|folder| folder.exists()), [false, true, true]);

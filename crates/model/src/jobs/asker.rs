@@ -83,11 +83,18 @@ impl<'a> Asker<'a> {
     fn new(model: Metered, project: &Project, gate: Option<Gate<'a>>) -> Self {
         let answers = project.state.join("answers");
         for answer in files::list(&answers) {
-            if files::modified(&answer.path()).is_some_and(|written| now() - millis(written) > ANSWERS_KEPT) {
+            if files::modified(&answer.path())
+                .is_some_and(|written| now() - millis(written) > ANSWERS_KEPT)
+            {
                 let _ = fs::remove_file(answer.path());
             }
         }
-        Self { model, answers, gate, spent: AtomicU64::new(0) }
+        Self {
+            model,
+            answers,
+            gate,
+            spent: AtomicU64::new(0),
+        }
     }
 
     pub fn in_background(&self) -> bool {
@@ -108,29 +115,52 @@ impl<'a> Asker<'a> {
         }
         let message = |(place, text): (usize, &String)| match place % 2 {
             0 => Message::User { text: text.clone() },
-            _ => Message::Assistant { text: text.clone(), calls: Vec::new() },
+            _ => Message::Assistant {
+                text: text.clone(),
+                calls: Vec::new(),
+            },
         };
         let messages: Vec<Message> = turns.iter().enumerate().map(message).collect();
-        let request = Request { system, messages: &messages, tools: &[], max_tokens: MAX_TOKENS, timeout: TIMEOUT };
+        let request = Request {
+            system,
+            messages: &messages,
+            tools: &[],
+            max_tokens: MAX_TOKENS,
+            timeout: TIMEOUT,
+        };
         let text = self.complete(&request)?;
         let mut answer = json_in(&with_valid_escapes(&text)).unwrap_or_default();
         map_strings(&mut answer, &|text| Redacted::new(text).into());
-        file.write(&answer).map_err(|error| JobError::Outage(format!("{error:#}"), None))?;
+        file.write(&answer)
+            .map_err(|error| JobError::Outage(format!("{error:#}"), None))?;
         Ok(answer)
     }
 
     /// An object with a list under `key`. Any other answer is sent back once.
-    pub fn ask_for_list(&self, job: &str, system: &str, question: &str, key: &str) -> Result<Value, JobError> {
+    pub fn ask_for_list(
+        &self,
+        job: &str,
+        system: &str,
+        question: &str,
+        key: &str,
+    ) -> Result<Value, JobError> {
         let mut turns = vec![question.to_owned()];
         for _ in 0..2 {
-            let answer = self.ask(job, system, &turns).inspect_err(|failure| self.forget_failed(job, failure))?;
+            let answer = self
+                .ask(job, system, &turns)
+                .inspect_err(|failure| self.forget_failed(job, failure))?;
             if answer[key].is_array() {
                 return Ok(answer);
             }
-            turns.extend([answer.to_string(), format!("That was not one JSON object with a `{key}` list. Send that.")]);
+            turns.extend([
+                answer.to_string(),
+                format!("That was not one JSON object with a `{key}` list. Send that."),
+            ]);
         }
         self.forget(job);
-        Err(JobError::Failed(format!("the model's answer is not a JSON object with a `{key}` list")))
+        Err(JobError::Failed(format!(
+            "the model's answer is not a JSON object with a `{key}` list"
+        )))
     }
 
     /// A retry must ask afresh, unless the answers so far were only interrupted.
@@ -145,7 +175,10 @@ impl<'a> Asker<'a> {
     }
 
     fn answer_file(&self, job: &str, turn: usize) -> JsonFile<Value> {
-        JsonFile::disposable(self.answers.join(format!("{}-{turn}.json", files::digest(job, 32))))
+        JsonFile::disposable(
+            self.answers
+                .join(format!("{}-{turn}.json", files::digest(job, 32))),
+        )
     }
 
     fn complete(&self, request: &Request) -> Result<String, JobError> {
@@ -156,18 +189,25 @@ impl<'a> Asker<'a> {
             }
             let error = match self.model.complete(request) {
                 Ok(reply) => {
-                    self.spent.fetch_add(reply.usage.billed(), Ordering::Relaxed);
+                    self.spent
+                        .fetch_add(reply.usage.billed(), Ordering::Relaxed);
                     return Ok(reply.text);
                 }
                 Err(CallError::OverBudget(_)) => return Err(JobError::OverBudget),
                 Err(CallError::Model(error)) => error,
                 Err(other) => return Err(JobError::Outage(other.to_string(), None)),
             };
-            self.spent.fetch_add(error.usage().billed(), Ordering::Relaxed);
-            let passes = matches!(error.fault(), Fault::RateLimit | Fault::Server | Fault::Unreachable);
+            self.spent
+                .fetch_add(error.usage().billed(), Ordering::Relaxed);
+            let passes = matches!(
+                error.fault(),
+                Fault::RateLimit | Fault::Server | Fault::Unreachable
+            );
             backoff.fail(&QUICK_RETRIES, 0, error.retry_after());
             match backoff.wait_from(&QUICK_RETRIES, 0) {
-                Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => std::thread::sleep(wait),
+                Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => {
+                    std::thread::sleep(wait)
+                }
                 _ => return Err(job_error(&error)),
             }
         }
@@ -178,7 +218,9 @@ fn job_error(error: &ModelError) -> JobError {
     let cause = Redacted::new(&error.to_string()).into();
     match error.fault() {
         Fault::ContextOverflow => JobError::TooLong,
-        Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => JobError::Failed(cause),
+        Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => {
+            JobError::Failed(cause)
+        }
         _ => JobError::Outage(cause, error.retry_after()),
     }
 }
@@ -204,8 +246,14 @@ mod tests {
 
     #[test]
     fn single_and_doubled_backslashes_give_the_same_pattern() {
-        for written in [r#"{"p": "\bgit\s+\"a\.b\"\n"}"#, r#"{"p": "\\bgit\\s+\"a\\.b\"\n"}"#] {
-            assert_eq!(json_in(&with_valid_escapes(written)).unwrap()["p"], "\\bgit\\s+\"a\\.b\"\n");
+        for written in [
+            r#"{"p": "\bgit\s+\"a\.b\"\n"}"#,
+            r#"{"p": "\\bgit\\s+\"a\\.b\"\n"}"#,
+        ] {
+            assert_eq!(
+                json_in(&with_valid_escapes(written)).unwrap()["p"],
+                "\\bgit\\s+\"a\\.b\"\n"
+            );
         }
     }
 }

@@ -11,7 +11,12 @@ use super::asker::{Asker, JobError};
 
 /// A job that fails in the background waits 10 minutes, 2 hours and a day. After that only a
 /// command tries it again.
-pub const RETRIES: Schedule = Schedule { first: 10 * MINUTE, factor: 12, longest: DAY, retries: 3 };
+pub const RETRIES: Schedule = Schedule {
+    first: 10 * MINUTE,
+    factor: 12,
+    longest: DAY,
+    retries: 3,
+};
 /// This many failed jobs in a row are the model's fault and not theirs.
 const HOPELESS: usize = 5;
 const AT_ONCE: usize = 4;
@@ -49,14 +54,20 @@ pub fn work_through<J: Sync, R: Send>(
                 if !failure.is_the_jobs() {
                     stop = Some(failure);
                 } else if streak >= HOPELESS {
-                    let cause = format!("the model failed {HOPELESS} times in a row, last because {failure}");
+                    let cause = format!(
+                        "the model failed {HOPELESS} times in a row, last because {failure}"
+                    );
                     stop = Some(JobError::Outage(cause, None));
                 }
             }
         }
         Ok(stop.is_none())
     };
-    let (alone, together) = jobs.split_at(if asker.in_background() { jobs.len() } else { jobs.len().min(1) });
+    let (alone, together) = jobs.split_at(if asker.in_background() {
+        jobs.len()
+    } else {
+        jobs.len().min(1)
+    });
     let mut goes_on = true;
     for job in alone {
         goes_on = goes_on && settle(job, work(job))?;
@@ -117,7 +128,14 @@ mod tests {
             (0..failures).for_each(|_| backoff.fail(&RETRIES, 0, None));
             backoff.is_due(&RETRIES, waited)
         };
-        assert!(due(0, 0) && !due(1, MINUTE) && due(1, HOUR) && !due(2, HOUR) && due(3, DAY) && !due(4, 999 * DAY));
+        assert!(
+            due(0, 0)
+                && !due(1, MINUTE)
+                && due(1, HOUR)
+                && !due(2, HOUR)
+                && due(3, DAY)
+                && !due(4, 999 * DAY)
+        );
     }
 
     #[test]

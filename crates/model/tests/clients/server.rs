@@ -20,7 +20,10 @@ pub struct Server {
 
 pub fn response(status: u16, headers: &str, body: impl ToString) -> String {
     let body = body.to_string();
-    format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 /// A response that ends in `…` is sent without it, and the connection then hangs.
@@ -47,6 +50,12 @@ fn read_request(stream: &TcpStream) -> io::Result<Seen> {
     let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     let head = head.to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
-    Ok(Seen { body: serde_json::from_reader(reader.take(length)).unwrap_or_default(), head })
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+        .unwrap_or(0);
+    Ok(Seen {
+        body: serde_json::from_reader(reader.take(length)).unwrap_or_default(),
+        head,
+    })
 }

@@ -8,7 +8,11 @@ use crate::server::{response, serve};
 use crate::{KEY, QUESTION, anthropic, openai};
 
 fn call(id: &str, args: Value) -> ToolCall {
-    ToolCall { id: id.into(), name: "read".into(), args }
+    ToolCall {
+        id: id.into(),
+        name: "read".into(),
+        args,
+    }
 }
 
 /// Has a quiet turn, arguments that are not JSON, a call without a result, and user messages in a row.
@@ -16,22 +20,42 @@ fn awkward_history() -> Vec<Message> {
     let user = |text: &str| Message::User { text: text.into() };
     vec![
         user("one"),
-        Message::Assistant { text: " ".into(), calls: vec![] },
+        Message::Assistant {
+            text: " ".into(),
+            calls: vec![],
+        },
         user("two"),
         user(""),
         user("three"),
-        Message::Assistant { text: String::new(), calls: vec![call("a", json!({"n": 1})), call("b", json!("{oops"))] },
-        Message::ToolResults { results: vec![ToolResult { id: "a".into(), text: "found".into(), is_error: false }] },
+        Message::Assistant {
+            text: String::new(),
+            calls: vec![call("a", json!({"n": 1})), call("b", json!("{oops"))],
+        },
+        Message::ToolResults {
+            results: vec![ToolResult {
+                id: "a".into(),
+                text: "found".into(),
+                is_error: false,
+            }],
+        },
         user("four"),
     ]
 }
 
 fn tools() -> [ToolSpec; 1] {
-    [ToolSpec { name: "read".into(), description: "Reads.".into(), parameters: json!({"type": "object"}) }]
+    [ToolSpec {
+        name: "read".into(),
+        description: "Reads.".into(),
+        parameters: json!({"type": "object"}),
+    }]
 }
 
 fn chat_answer(message: Value) -> String {
-    response(200, "", json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
+    response(
+        200,
+        "",
+        json!({"choices": [{"message": message, "finish_reason": "stop"}]}),
+    )
 }
 
 #[test]
@@ -47,16 +71,38 @@ fn anthropic_gets_a_valid_history_with_cache_breakpoints() {
     });
     let server = serve(vec![response(200, "", &answer); 2]).unwrap();
     let model = anthropic(&server.url);
-    let reply = model.complete(&Request { messages: &awkward_history(), tools: &tools(), ..QUESTION }).unwrap();
-    let usage = Usage { input: 25, cache_read: 300, output: 7 };
-    assert_eq!(reply, Reply { text: "Looking.".into(), calls: vec![call("c", json!({"n": 2}))], usage });
+    let reply = model
+        .complete(&Request {
+            messages: &awkward_history(),
+            tools: &tools(),
+            ..QUESTION
+        })
+        .unwrap();
+    let usage = Usage {
+        input: 25,
+        cache_read: 300,
+        output: 7,
+    };
+    assert_eq!(
+        reply,
+        Reply {
+            text: "Looking.".into(),
+            calls: vec![call("c", json!({"n": 2}))],
+            usage
+        }
+    );
 
     let seen = server.seen.recv().unwrap();
-    for line in ["post /v1/messages ", &format!("x-api-key: {KEY}\r"), "anthropic-version: 2023-06-01"] {
+    for line in [
+        "post /v1/messages ",
+        &format!("x-api-key: {KEY}\r"),
+        "anthropic-version: 2023-06-01",
+    ] {
         assert!(seen.head.contains(line), "{line} in {}", seen.head);
     }
     let text = |text| json!({"type": "text", "text": text});
-    let cached = |text| json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral"}});
+    let cached =
+        |text| json!({"type": "text", "text": text, "cache_control": {"type": "ephemeral"}});
     let expected = json!({
         "model": "m",
         "max_tokens": 64,
@@ -79,7 +125,13 @@ fn anthropic_gets_a_valid_history_with_cache_breakpoints() {
     });
     assert_eq!(seen.body, expected);
 
-    model.complete(&Request { system: "", messages: &awkward_history()[..1], ..QUESTION }).unwrap();
+    model
+        .complete(&Request {
+            system: "",
+            messages: &awkward_history()[..1],
+            ..QUESTION
+        })
+        .unwrap();
     let lone = json!({"model": "m", "max_tokens": 64, "messages": [{"role": "user", "content": [text("one")]}]});
     assert_eq!(server.seen.recv().unwrap().body, lone);
 }
@@ -93,13 +145,32 @@ fn openai_gets_a_valid_history_and_cached_tokens_count_once() {
         "usage": {"prompt_tokens": 325, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 300}},
     });
     let server = serve(vec![response(200, "", answer)]).unwrap();
-    let reply = openai(&server.url).complete(&Request { messages: &awkward_history(), tools: &tools(), ..QUESTION });
-    let usage = Usage { input: 25, cache_read: 300, output: 7 };
-    assert_eq!(reply.unwrap(), Reply { text: String::new(), calls: vec![call("c", json!({"n": 2}))], usage });
+    let reply = openai(&server.url).complete(&Request {
+        messages: &awkward_history(),
+        tools: &tools(),
+        ..QUESTION
+    });
+    let usage = Usage {
+        input: 25,
+        cache_read: 300,
+        output: 7,
+    };
+    assert_eq!(
+        reply.unwrap(),
+        Reply {
+            text: String::new(),
+            calls: vec![call("c", json!({"n": 2}))],
+            usage
+        }
+    );
 
     let seen = server.seen.recv().unwrap();
-    assert!(seen.head.starts_with("post /v1/chat/completions ") && seen.head.contains(&format!("bearer {KEY}\r")));
-    let function = json!({"name": "read", "description": "Reads.", "parameters": {"type": "object"}});
+    assert!(
+        seen.head.starts_with("post /v1/chat/completions ")
+            && seen.head.contains(&format!("bearer {KEY}\r"))
+    );
+    let function =
+        json!({"name": "read", "description": "Reads.", "parameters": {"type": "object"}});
     let expected = json!({
         "model": "m",
         "max_tokens": 64,
@@ -123,13 +194,31 @@ fn openai_gets_a_valid_history_and_cached_tokens_count_once() {
 
 #[test]
 fn a_loose_server_without_a_key_ids_or_usage_still_works() {
-    let sent = |id, arguments| json!({"id": id, "function": {"name": "read", "arguments": arguments}});
-    let calls = [sent(json!(null), json!("{oops")), sent(json!("a"), json!({"n": 1})), sent(json!("a"), json!(""))];
+    let sent =
+        |id, arguments| json!({"id": id, "function": {"name": "read", "arguments": arguments}});
+    let calls = [
+        sent(json!(null), json!("{oops")),
+        sent(json!("a"), json!({"n": 1})),
+        sent(json!("a"), json!("")),
+    ];
     let server = serve(vec![chat_answer(json!({"tool_calls": calls}))]).unwrap();
-    let model = Provider::OpenAi { model: "m".into(), base_url: Some(server.url), api_key: None }.connect();
-    let reply = model.complete(&Request { messages: &awkward_history(), ..QUESTION }).unwrap();
-    let expected =
-        [call("call00003", json!("{oops")), call("call00004", json!({"n": 1})), call("call00005", json!({}))];
+    let model = Provider::OpenAi {
+        model: "m".into(),
+        base_url: Some(server.url),
+        api_key: None,
+    }
+    .connect();
+    let reply = model
+        .complete(&Request {
+            messages: &awkward_history(),
+            ..QUESTION
+        })
+        .unwrap();
+    let expected = [
+        call("call00003", json!("{oops")),
+        call("call00004", json!({"n": 1})),
+        call("call00005", json!({})),
+    ];
     assert_eq!(reply.calls, expected);
     assert!(reply.usage.input > 0 && reply.usage.output > 0);
     assert!(!server.seen.recv().unwrap().head.contains("authorization"));
@@ -144,17 +233,30 @@ fn a_server_that_asks_for_max_completion_tokens_gets_it_from_then_on() {
     for _ in 0..2 {
         assert_eq!(model.complete(&QUESTION).unwrap().text, "ok");
     }
-    let limits = |body: Value| (body["max_tokens"].as_u64(), body["max_completion_tokens"].as_u64());
-    let sent: Vec<_> = server.seen.try_iter().map(|seen| limits(seen.body)).collect();
+    let limits = |body: Value| {
+        (
+            body["max_tokens"].as_u64(),
+            body["max_completion_tokens"].as_u64(),
+        )
+    };
+    let sent: Vec<_> = server
+        .seen
+        .try_iter()
+        .map(|seen| limits(seen.body))
+        .collect();
     assert_eq!(sent, [(Some(64), None), (None, Some(64)), (None, Some(64))]);
 }
 
 #[test]
 fn whole_calls_survive_a_cut_off() {
     let sent = |arguments| json!({"id": "c", "function": {"name": "read", "arguments": arguments}});
-    let choice = json!({"finish_reason": "length", "message": {"tool_calls": [sent("{}"), sent("{\"n")]}});
+    let choice =
+        json!({"finish_reason": "length", "message": {"tool_calls": [sent("{}"), sent("{\"n")]}});
     let server = serve(vec![response(200, "", json!({"choices": [choice]}))]).unwrap();
-    assert_eq!(openai(&server.url).complete(&QUESTION).unwrap().calls, [call("c", json!({}))]);
+    assert_eq!(
+        openai(&server.url).complete(&QUESTION).unwrap().calls,
+        [call("c", json!({}))]
+    );
 }
 
 #[test]

@@ -3,26 +3,25 @@
 
 mod refresh;
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use kibitzer_base::clock::now;
+use kibitzer_base::database;
 use kibitzer_base::database::Schema;
 use kibitzer_base::lock::Lock;
-use kibitzer_base::{database, files};
 use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 pub use self::refresh::Progress;
 use crate::choices::Choices;
 use crate::sources::{GLOBAL, Source};
-use crate::{Entry, Library, NotePath, sources};
+use crate::{Entry, Library, NotePath, generation, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
-const FILE: &str = "catalog-1.db";
+const FILE: &str = "catalog-2.db";
 const TABLES: &str = "
     CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, wording TEXT, system INTEGER,
         armed INTEGER, faulty INTEGER);
@@ -31,7 +30,10 @@ const TABLES: &str = "
     CREATE TABLE filters(number INTEGER PRIMARY KEY, filter BLOB);
     CREATE TABLE postings(key INTEGER, filter INTEGER, PRIMARY KEY(key, filter)) WITHOUT ROWID;
     CREATE TABLE facts(name INTEGER PRIMARY KEY, value);";
-const SCHEMA: Schema = Schema { tables: TABLES, write_ahead: false };
+const SCHEMA: Schema = Schema {
+    tables: TABLES,
+    write_ahead: false,
+};
 /// A filter's number is its note's, times this, plus its place in the note.
 const FILTERS_PER_NOTE: i64 = 128;
 /// Facts below these are the sieves, by surface.
@@ -41,13 +43,14 @@ const REVISION: u8 = 102;
 
 /// Above this many notes, looking at every file is too slow for a hook.
 const SWEPT_IN_HOOK: u64 = 3000;
-const HOOK_PATIENCE: Duration = Duration::from_millis(1500);
-const COMMAND_PATIENCE: Duration = Duration::from_secs(600);
+const HOOK_TIMEOUT: Duration = Duration::from_millis(1500);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
 
-#[derive(Debug)]
 pub struct Catalog {
     connection: Connection,
     sieves: [OnceCell<Sieve>; 5],
+    /// Read when the first note is, since mutes count without a refresh.
+    choices: LazyCell<Choices, Box<dyn FnOnce() -> Choices>>,
 }
 
 /// What a hook found when it opened the catalog.
@@ -55,30 +58,33 @@ pub struct Catalog {
 pub enum Freshness {
     Unchanged,
     /// Notes have changed, or may have: there is work for the background.
-    Stirred,
-}
-
-fn generation_file(library: Library) -> PathBuf {
-    library.dirs.state.join("generation")
-}
-
-/// Changes with every write through Kibitzer, in any project.
-pub fn generation(library: Library) -> String {
-    fs::read_to_string(generation_file(library)).unwrap_or_default()
+    Changed,
 }
 
 /// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
 fn stamp(library: Library) -> String {
-    format!("{} {:?}", generation(library), library.config.sources)
+    format!(
+        "{} {:?}",
+        generation::current(library),
+        library.config.sources
+    )
 }
 
 /// Makes a write count at once in this project, and from their next event in all others.
 pub fn notes_changed(library: Library) -> Result<()> {
-    files::write_quickly(&generation_file(library), fastrand::u64(..).to_string().as_bytes())?;
+    generation::renew(library)?;
     Catalog::current(library).map(drop)
 }
 
 impl Catalog {
+    fn new(connection: Connection, choices: impl FnOnce() -> Choices + 'static) -> Self {
+        Self {
+            connection,
+            sieves: Default::default(),
+            choices: LazyCell::new(Box::new(choices)),
+        }
+    }
+
     /// The project's catalog, brought up to date.
     pub fn current(library: Library) -> Result<Self> {
         Self::current_with(library, &mut |_| true)
@@ -86,17 +92,25 @@ impl Catalog {
 
     /// As `current`, except that hand edits in a very large store wait for the next background sweep.
     pub fn recent(library: Library) -> Result<Self> {
-        let (catalog, will_do) =
-            Self::repairing(
-                library,
-                |catalog| Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(library))),
-            )?;
-        if will_do { Ok(catalog) } else { Self::current(library) }
+        let (catalog, will_do) = Self::repairing(library, |catalog| {
+            Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(library)))
+        })?;
+        if will_do {
+            Ok(catalog)
+        } else {
+            Self::current(library)
+        }
     }
 
-    pub fn current_with(library: Library, progress: &mut dyn FnMut(Progress) -> bool) -> Result<Self> {
-        let _lock = Lock::wait(&library.project.cache.join("catalog.lock"), COMMAND_PATIENCE)?;
-        Self::repairing(library, |catalog| catalog.sweep(library, progress).map(drop)).map(|(catalog, ())| catalog)
+    pub fn current_with(
+        library: Library,
+        progress: &mut dyn FnMut(Progress) -> bool,
+    ) -> Result<Self> {
+        let _lock = Lock::wait(&library.project.cache.join("catalog.lock"), COMMAND_TIMEOUT)?;
+        Self::repairing(library, |catalog| {
+            catalog.sweep(library, progress).map(drop)
+        })
+        .map(|(catalog, ())| catalog)
     }
 
     /// The project's catalog, as fresh as a hook can afford. `sweep` asks it to look for hand edits too.
@@ -106,14 +120,20 @@ impl Catalog {
                 return Ok(Freshness::Unchanged);
             }
             if catalog.is_large()? {
-                return Ok(Freshness::Stirred);
+                return Ok(Freshness::Changed);
             }
-            let Some(_lock) = Lock::take_within(&library.project.cache.join("catalog.lock"), HOOK_PATIENCE)? else {
-                return Ok(Freshness::Stirred);
+            let Some(_lock) =
+                Lock::take_within(&library.project.cache.join("catalog.lock"), HOOK_TIMEOUT)?
+            else {
+                return Ok(Freshness::Changed);
             };
             let start = std::time::Instant::now();
-            let changed = catalog.sweep(library, &mut |_| start.elapsed() < HOOK_PATIENCE)?;
-            Ok(if changed { Freshness::Stirred } else { Freshness::Unchanged })
+            let changed = catalog.sweep(library, &mut |_| start.elapsed() < HOOK_TIMEOUT)?;
+            Ok(if changed {
+                Freshness::Changed
+            } else {
+                Freshness::Unchanged
+            })
         })
     }
 
@@ -123,7 +143,8 @@ impl Catalog {
             Some(folder) => (vec![Source::given(folder)?], Choices::default()),
             None => (sources::all(library), Choices::load(library)?),
         };
-        let mut catalog = Self { connection: SCHEMA.in_memory()?, sieves: Default::default() };
+        let own = choices.clone();
+        let mut catalog = Self::new(SCHEMA.in_memory()?, move || own);
         catalog.refresh(library.dirs, &sources, &choices, &mut |_| true)?;
         Ok(catalog)
     }
@@ -133,27 +154,44 @@ impl Catalog {
         SCHEMA.empty(&library.project.cache.join(FILE))
     }
 
-    fn repairing<R>(library: Library, mut work: impl FnMut(&mut Self) -> Result<R>) -> Result<(Self, R)> {
+    fn repairing<R>(
+        library: Library,
+        mut work: impl FnMut(&mut Self) -> Result<R>,
+    ) -> Result<(Self, R)> {
         let file = library.project.cache.join(FILE);
         let attempt = || {
-            let mut catalog = Self { connection: SCHEMA.open(&file)?, sieves: Default::default() };
+            let mut catalog = Self::new(SCHEMA.open(&file)?, Choices::lazily(library));
             work(&mut catalog).map(|result| (catalog, result))
         };
-        SCHEMA.mending(&file, attempt).with_context(|| format!("cannot use the catalog {}", file.display()))
+        SCHEMA
+            .mending(&file, attempt)
+            .with_context(|| format!("cannot use the catalog {}", file.display()))
     }
 
     /// Returns whether anything had changed.
-    fn sweep(&mut self, library: Library, progress: &mut dyn FnMut(Progress) -> bool) -> Result<bool> {
+    fn sweep(
+        &mut self,
+        library: Library,
+        progress: &mut dyn FnMut(Progress) -> bool,
+    ) -> Result<bool> {
         let stamp = stamp(library);
-        let outcome = self.refresh(library.dirs, &sources::all(library), &Choices::load(library)?, progress)?;
+        let outcome = self.refresh(
+            library.dirs,
+            &sources::all(library),
+            &Choices::load(library)?,
+            progress,
+        )?;
         if outcome.done == outcome.total && self.fact(STAMP)?.as_ref() != Some(&stamp) {
-            self.connection.execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (STAMP, stamp))?;
+            self.connection
+                .execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (STAMP, stamp))?;
         }
         Ok(outcome.total > 0)
     }
 
     fn is_large(&self) -> Result<bool> {
-        Ok(self.fact(COUNT)?.is_some_and(|count: u64| count > SWEPT_IN_HOOK))
+        Ok(self
+            .fact(COUNT)?
+            .is_some_and(|count: u64| count > SWEPT_IN_HOOK))
     }
 
     pub fn is_empty(&self) -> Result<bool> {
@@ -166,15 +204,23 @@ impl Catalog {
     }
 
     fn fact<T: rusqlite::types::FromSql>(&self, name: u8) -> Result<Option<T>> {
-        let mut query = self.connection.prepare_cached("SELECT value FROM facts WHERE name = ?")?;
+        let mut query = self
+            .connection
+            .prepare_cached("SELECT value FROM facts WHERE name = ?")?;
         Ok(query.query_row([name], |row| row.get(0)).optional()?)
     }
 
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Entry>> {
-        let mut query = self
-            .connection
-            .prepare_cached(&format!("SELECT entry FROM notes JOIN entries USING (number) {condition}"))?;
-        query.query_map(params, |row| database::json(row, 0))?.map(|entry| Ok(entry?)).collect()
+        let mut query = self.connection.prepare_cached(&format!(
+            "SELECT entry FROM notes JOIN entries USING (number) {condition}"
+        ))?;
+        let mut entries = query
+            .query_map(params, |row| database::json(row, 0))?
+            .collect::<Result<Vec<Entry>, _>>()?;
+        for entry in &mut entries {
+            entry.card.muted = self.choices.muted(&entry.card.id, now()).is_some();
+        }
+        Ok(entries)
     }
 
     /// The project's own notes first, then by id.
@@ -194,7 +240,9 @@ impl Catalog {
     /// How many notes there are, and how many of them have triggers.
     pub fn counts(&self) -> Result<(usize, usize)> {
         let sql = "SELECT count(*), count(*) FILTER (WHERE armed) FROM notes";
-        Ok(self.connection.query_row(sql, (), |row| Ok((row.get(0)?, row.get(1)?)))?)
+        Ok(self
+            .connection
+            .query_row(sql, (), |row| Ok((row.get(0)?, row.get(1)?)))?)
     }
 
     /// The id and the [`Entry::wording`] of each note that may be searched.
@@ -213,29 +261,47 @@ impl Catalog {
 
     fn pairs(&self, sql: &str) -> Result<Vec<(String, String)>> {
         let mut query = self.connection.prepare(sql)?;
-        Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+        Ok(query
+            .query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?)
     }
 
     /// The note that a person or a model means by `name`: an id, or a path in any source, with or without `.md`.
     pub fn find(&self, name: &str) -> Result<Entry> {
         let path = NotePath::new(name).map_or_else(|_| name.to_owned(), |path| path.to_string());
-        for id in [name, &path, &format!("{name}.md"), &sources::note_id(GLOBAL, &path)] {
+        for id in [
+            name,
+            &path,
+            &format!("{name}.md"),
+            &sources::note_id(GLOBAL, &path),
+        ] {
             if let Some(entry) = self.entry(id)? {
                 return Ok(entry);
             }
         }
-        let mut ids = self.versions()?.into_iter().map(|(id, _)| id).collect::<Vec<_>>();
-        ids.sort_by_cached_key(|id| strsim::levenshtein(id.split_once(':').map_or(id, |(_, path)| path), &path));
-        let is_meant = |id: &&String| id.ends_with(&format!(":{path}")) || id.replace(':', "/") == path;
+        let mut ids = self
+            .versions()?
+            .into_iter()
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>();
+        ids.sort_by_cached_key(|id| {
+            strsim::levenshtein(id.split_once(':').map_or(id, |(_, path)| path), &path)
+        });
+        let is_meant =
+            |id: &&String| id.ends_with(&format!(":{path}")) || id.replace(':', "/") == path;
         match (ids.iter().find(is_meant), ids.first()) {
             (Some(id), _) => self.entry(id)?.context("the note has just been removed"),
             (None, Some(far)) if strsim::normalized_levenshtein(far, &path) < 0.5 => {
                 bail!("there is no note {path}; `kibitzer note list` shows all")
             }
             (None, Some(nearest)) => {
-                bail!("there is no note {path}; did you mean {nearest}? `kibitzer note list` shows all")
+                bail!(
+                    "there is no note {path}; did you mean {nearest}? `kibitzer note list` shows all"
+                )
             }
-            (None, None) => bail!("there is no note {path}, nor any other yet; `kibitzer note add {path}` saves one"),
+            (None, None) => bail!(
+                "there is no note {path}, nor any other yet; `kibitzer note add {path}` saves one"
+            ),
         }
     }
 
@@ -246,7 +312,9 @@ impl Catalog {
         let sieve = match cell.get() {
             Some(sieve) => sieve,
             None => {
-                let Some(bits) = self.fact(probe.surface as u8)? else { return Ok(Vec::new()) };
+                let Some(bits) = self.fact(probe.surface as u8)? else {
+                    return Ok(Vec::new());
+                };
                 cell.get_or_init(|| Sieve(bits))
             }
         };
@@ -257,12 +325,16 @@ impl Catalog {
             let mut rows = query.query([key])?;
             while let Some(row) = rows.next()? {
                 let note = row.get::<_, i64>(0)? / FILTERS_PER_NOTE;
-                if !notes.contains(&note) && probe.passes(row.get_ref(1)?.as_blob().unwrap_or_default()) {
+                if !notes.contains(&note)
+                    && probe.passes(row.get_ref(1)?.as_blob().unwrap_or_default())
+                {
                     notes.insert(note);
                 }
             }
         }
-        let entries = notes.into_iter().map(|note| self.select("WHERE number = ?", [note]));
+        let entries = notes
+            .into_iter()
+            .map(|note| self.select("WHERE number = ?", [note]));
         Ok(entries.collect::<Result<Vec<_>>>()?.concat())
     }
 }

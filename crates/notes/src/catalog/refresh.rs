@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use kibitzer_base::dirs::Dirs;
 use kibitzer_base::{database, platform};
-use kibitzer_core::trigger::prefilter::{Filter, Key, Sieve, surface_number};
+use kibitzer_core::trigger::prefilter::{Bucket, Filter, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 
 use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
@@ -32,7 +32,7 @@ struct Changed<'a> {
 }
 
 /// How many filters are filed under each key.
-type Loads = HashMap<Key, u64>;
+type Loads = HashMap<Bucket, u64>;
 
 impl Catalog {
     /// Stops early, with what it has done kept, when `progress` returns false.
@@ -44,28 +44,47 @@ impl Catalog {
         progress: &mut dyn FnMut(Progress) -> bool,
     ) -> Result<Progress> {
         let mut gone: HashMap<String, String> = self.versions()?.into_iter().collect();
-        let overlay =
-            std::fs::metadata(overlay::folder(dirs)).map(|folder| platform::file_version(&folder)).unwrap_or_default();
+        let overlay = std::fs::metadata(overlay::folder(dirs))
+            .map(|folder| platform::file_version(&folder))
+            .unwrap_or_default();
         let (mut changed, mut count) = (Vec::new(), 0);
         for source in sources {
             for file in source.files() {
                 let id = sources::note_id(&source.label, &file.path);
-                let trust = choices.admitted_hash(&id).unwrap_or(if choices.is_waiting(&id) { "waiting" } else { "" });
-                let overlay = if source.kind == Kind::Own { "" } else { &overlay };
+                let trust = choices
+                    .admitted_hash(&id)
+                    .unwrap_or(if choices.is_waiting(&id) {
+                        "waiting"
+                    } else {
+                        ""
+                    });
+                let overlay = if source.kind == Kind::Own {
+                    ""
+                } else {
+                    &overlay
+                };
                 let version = format!("{} {trust} {overlay}", file.version);
                 if gone.remove(&id).as_ref() != Some(&version) {
-                    changed.push(Changed { source, path: file.path, version });
+                    changed.push(Changed {
+                        source,
+                        path: file.path,
+                        version,
+                    });
                 }
                 count += 1;
             }
         }
-        let mut state = Progress { done: 0, total: changed.len() + gone.len() };
+        let mut state = Progress {
+            done: 0,
+            total: changed.len() + gone.len(),
+        };
         if state.total == 0 {
             return Ok(state);
         }
         self.sieves = Default::default();
         // Postings are inserted all over their tree, which does not fit the usual 2 MB.
-        self.connection.execute_batch("PRAGMA cache_size = -32768")?;
+        self.connection
+            .execute_batch("PRAGMA cache_size = -32768")?;
         let mut loads = self.loads()?;
         let mut gone: Vec<String> = gone.into_keys().collect();
         let mut rounds = changed.chunks(ROUND);
@@ -77,12 +96,20 @@ impl Catalog {
                 && batch.len() < BATCH
                 && let Some(round) = rounds.next()
             {
-                let entries = in_parallel(round, |file| Entry::read(dirs, file.source, &file.path, choices));
-                batch.extend(entries.into_iter().zip(round.iter().map(|file| &file.version)));
+                let entries = in_parallel(round, |file| {
+                    Entry::read(dirs, file.source, &file.path, choices)
+                });
+                batch.extend(
+                    entries
+                        .into_iter()
+                        .zip(round.iter().map(|file| &file.version)),
+                );
                 state.done += round.len();
                 going = progress(state);
             }
-            let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+            let transaction = self
+                .connection
+                .transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
             let replaced = batch.iter().map(|((entry, _), _)| entry.card.id.clone());
             remove(&transaction, gone.drain(..).chain(replaced), &mut loads)?;
             for ((entry, filters), version) in &batch {
@@ -90,30 +117,51 @@ impl Catalog {
             }
             write_sieves(&transaction, &loads)?;
             transaction.execute("INSERT OR REPLACE INTO facts VALUES(?, ?)", (COUNT, count))?;
-            transaction.execute("INSERT OR REPLACE INTO facts VALUES(?, hex(randomblob(8)))", [REVISION])?;
+            transaction.execute(
+                "INSERT OR REPLACE INTO facts VALUES(?, hex(randomblob(8)))",
+                [REVISION],
+            )?;
             transaction.commit()?;
         }
         Ok(state)
     }
 
     fn loads(&self) -> Result<Loads> {
-        let mut query = self.connection.prepare("SELECT key, count(*) FROM postings GROUP BY key")?;
-        Ok(query.query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+        let mut query = self
+            .connection
+            .prepare("SELECT key, count(*) FROM postings GROUP BY key")?;
+        Ok(query
+            .query_map((), |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?)
     }
 }
 
-fn remove(transaction: &Transaction, ids: impl Iterator<Item = String>, loads: &mut Loads) -> Result<()> {
+fn remove(
+    transaction: &Transaction,
+    ids: impl Iterator<Item = String>,
+    loads: &mut Loads,
+) -> Result<()> {
     let mut remove_note = transaction.prepare("DELETE FROM notes WHERE id = ? RETURNING number")?;
-    let mut remove_entry = transaction.prepare("DELETE FROM entries WHERE number = ? RETURNING keys")?;
-    let mut remove_filters = transaction.prepare("DELETE FROM filters WHERE number BETWEEN ? AND ?")?;
-    let mut unpost = transaction.prepare("DELETE FROM postings WHERE key = ? AND filter BETWEEN ? AND ?")?;
+    let mut remove_entry =
+        transaction.prepare("DELETE FROM entries WHERE number = ? RETURNING keys")?;
+    let mut remove_filters =
+        transaction.prepare("DELETE FROM filters WHERE number BETWEEN ? AND ?")?;
+    let mut unpost =
+        transaction.prepare("DELETE FROM postings WHERE key = ? AND filter BETWEEN ? AND ?")?;
     for id in ids {
-        let Some(note) = remove_note.query_row([id], |row| row.get::<_, i64>(0)).optional()? else { continue };
+        let Some(note) = remove_note
+            .query_row([id], |row| row.get::<_, i64>(0))
+            .optional()?
+        else {
+            continue;
+        };
         let (first, last) = (note * FILTERS_PER_NOTE, (note + 1) * FILTERS_PER_NOTE - 1);
         remove_filters.execute([first, last])?;
-        for key in remove_entry.query_row([note], |row| database::json::<Vec<Key>>(row, 0))? {
+        for key in remove_entry.query_row([note], |row| database::json::<Vec<Bucket>>(row, 0))? {
             let removed = unpost.execute([key, first, last])? as u64;
-            loads.entry(key).and_modify(|load| *load = load.saturating_sub(removed));
+            loads
+                .entry(key)
+                .and_modify(|load| *load = load.saturating_sub(removed));
         }
     }
     Ok(())
@@ -127,25 +175,42 @@ fn insert(
     loads: &mut Loads,
 ) -> Result<()> {
     let card = &entry.card;
-    let row =
-        (&card.id, version, entry.wording(), card.is_system(), !card.triggers.is_empty(), !entry.problems.is_empty());
-    let note = transaction.prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?, ?, ?)")?.insert(row)?;
+    let row = (
+        &card.id,
+        version,
+        entry.wording(),
+        card.is_system(),
+        !card.triggers.is_empty(),
+        !entry.problems.is_empty(),
+    );
+    let note = transaction
+        .prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?, ?, ?)")?
+        .insert(row)?;
     let mut post = transaction.prepare_cached("INSERT OR IGNORE INTO postings VALUES(?, ?)")?;
     let mut keys = Vec::new();
     for (number, filter) in (note * FILTERS_PER_NOTE..).zip(filters) {
-        transaction.prepare_cached("INSERT INTO filters VALUES(?, ?)")?.execute((number, filter.to_bytes()))?;
+        transaction
+            .prepare_cached("INSERT INTO filters VALUES(?, ?)")?
+            .execute((number, filter.to_bytes()))?;
         for key in filter.keys(|key| loads.get(&key).copied().unwrap_or_default()) {
             *loads.entry(key).or_default() += post.execute([key, number])? as u64;
             keys.push(key);
         }
     }
-    let row = (note, serde_json::to_string(entry)?, serde_json::to_string(&keys)?);
-    Ok(transaction.prepare_cached("INSERT INTO entries VALUES(?, ?, ?)")?.execute(row).map(drop)?)
+    let row = (
+        note,
+        serde_json::to_string(entry)?,
+        serde_json::to_string(&keys)?,
+    );
+    Ok(transaction
+        .prepare_cached("INSERT INTO entries VALUES(?, ?, ?)")?
+        .execute(row)
+        .map(drop)?)
 }
 
 /// A surface that no trigger watches has no sieve, and costs a hook nothing.
 fn write_sieves(transaction: &Transaction, loads: &Loads) -> Result<()> {
-    let mut surfaces: [Vec<Key>; 5] = Default::default();
+    let mut surfaces: [Vec<Bucket>; 5] = Default::default();
     for (&key, _) in loads.iter().filter(|(_, load)| **load > 0) {
         if let Some(keys) = surfaces.get_mut(usize::from(surface_number(key))) {
             keys.push(key);
@@ -154,7 +219,10 @@ fn write_sieves(transaction: &Transaction, loads: &Loads) -> Result<()> {
     for (surface, keys) in surfaces.iter().enumerate() {
         transaction.execute("DELETE FROM facts WHERE name = ?", [surface])?;
         if !keys.is_empty() {
-            transaction.execute("INSERT INTO facts VALUES(?, ?)", (surface, Sieve::of(keys).0))?;
+            transaction.execute(
+                "INSERT INTO facts VALUES(?, ?)",
+                (surface, Sieve::of(keys).0),
+            )?;
         }
     }
     Ok(())

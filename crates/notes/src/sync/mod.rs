@@ -14,13 +14,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::lock::Lock;
 
-use self::record::Record;
+use self::record::SyncState;
 use self::remote::Remote;
 use crate::{Library, Store};
 
 /// How often to start again when someone else pushes first.
 const ROUNDS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Default)]
 pub struct Request {
@@ -69,8 +69,8 @@ impl Report {
 
 pub fn run(library: Library, store: &Store, request: &Request, report: &mut Report) -> Result<()> {
     store.begin()?.require_history()?;
-    let _lock = Lock::wait(&store.root.with_file_name("sync.lock"), PATIENCE)?;
-    let mut record = Record::load(store, request)?;
+    let _lock = Lock::wait(&store.root.with_file_name("sync.lock"), TIMEOUT)?;
+    let mut record = SyncState::load(store, request)?;
     report.remote.clone_from(&record.url);
     let remote = Remote::new(store, &record.url);
     if record.peer.branch.is_empty() {
@@ -78,7 +78,9 @@ pub fn run(library: Library, store: &Store, request: &Request, report: &mut Repo
     }
     let branch = record.peer.branch.clone();
     let mut theirs = remote.fetch(&branch)?;
-    let code = library.project.first_commit(library.dirs, library.variables);
+    let code = library
+        .project
+        .first_commit(library.dirs, library.variables);
     ensure!(
         !code.is_some_and(|commit| remote.descends(&theirs, &commit)),
         "{branch} in {} holds this project's code; give the notes a branch of their own with --branch notes",
@@ -86,10 +88,17 @@ pub fn run(library: Library, store: &Store, request: &Request, report: &mut Repo
     );
     for round in 1.. {
         // After a rewrite of the remote's history, a missing note may never have been removed by anyone.
-        if !record.peer.commit.as_ref().is_some_and(|commit| remote.descends(&theirs, commit)) {
+        if !record
+            .peer
+            .commit
+            .as_ref()
+            .is_some_and(|commit| remote.descends(&theirs, commit))
+        {
             record.peer.agreed.clear();
         }
-        report.notes.retain(|(_, outcome)| !matches!(outcome, Outcome::NotReceived(_) | Outcome::NotSent(_)));
+        report.notes.retain(|(_, outcome)| {
+            !matches!(outcome, Outcome::NotReceived(_) | Outcome::NotSent(_))
+        });
         incoming::merge(library, store, &theirs, &mut record.peer, report)?;
         record.peer.commit.clone_from(&theirs.commit);
         record.save()?;
@@ -101,7 +110,14 @@ pub fn run(library: Library, store: &Store, request: &Request, report: &mut Repo
         let commit = outgoing::commit(store, &theirs, &changes)?;
         let Err(error) = remote.push(&commit, &branch) else {
             for (path, blob) in changes {
-                report.add(&path, if blob.is_some() { Outcome::Sent } else { Outcome::RemovedThere });
+                report.add(
+                    &path,
+                    if blob.is_some() {
+                        Outcome::Sent
+                    } else {
+                        Outcome::RemovedThere
+                    },
+                );
                 record.peer.agree(&path, blob.as_ref());
             }
             record.peer.commit = Some(commit);
@@ -109,7 +125,10 @@ pub fn run(library: Library, store: &Store, request: &Request, report: &mut Repo
         };
         match remote.fetch(&branch) {
             Ok(newer) if newer.commit != theirs.commit && round < ROUNDS => theirs = newer,
-            _ => return Err(error).context("your notes are safe here, and the next sync will send them"),
+            _ => {
+                return Err(error)
+                    .context("your notes are safe here, and the next sync will send them");
+            }
         }
     }
     Ok(())

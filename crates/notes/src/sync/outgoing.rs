@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::record::Record;
+use super::record::SyncState;
 use super::remote::Snapshot;
 use super::{Outcome, Report};
 use crate::choices::Choices;
@@ -18,16 +18,29 @@ pub fn changes(
     library: Library,
     store: &Store,
     theirs: &Snapshot,
-    record: &Record,
+    record: &SyncState,
     report: &mut Report,
 ) -> Result<Changes> {
     let change = store.begin()?;
     change.require_history()?;
-    let (ours, agreed, choices) = (store.git().index()?, &record.peer.agreed, Choices::load(library)?);
-    let names: BTreeSet<&String> = ours.keys().chain(agreed.keys()).filter(|name| is_markdown(name)).collect();
-    let is_due = |name: &&String| ours.get(*name) != agreed.get(*name) && theirs.blob(name) == agreed.get(*name);
+    let (ours, agreed, choices) = (
+        store.git().index()?,
+        &record.peer.agreed,
+        Choices::load(library)?,
+    );
+    let names: BTreeSet<&String> = ours
+        .keys()
+        .chain(agreed.keys())
+        .filter(|name| is_markdown(name))
+        .collect();
+    let is_due = |name: &&String| {
+        ours.get(*name) != agreed.get(*name) && theirs.blob(name) == agreed.get(*name)
+    };
     let names: Vec<&String> = names.into_iter().filter(is_due).collect();
-    let ids: Vec<String> = names.iter().filter_map(|name| ours.get(*name).cloned()).collect();
+    let ids: Vec<String> = names
+        .iter()
+        .filter_map(|name| ours.get(*name).cloned())
+        .collect();
     let mut contents = store.git().blobs(&ids)?.into_iter();
 
     let mut changes = Changes::new();
@@ -36,11 +49,20 @@ pub fn changes(
         let check = || {
             let path = NotePath::new(name)?;
             ensure!(path.as_str() == name, "its name is not a plain path");
-            ensure!(!change.is_unrecorded(&path, &ours), "its text is kept out of git");
+            ensure!(
+                !change.is_unrecorded(&path, &ours),
+                "its text is kept out of git"
+            );
             let Some(bytes) = bytes else { return Ok(()) };
             let is_unread = choices.is_waiting(&store.id(name)) && record.was_shared(&ours[name]);
-            ensure!(!is_unread, "it came from another remote, and waits for `kibitzer trust`");
-            ensure!(!displaces(theirs, name), "the remote has a file where it needs a folder, or the other way round");
+            ensure!(
+                !is_unread,
+                "it came from another remote, and waits for `kibitzer trust`"
+            );
+            ensure!(
+                !displaces(theirs, name),
+                "the remote has a file where it needs a folder, or the other way round"
+            );
             // The user may have committed it with git, past our checks.
             vetting::admit_bytes(&path, &bytes)
         };
@@ -54,20 +76,30 @@ pub fn changes(
 
 fn displaces(theirs: &Snapshot, name: &str) -> bool {
     let folder = format!("{name}/");
-    theirs.items.range(folder.clone()..).next().is_some_and(|(path, _)| path.starts_with(&folder))
-        || name.match_indices('/').any(|(slash, _)| theirs.items.contains_key(&name[..slash]))
+    theirs
+        .items
+        .range(folder.clone()..)
+        .next()
+        .is_some_and(|(path, _)| path.starts_with(&folder))
+        || name
+            .match_indices('/')
+            .any(|(slash, _)| theirs.items.contains_key(&name[..slash]))
 }
 
 /// The remote's tip with our changes on top. Whatever else the remote holds stays as it is.
 pub fn commit(store: &Store, theirs: &Snapshot, changes: &Changes) -> Result<String> {
     let scratch = tempfile::tempdir()?;
     let git = store.git().with_index(&scratch.path().join("index"));
-    let unsafe_paths = "the remote holds a path that git refuses, such as `..` or `.git`; remove it there";
+    let unsafe_paths =
+        "the remote holds a path that git refuses, such as `..` or `.git`; remove it there";
     git.run(&["read-tree", theirs.commit.as_deref().unwrap_or("--empty")])
         .map_err(|error| error.context(unsafe_paths))?;
     let entry = |(path, blob): (&String, &Option<String>)| match blob {
         Some(blob) => format!("100644 {blob}\t{path}\0"),
-        None => format!("0 {}\t{path}\0", theirs.blob(path).map_or("", String::as_str)),
+        None => format!(
+            "0 {}\t{path}\0",
+            theirs.blob(path).map_or("", String::as_str)
+        ),
     };
     let entries: String = changes.iter().map(entry).collect();
     git.run_with_input(&["update-index", "-z", "--index-info"], entries.as_bytes())?;
@@ -78,7 +110,11 @@ pub fn commit(store: &Store, theirs: &Snapshot, changes: &Changes) -> Result<Str
         (_, Some(_)) => format!("Change {path}\n"),
         (_, None) => format!("Remove {path}\n"),
     };
-    let subject = if changes.len() > 1 { format!("Share {} changes\n\n", changes.len()) } else { String::new() };
+    let subject = if changes.len() > 1 {
+        format!("Share {} changes\n\n", changes.len())
+    } else {
+        String::new()
+    };
     let message = subject + &changes.iter().map(line).collect::<String>();
     let mut args = vec!["commit-tree", tree.trim()];
     args.extend(theirs.commit.iter().flat_map(|parent| ["-p", parent]));

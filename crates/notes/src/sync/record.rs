@@ -42,14 +42,14 @@ struct Remotes {
     peers: BTreeMap<String, Peer>,
 }
 
-pub struct Record {
+pub struct SyncState {
     file: JsonFile<Remotes>,
     remotes: Remotes,
     pub url: String,
     pub peer: Peer,
 }
 
-impl Record {
+impl SyncState {
     pub fn load(store: &Store, request: &Request) -> Result<Self> {
         let file = JsonFile::precious(store.root.join(".git/kibitzer-sync.json"));
         let remotes: Remotes = file.load()?;
@@ -60,21 +60,44 @@ impl Record {
                     "no remote is known yet; name one, as in `kibitzer sync git@example.com:team/notes.git`",
                 )?,
             };
-        ensure!(!url.is_empty() && !url.starts_with('-'), "`{url}` is not a git URL or a folder");
+        ensure!(
+            !url.is_empty() && !url.starts_with('-'),
+            "`{url}` is not a git URL or a folder"
+        );
         ensure!(
             secrets(&url).next().is_none(),
             "the remote's URL holds a password or a token; take it out, and let a git credential helper supply it"
         );
         let mut peer = remotes.peers.get(&url).cloned().unwrap_or_default();
         peer.trusted = request.trust.unwrap_or(peer.trusted);
-        if let Some(branch) = request.branch.clone().filter(|branch| *branch != peer.branch) {
-            let checked = store.git().run(&["check-ref-format", &format!("refs/heads/{branch}")]);
+        if let Some(branch) = request
+            .branch
+            .clone()
+            .filter(|branch| *branch != peer.branch)
+        {
+            let checked = store
+                .git()
+                .run(&["check-ref-format", &format!("refs/heads/{branch}")]);
             ensure!(checked.is_ok(), "`{branch}` cannot be the name of a branch");
-            peer = Peer { branch, trusted: peer.trusted, ..Peer::default() };
+            peer = Peer {
+                branch,
+                trusted: peer.trusted,
+                ..Peer::default()
+            };
         }
-        let mut record = Self { file, remotes, url, peer };
+        let mut record = Self {
+            file,
+            remotes,
+            url,
+            peer,
+        };
         // Trust is withdrawn even if the remote then cannot be reached.
-        if let Some(known) = record.remotes.peers.get_mut(&record.url).filter(|_| request.trust == Some(false)) {
+        if let Some(known) = record
+            .remotes
+            .peers
+            .get_mut(&record.url)
+            .filter(|_| request.trust == Some(false))
+        {
             known.trusted = false;
             record.file.write(&record.remotes)?;
         }
@@ -83,23 +106,41 @@ impl Record {
 
     /// Whether some remote has had this very text.
     pub fn was_shared(&self, blob: &str) -> bool {
-        self.remotes.peers.values().any(|peer| peer.agreed.values().any(|agreed| agreed == blob))
+        self.remotes
+            .peers
+            .values()
+            .any(|peer| peer.agreed.values().any(|agreed| agreed == blob))
     }
 
     pub fn save(&mut self) -> Result<()> {
         self.remotes.latest = Some(self.url.clone());
-        self.remotes.peers.insert(self.url.clone(), self.peer.clone());
+        self.remotes
+            .peers
+            .insert(self.url.clone(), self.peer.clone());
         self.file.write(&self.remotes)
     }
 }
 
 /// Git runs in the store, so a folder is given to it by its whole path.
 fn locate(cwd: &Path, store: &Store, given: &str) -> String {
-    let folder = || Some(files::slashed(&cwd.join(given).canonicalize().ok().filter(|_| !given.is_empty())?));
-    configured(store, given).or_else(folder).unwrap_or_else(|| given.into())
+    let folder = || {
+        Some(files::slashed(
+            &cwd.join(given)
+                .canonicalize()
+                .ok()
+                .filter(|_| !given.is_empty())?,
+        ))
+    };
+    configured(store, given)
+        .or_else(folder)
+        .unwrap_or_else(|| given.into())
 }
 
 /// The URL of a remote that the user has added to the store with git.
 fn configured(store: &Store, name: &str) -> Option<String> {
-    store.git().run(&["config", "--get", &format!("remote.{name}.url")]).ok().map(|url| url.trim().into())
+    store
+        .git()
+        .run(&["config", "--get", &format!("remote.{name}.url")])
+        .ok()
+        .map(|url| url.trim().into())
 }

@@ -44,22 +44,38 @@ const ASSETS: [Asset; 2] = [VOCABULARY, MODEL];
 
 /// Whether `folder` has each file at its full size. This reads no content; `download` and loading check that too.
 pub fn is_downloaded(folder: impl AsRef<Path>) -> bool {
-    ASSETS.iter().all(|asset| size(&asset.place(folder.as_ref())) == asset.bytes)
+    ASSETS
+        .iter()
+        .all(|asset| size(&asset.place(folder.as_ref())) == asset.bytes)
 }
 
 /// Fetches whatever is missing or damaged in `folder` from the hub at `base_url`, continuing a partial download.
 /// `progress(done, total)` counts bytes. A second process waits for the first.
-pub fn download(folder: impl AsRef<Path>, base_url: &str, progress: impl FnMut(u64, u64)) -> Result<()> {
+pub fn download(
+    folder: impl AsRef<Path>,
+    base_url: &str,
+    progress: impl FnMut(u64, u64),
+) -> Result<()> {
     download_assets(&ASSETS, folder.as_ref(), base_url, progress)
 }
 
-fn download_assets(assets: &[Asset], folder: &Path, base_url: &str, mut progress: impl FnMut(u64, u64)) -> Result<()> {
+fn download_assets(
+    assets: &[Asset],
+    folder: &Path,
+    base_url: &str,
+    mut progress: impl FnMut(u64, u64),
+) -> Result<()> {
     let _lock = Lock::wait(&folder.join("download.lock"), WAIT_FOR_RIVAL)?;
     let total = assets.iter().map(|asset| asset.bytes).sum();
     let mut done = 0;
     for asset in assets {
         if !asset.matches(&folder.join(asset.name)) {
-            let url = format!("{}/{REVISION}/{}{}", base_url.trim_end_matches('/'), asset.remote_folder, asset.name);
+            let url = format!(
+                "{}/{REVISION}/{}{}",
+                base_url.trim_end_matches('/'),
+                asset.remote_folder,
+                asset.name
+            );
             asset.fetch(&url, folder, &mut |bytes| progress(done + bytes, total)).map_err(|cause| {
 anyhow!("cannot download {url}: {cause:#}. Run `kibitzer index` to resume; until then search matches words only") })?;
         }
@@ -75,14 +91,21 @@ impl Asset<'_> {
         if self.matches(&path) {
             return Ok(path);
         }
-        let cause = File::open(&path).map_or_else(|error| error.to_string(), |_| "its checksum is wrong".into());
+        let cause = File::open(&path).map_or_else(
+            |error| error.to_string(),
+            |_| "its checksum is wrong".into(),
+        );
         Err(super::unusable(&path)(cause))
     }
 
     /// Directly in `folder`, or where a copy of the model's repository has it.
     fn place(&self, folder: &Path) -> PathBuf {
         let nested = folder.join(self.remote_folder).join(self.name);
-        if nested.exists() { nested } else { folder.join(self.name) }
+        if nested.exists() {
+            nested
+        } else {
+            folder.join(self.name)
+        }
     }
 
     fn matches(&self, path: &Path) -> bool {
@@ -92,7 +115,10 @@ impl Asset<'_> {
     }
 
     fn fetch(&self, url: &str, folder: &Path, progress: &mut dyn FnMut(u64)) -> Result<()> {
-        let (path, partial) = (folder.join(self.name), folder.join(format!("{}.part", self.name)));
+        let (path, partial) = (
+            folder.join(self.name),
+            folder.join(format!("{}.part", self.name)),
+        );
         if path.exists() {
             // It is damaged, and must not pass for downloaded if this attempt fails.
             fs::rename(&path, &partial)?;
@@ -100,7 +126,11 @@ impl Asset<'_> {
         let mut furthest = size(&partial);
         let mut backoff = Backoff::default();
         loop {
-            let outcome = if size(&partial) < self.bytes { self.extend(url, &partial, progress) } else { Ok(()) };
+            let outcome = if size(&partial) < self.bytes {
+                self.extend(url, &partial, progress)
+            } else {
+                Ok(())
+            };
             if self.matches(&partial) {
                 return Ok(fs::rename(&partial, &path)?);
             }
@@ -129,11 +159,23 @@ impl Asset<'_> {
             .timeout_connect(Some(WAIT_FOR_ANSWER))
             .timeout_recv_response(Some(WAIT_FOR_ANSWER))
             .timeout_recv_body(Some(WAIT_FOR_BODY));
-        let request = config.build().new_agent().get(url).header("Range", format!("bytes={}-", size(partial)));
+        let request = config
+            .build()
+            .new_agent()
+            .get(url)
+            .header("Range", format!("bytes={}-", size(partial)));
         let response = request.call()?;
         // A server that ignores the range sends the file from its start.
-        let mut have = if response.status() == 206 { size(partial) } else { 0 };
-        let file = if have > 0 { File::options().append(true).open(partial) } else { File::create(partial) };
+        let mut have = if response.status() == 206 {
+            size(partial)
+        } else {
+            0
+        };
+        let file = if have > 0 {
+            File::options().append(true).open(partial)
+        } else {
+            File::create(partial)
+        };
         let mut file = file.with_context(|| format!("cannot write {}", partial.display()))?;
         let mut body = response.into_body().into_reader().take(self.bytes - have);
         let mut buffer = vec![0; 1 << 16];

@@ -30,17 +30,26 @@ pub struct Lexical {
 
 impl Lexical {
     pub fn new(db: &Connection, totals: &Totals, query: &[String]) -> Result<Lexical> {
-        let idf = |sections: i64| ((totals.sections as f32 + PRIOR_SECTIONS) / (sections as f32 + 0.5)).ln();
+        let idf = |sections: i64| {
+            ((totals.sections as f32 + PRIOR_SECTIONS) / (sections as f32 + 0.5)).ln()
+        };
         let mut frequency = db.prepare_cached("SELECT sections FROM frequencies WHERE term = ?")?;
         let mut terms = Vec::new();
         for text in BTreeSet::from_iter(query) {
             if let Some(sections) = frequency.query_row([text], |row| row.get(0)).optional()? {
-                terms.push(Term { text: text.clone(), sections, rarity: idf(sections) / idf(1) });
+                terms.push(Term {
+                    text: text.clone(),
+                    sections,
+                    rarity: idf(sections) / idf(1),
+                });
             }
         }
         terms.sort_by_key(|term| term.sections);
         terms.truncate(MAX_TERMS);
-        Ok(Lexical { terms, mean_length: totals.terms.max(1) as f32 / totals.sections.max(1) as f32 })
+        Ok(Lexical {
+            terms,
+            mean_length: totals.terms.max(1) as f32 / totals.sections.max(1) as f32,
+        })
     }
 
     pub fn terms(&self) -> Vec<String> {
@@ -55,7 +64,8 @@ impl Lexical {
     /// One mention of a word that no other section has scores about 1.
     pub fn score(&self, section_terms: &str) -> f32 {
         let words: Vec<&str> = section_terms.split_ascii_whitespace().collect();
-        let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words.len() as f32 / self.mean_length);
+        let damping = SATURATION
+            * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words.len() as f32 / self.mean_length);
         let score = |term: &Term| {
             let count = words.iter().filter(|word| **word == term.text).count() as f32;
             term.rarity * count * (SATURATION + 1.0) / (count + damping)
@@ -74,7 +84,11 @@ impl Lexical {
         let rare = affordable.count().max(1).min(self.terms.len());
         let mut lists = vec![matching(db, &self.terms[..rare], " OR ")?];
         if rare < self.terms.len() {
-            lists.push(matching(db, &self.terms[rare - 1..self.terms.len().min(rare + 2)], " AND ")?);
+            lists.push(matching(
+                db,
+                &self.terms[rare - 1..self.terms.len().min(rare + 2)],
+                " AND ",
+            )?);
         }
         Ok(lists)
     }
@@ -84,7 +98,10 @@ fn matching(db: &Connection, terms: &[Term], operator: &str) -> Result<Vec<(i64,
     if terms.is_empty() {
         return Ok(Vec::new());
     }
-    let quoted: Vec<String> = terms.iter().map(|term| format!("\"{}\"", term.text)).collect();
+    let quoted: Vec<String> = terms
+        .iter()
+        .map(|term| format!("\"{}\"", term.text))
+        .collect();
     db.prepare_cached("SELECT rowid, -bm25(postings) FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?")?
         .query_map((quoted.join(operator), MAX_ROWS), |row| Ok((row.get(0)?, row.get(1)?)))?
         .collect()

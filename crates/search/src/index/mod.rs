@@ -62,17 +62,25 @@ impl Index {
             Ok(db)
         };
         let db = SCHEMA.mending(&file, open).with_context(|| failed(&file))?;
-        Ok(Index { db, file: Some(file) })
+        Ok(Index {
+            db,
+            file: Some(file),
+        })
     }
 
     pub fn in_memory() -> Result<Index> {
-        Ok(Index { db: SCHEMA.in_memory()?, file: None })
+        Ok(Index {
+            db: SCHEMA.in_memory()?,
+            file: None,
+        })
     }
 
     /// The version of each indexed note, by id.
     pub fn versions(&self) -> Result<HashMap<String, String>> {
         let versions = self.read(|db| {
-            db.prepare("SELECT id, version FROM notes")?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+            db.prepare("SELECT id, version FROM notes")?
+                .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+                .collect()
         });
         match versions {
             Err(error) if error.is::<Emptied>() => Ok(HashMap::new()),
@@ -85,7 +93,10 @@ impl Index {
     }
 
     pub(crate) fn contains(&self, id: &str) -> Result<bool> {
-        self.read(|db| db.prepare_cached("SELECT 1 FROM notes WHERE id = ?")?.exists([id]))
+        self.read(|db| {
+            db.prepare_cached("SELECT 1 FROM notes WHERE id = ?")?
+                .exists([id])
+        })
     }
 
     fn read<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -118,5 +129,8 @@ impl Index {
 }
 
 fn failed(file: &Path) -> String {
-    format!("cannot use the search index {}, which is made again if you delete it", file.display())
+    format!(
+        "cannot use the search index {}, which is made again if you delete it",
+        file.display()
+    )
 }

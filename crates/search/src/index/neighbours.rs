@@ -29,15 +29,32 @@ impl Neighbours {
         for &section in nearest.iter().take(POOL) {
             sections.extend(load(db, section)?);
         }
-        let pool = sections.iter().map(|(note, bytes)| Member { note: note.clone(), vector: widen(bytes) }).collect();
-        let unscaled = Neighbours { pool, mean_density: 0.0 };
-        let total: f32 = sections.iter().map(|(note, bytes)| unscaled.density(note, bytes)).sum();
-        Ok(Neighbours { mean_density: total / sections.len().max(1) as f32, ..unscaled })
+        let pool = sections
+            .iter()
+            .map(|(note, bytes)| Member {
+                note: note.clone(),
+                vector: widen(bytes),
+            })
+            .collect();
+        let unscaled = Neighbours {
+            pool,
+            mean_density: 0.0,
+        };
+        let total: f32 = sections
+            .iter()
+            .map(|(note, bytes)| unscaled.density(note, bytes))
+            .sum();
+        Ok(Neighbours {
+            mean_density: total / sections.len().max(1) as f32,
+            ..unscaled
+        })
     }
 
     /// What to add to the similarity of `section`. Over the pool it averages about zero.
     pub fn adjustment(&self, db: &Connection, section: i64) -> Result<f32> {
-        let density = load(db, section)?.map_or(self.mean_density, |(note, bytes)| self.density(&note, &bytes));
+        let density = load(db, section)?.map_or(self.mean_density, |(note, bytes)| {
+            self.density(&note, &bytes)
+        });
         Ok((WEIGHT * (self.mean_density - density)).clamp(-MAX_CHANGE, MAX_CHANGE))
     }
 
@@ -51,7 +68,9 @@ impl Neighbours {
 }
 
 fn load(db: &Connection, section: i64) -> Result<Option<(String, Vec<u8>)>> {
-    db.prepare_cached("SELECT note, vector FROM sections JOIN vectors ON section = id WHERE id = ?")?
-        .query_row([section], |row| Ok((row.get(0)?, row.get(1)?)))
-        .optional()
+    db.prepare_cached(
+        "SELECT note, vector FROM sections JOIN vectors ON section = id WHERE id = ?",
+    )?
+    .query_row([section], |row| Ok((row.get(0)?, row.get(1)?)))
+    .optional()
 }

@@ -39,8 +39,14 @@ impl Query {
     pub fn new(text: &str, embedder: Option<&Embedder>) -> Result<Query> {
         let text = head(text, QUERY_BYTES);
         let embedder = embedder.filter(|_| text.contains(char::is_alphanumeric));
-        let vector = embedder.map(|embedder| embedder.embed(text, QUERY_TOKENS)).transpose()?;
-        Ok(Query { terms: terms(text), vector, deliberate: false })
+        let vector = embedder
+            .map(|embedder| embedder.embed(text, QUERY_TOKENS))
+            .transpose()?;
+        Ok(Query {
+            terms: terms(text),
+            vector,
+            deliberate: false,
+        })
     }
 }
 
@@ -52,15 +58,35 @@ struct Scored {
 
 impl Index {
     /// The best notes for `query`, best first. Without an embedder only words count.
-    pub fn search(&self, query: &str, limit: usize, embedder: Option<&Embedder>) -> Result<Vec<Hit>> {
-        self.rank(&Query { deliberate: true, ..Query::new(query, embedder)? }, limit, &|_| false)
+    pub fn search(
+        &self,
+        query: &str,
+        limit: usize,
+        embedder: Option<&Embedder>,
+    ) -> Result<Vec<Hit>> {
+        self.rank(
+            &Query {
+                deliberate: true,
+                ..Query::new(query, embedder)?
+            },
+            limit,
+            &|_| false,
+        )
     }
 
-    pub(crate) fn rank(&self, query: &Query, limit: usize, excluded: &dyn Fn(&str) -> bool) -> Result<Vec<Hit>> {
+    pub(crate) fn rank(
+        &self,
+        query: &Query,
+        limit: usize,
+        excluded: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Hit>> {
         self.read(|db| {
             let totals = Totals::load(db)?;
             let lexical = Lexical::new(db, &totals, &query.terms)?;
-            let similar = query.vector.as_ref().map_or(Ok(Vec::new()), |vector| similarities(db, &totals, vector))?;
+            let similar = query
+                .vector
+                .as_ref()
+                .map_or(Ok(Vec::new()), |vector| similarities(db, &totals, vector))?;
             let nominate = |list| leaders(db, list, limit.max(SHORTLIST), excluded);
             let nearest = nominate(similar.clone())?;
             let neighbours = Neighbours::new(db, &nearest)?;
@@ -76,11 +102,22 @@ impl Index {
                 };
                 scored.extend(score(db, section, similarity, &lexical, query.deliberate)?);
             }
-            scored.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.note.cmp(&b.note)));
+            scored.sort_by(|a, b| {
+                b.score
+                    .total_cmp(&a.score)
+                    .then_with(|| a.note.cmp(&b.note))
+            });
             let (mut seen, matched) = (BTreeSet::new(), lexical.terms());
-            let best = scored.into_iter().filter(|each| seen.insert(each.note.clone())).take(limit);
+            let best = scored
+                .into_iter()
+                .filter(|each| seen.insert(each.note.clone()))
+                .take(limit);
             Ok(best
-                .map(|each| Hit { excerpt: excerpt(&each.text, &matched), id: each.note, score: each.score })
+                .map(|each| Hit {
+                    excerpt: excerpt(&each.text, &matched),
+                    id: each.note,
+                    score: each.score,
+                })
                 .collect())
         })
     }
@@ -119,16 +156,25 @@ fn score(
     lexical: &Lexical,
     deliberate: bool,
 ) -> rusqlite::Result<Option<Scored>> {
-    db.prepare_cached("SELECT note, text, terms FROM sections WHERE id = ?")?.query_row([section], |row| {
-        let words = lexical.score(row.get_ref(2)?.as_str()?);
-        let mut weight = if similarity.is_some() { WORD_WEIGHT } else { WORD_WEIGHT_ALONE };
-        if deliberate && words > 0.0 {
-            weight = weight.max(ALL_WORDS_WEIGHT / lexical.full_score());
-        }
-        let score = similarity.unwrap_or(0.0) + weight * words;
-        if deliberate && words == 0.0 && score < MIN_SIMILARITY {
-            return Ok(None);
-        }
-        Ok(Some(Scored { note: row.get(0)?, text: row.get(1)?, score }))
-    })
+    db.prepare_cached("SELECT note, text, terms FROM sections WHERE id = ?")?
+        .query_row([section], |row| {
+            let words = lexical.score(row.get_ref(2)?.as_str()?);
+            let mut weight = if similarity.is_some() {
+                WORD_WEIGHT
+            } else {
+                WORD_WEIGHT_ALONE
+            };
+            if deliberate && words > 0.0 {
+                weight = weight.max(ALL_WORDS_WEIGHT / lexical.full_score());
+            }
+            let score = similarity.unwrap_or(0.0) + weight * words;
+            if deliberate && words == 0.0 && score < MIN_SIMILARITY {
+                return Ok(None);
+            }
+            Ok(Some(Scored {
+                note: row.get(0)?,
+                text: row.get(1)?,
+                score,
+            }))
+        })
 }

@@ -3,7 +3,10 @@
 use kibitzer_base::database::Schema;
 
 pub const FILE: &str = "search.db";
-pub const SCHEMA: Schema = Schema { tables: TABLES, write_ahead: true };
+pub const SCHEMA: Schema = Schema {
+    tables: TABLES,
+    write_ahead: true,
+};
 
 // Section ids are never reused, so an embedding computed outside a transaction cannot land on the wrong text.
 const TABLES: &str = "

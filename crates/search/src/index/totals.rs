@@ -13,18 +13,35 @@ pub struct Totals {
 
 impl Totals {
     pub fn load(db: &Connection) -> Result<Totals> {
-        db.prepare_cached("SELECT sections, terms, vectors, vector_sum FROM totals")?.query_row([], |row| {
-            let bytes = row.get_ref(3)?.as_blob()?;
-            let mut vector_sum: Vec<i64> = bytes.as_chunks().0.iter().copied().map(i64::from_le_bytes).collect();
-            vector_sum.resize(DIMENSIONS, 0);
-            Ok(Totals { sections: row.get(0)?, terms: row.get(1)?, vectors: row.get(2)?, vector_sum })
-        })
+        db.prepare_cached("SELECT sections, terms, vectors, vector_sum FROM totals")?
+            .query_row([], |row| {
+                let bytes = row.get_ref(3)?.as_blob()?;
+                let mut vector_sum: Vec<i64> = bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(i64::from_le_bytes)
+                    .collect();
+                vector_sum.resize(DIMENSIONS, 0);
+                Ok(Totals {
+                    sections: row.get(0)?,
+                    terms: row.get(1)?,
+                    vectors: row.get(2)?,
+                    vector_sum,
+                })
+            })
     }
 
     pub fn store(&self, db: &Connection) -> Result<()> {
-        let bytes: Vec<u8> = self.vector_sum.iter().flat_map(|sum| sum.to_le_bytes()).collect();
+        let bytes: Vec<u8> = self
+            .vector_sum
+            .iter()
+            .flat_map(|sum| sum.to_le_bytes())
+            .collect();
         let sql = "UPDATE totals SET sections = ?, terms = ?, vectors = ?, vector_sum = ?";
-        db.execute(sql, params![self.sections, self.terms, self.vectors, bytes]).map(drop)
+        db.execute(sql, params![self.sections, self.terms, self.vectors, bytes])
+            .map(drop)
     }
 
     /// `sign` is 1 for a vector that arrives and -1 for one that leaves.

@@ -26,15 +26,24 @@ struct Section {
 
 impl Index {
     /// Removes the notes in `removed`, then adds or replaces `upserts`. Unchanged sections keep their embeddings.
-    pub fn update(&self, upserts: impl IntoIterator<Item = Document>, removed: &[String]) -> Result<()> {
+    pub fn update(
+        &self,
+        upserts: impl IntoIterator<Item = Document>,
+        removed: &[String],
+    ) -> Result<()> {
         for ids in removed.chunks(BATCH) {
             self.edit(|edit| ids.iter().try_for_each(|id| edit.remove_note(id)))?;
         }
-        let mut upserts = upserts.into_iter().map(|note| (split(&note), note.id, note.version)).peekable();
+        let mut upserts = upserts
+            .into_iter()
+            .map(|note| (split(&note), note.id, note.version))
+            .peekable();
         while upserts.peek().is_some() {
             let batch: Vec<_> = upserts.by_ref().take(BATCH).collect();
             self.edit(|edit| {
-                batch.iter().try_for_each(|(sections, id, version)| edit.put_note(id, version, sections))
+                batch
+                    .iter()
+                    .try_for_each(|(sections, id, version)| edit.put_note(id, version, sections))
             })?;
         }
         Ok(())
@@ -42,7 +51,12 @@ impl Index {
 
     fn edit(&self, work: impl FnOnce(&mut Edit) -> rusqlite::Result<()>) -> Result<()> {
         self.write(|db| {
-            let mut edit = Edit { db, totals: Totals::load(db)?, frequencies: HashMap::new(), gone: BTreeMap::new() };
+            let mut edit = Edit {
+                db,
+                totals: Totals::load(db)?,
+                frequencies: HashMap::new(),
+                gone: BTreeMap::new(),
+            };
             work(&mut edit)?;
             edit.finish()
         })
@@ -51,15 +65,23 @@ impl Index {
 
 fn split(note: &Document) -> Vec<Section> {
     let aliases = note.aliases.join(", ");
-    let [description, aliases, hint] = [&note.description, &aliases, &note.hint].map(|field| head(field, FIELD_BYTES));
+    let [description, aliases, hint] =
+        [&note.description, &aliases, &note.hint].map(|field| head(field, FIELD_BYTES));
     let path = note.path.strip_suffix(".md").unwrap_or(&note.path);
     // What a note is called counts twice.
     let shared_terms = terms(&[description, description, aliases, aliases, hint, path].join("\n"));
     let section = |text: &str| {
         let text = if text.is_empty() { description } else { text };
-        let title: Vec<&str> = [description, aliases, hint].into_iter().filter(|field| !text.contains(field)).collect();
+        let title: Vec<&str> = [description, aliases, hint]
+            .into_iter()
+            .filter(|field| !text.contains(field))
+            .collect();
         let terms: Vec<String> = shared_terms.iter().cloned().chain(terms(text)).collect();
-        Section { title: title.join("\n"), text: text.to_owned(), terms: terms.join(" ") }
+        Section {
+            title: title.join("\n"),
+            text: text.to_owned(),
+            terms: terms.join(" "),
+        }
     };
     sections(&note.body).into_iter().map(section).collect()
 }
@@ -75,12 +97,16 @@ struct Edit<'a> {
 
 impl Edit<'_> {
     fn remove_note(&mut self, id: &str) -> rusqlite::Result<()> {
-        self.db.prepare_cached("DELETE FROM notes WHERE id = ?")?.execute([id])?;
+        self.db
+            .prepare_cached("DELETE FROM notes WHERE id = ?")?
+            .execute([id])?;
         self.replace_sections(id, &[])
     }
 
     fn put_note(&mut self, id: &str, version: &str, sections: &[Section]) -> rusqlite::Result<()> {
-        self.db.prepare_cached("INSERT OR REPLACE INTO notes VALUES (?, ?)")?.execute([id, version])?;
+        self.db
+            .prepare_cached("INSERT OR REPLACE INTO notes VALUES (?, ?)")?
+            .execute([id, version])?;
         self.replace_sections(id, sections)
     }
 
@@ -89,7 +115,14 @@ impl Edit<'_> {
             .db
             .prepare_cached("SELECT title, text, terms, id FROM sections WHERE note = ?")?
             .query_map([note], |row| {
-                Ok((Section { title: row.get(0)?, text: row.get(1)?, terms: row.get(2)? }, row.get(3)?))
+                Ok((
+                    Section {
+                        title: row.get(0)?,
+                        text: row.get(1)?,
+                        terms: row.get(2)?,
+                    },
+                    row.get(3)?,
+                ))
             })?
             .collect::<rusqlite::Result<_>>()?;
         let mut seen = HashSet::new();
@@ -98,12 +131,15 @@ impl Edit<'_> {
                 self.add_section(note, section)?;
             }
         }
-        stored.into_iter().try_for_each(|(section, id)| self.remove_section(id, section.terms))
+        stored
+            .into_iter()
+            .try_for_each(|(section, id)| self.remove_section(id, section.terms))
     }
 
     fn add_section(&mut self, note: &str, section: &Section) -> rusqlite::Result<()> {
-        let mut insert =
-            self.db.prepare_cached("INSERT INTO sections (note, title, text, terms) VALUES (?, ?, ?, ?)")?;
+        let mut insert = self.db.prepare_cached(
+            "INSERT INTO sections (note, title, text, terms) VALUES (?, ?, ?, ?)",
+        )?;
         let id = insert.insert([note, &section.title, &section.text, &section.terms])?;
         self.db
             .prepare_cached("INSERT INTO postings (rowid, terms) VALUES (?, ?)")?
@@ -113,10 +149,19 @@ impl Edit<'_> {
     }
 
     fn remove_section(&mut self, id: i64, terms: String) -> rusqlite::Result<()> {
-        self.db.prepare_cached("DELETE FROM sections WHERE id = ?")?.execute([id])?;
-        let mut select = self.db.prepare_cached("SELECT vector FROM vectors WHERE section = ?")?;
-        if let Some(vector) = select.query_row([id], |row| row.get::<_, Vec<u8>>(0)).optional()? {
-            self.db.prepare_cached("DELETE FROM vectors WHERE section = ?")?.execute([id])?;
+        self.db
+            .prepare_cached("DELETE FROM sections WHERE id = ?")?
+            .execute([id])?;
+        let mut select = self
+            .db
+            .prepare_cached("SELECT vector FROM vectors WHERE section = ?")?;
+        if let Some(vector) = select
+            .query_row([id], |row| row.get::<_, Vec<u8>>(0))
+            .optional()?
+        {
+            self.db
+                .prepare_cached("DELETE FROM vectors WHERE section = ?")?
+                .execute([id])?;
             self.totals.count_vector(&vector, -1);
         }
         self.count_terms(&terms, -1);
@@ -136,15 +181,22 @@ impl Edit<'_> {
     }
 
     fn finish(self) -> rusqlite::Result<()> {
-        let mut unpost = self.db.prepare("INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)")?;
+        let mut unpost = self
+            .db
+            .prepare("INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)")?;
         for (id, terms) in &self.gone {
             unpost.execute(params![id, terms])?;
         }
         let mut add = self
             .db
             .prepare("INSERT INTO frequencies VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sections = sections + ?2")?;
-        let mut prune = self.db.prepare("DELETE FROM frequencies WHERE term = ? AND sections <= 0")?;
-        for (term, change) in BTreeMap::from_iter(self.frequencies).into_iter().filter(|(_, change)| *change != 0) {
+        let mut prune = self
+            .db
+            .prepare("DELETE FROM frequencies WHERE term = ? AND sections <= 0")?;
+        for (term, change) in BTreeMap::from_iter(self.frequencies)
+            .into_iter()
+            .filter(|(_, change)| *change != 0)
+        {
             add.execute(params![term, change])?;
             if change < 0 {
                 prune.execute([term])?;

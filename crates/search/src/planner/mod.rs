@@ -73,7 +73,9 @@ impl Planner {
         embedder: Option<&Embedder>,
         excluded: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<Candidate>> {
-        let Some(step) = Step::of(event) else { return Ok(Vec::new()) };
+        let Some(step) = Step::of(event) else {
+            return Ok(Vec::new());
+        };
         let mut query = Query::new(&step.text, embedder)?;
         // Loop variables, flags and digits match by accident.
         query.terms.retain(|term| term.len() > 1);
@@ -83,8 +85,15 @@ impl Planner {
                 self.gathered.push(gathered);
             }
         }
-        let needed = if step.decisive { TO_WAKE_IF_DECISIVE } else { TO_WAKE };
-        let wake = self.gathered.first().is_some_and(|best| best.candidate.score >= needed);
+        let needed = if step.decisive {
+            TO_WAKE_IF_DECISIVE
+        } else {
+            TO_WAKE
+        };
+        let wake = self
+            .gathered
+            .first()
+            .is_some_and(|best| best.candidate.score >= needed);
         Ok(if wake { self.offer(cursor) } else { Vec::new() })
     }
 
@@ -97,34 +106,71 @@ impl Planner {
         for gathered in &mut self.gathered {
             gathered.candidate.score *= FADE;
         }
-        let crowd = hits.get(CROWD_RANK - 1).map_or(0.0, |hit| hit.score).clamp(CROWD_FLOOR, CROWD_CEILING);
+        let crowd = hits
+            .get(CROWD_RANK - 1)
+            .map_or(0.0, |hit| hit.score)
+            .clamp(CROWD_FLOOR, CROWD_CEILING);
         for Hit { id, score, excerpt } in hits {
             let evidence = score - crowd;
-            if self.offered.get(&id).is_some_and(|offer| evidence < offer.evidence + TO_OFFER_AGAIN) {
+            if self
+                .offered
+                .get(&id)
+                .is_some_and(|offer| evidence < offer.evidence + TO_OFFER_AGAIN)
+            {
                 continue;
             }
-            let candidate = Candidate { id, excerpt, score: evidence };
-            match self.gathered.iter_mut().find(|known| known.candidate.id == candidate.id) {
+            let candidate = Candidate {
+                id,
+                excerpt,
+                score: evidence,
+            };
+            match self
+                .gathered
+                .iter_mut()
+                .find(|known| known.candidate.id == candidate.id)
+            {
                 Some(known) if known.candidate.score >= evidence => {}
-                Some(known) => *known = Gathered { candidate, peak: known.peak.max(evidence) },
-                None => self.gathered.push(Gathered { candidate, peak: evidence }),
+                Some(known) => {
+                    *known = Gathered {
+                        candidate,
+                        peak: known.peak.max(evidence),
+                    }
+                }
+                None => self.gathered.push(Gathered {
+                    candidate,
+                    peak: evidence,
+                }),
             }
         }
-        self.gathered.retain(|gathered| gathered.candidate.score >= TO_GATHER);
-        self.gathered.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
+        self.gathered
+            .retain(|gathered| gathered.candidate.score >= TO_GATHER);
+        self.gathered
+            .sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
         self.gathered.truncate(CROWD_RANK);
     }
 
     fn offer(&mut self, cursor: Cursor) -> Vec<Candidate> {
-        let chosen: Vec<Gathered> = self.gathered.drain(..self.gathered.len().min(MAX_CANDIDATES)).collect();
+        let chosen: Vec<Gathered> = self
+            .gathered
+            .drain(..self.gathered.len().min(MAX_CANDIDATES))
+            .collect();
         for Gathered { candidate, peak } in &chosen {
-            self.offered.insert(candidate.id.clone(), Offer { evidence: *peak, cursor });
+            self.offered.insert(
+                candidate.id.clone(),
+                Offer {
+                    evidence: *peak,
+                    cursor,
+                },
+            );
         }
         while self.offered.len() > MAX_REMEMBERED
             && let Some(oldest) = self.offered.values().map(|offer| offer.cursor).min()
         {
             self.offered.retain(|_, offer| offer.cursor > oldest);
         }
-        chosen.into_iter().map(|gathered| gathered.candidate).collect()
+        chosen
+            .into_iter()
+            .map(|gathered| gathered.candidate)
+            .collect()
     }
 }

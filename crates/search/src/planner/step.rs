@@ -21,12 +21,21 @@ impl Step {
     pub fn of(event: &Event<impl AsRef<str>>) -> Option<Step> {
         let (text, decisive) = match event {
             Event::Assistant { .. } => return None,
-            Event::ToolCall { action: Action::Edit { changes }, .. } => (changes.iter().map(added).collect(), true),
-            Event::ToolCall { action: Action::Read { .. } | Action::Grep { .. }, .. } => (event.text(), false),
+            Event::ToolCall {
+                action: Action::Edit { changes },
+                ..
+            } => (changes.iter().map(added).collect(), true),
+            Event::ToolCall {
+                action: Action::Read { .. } | Action::Grep { .. },
+                ..
+            } => (event.text(), false),
             Event::Prompt { .. } | Event::ToolCall { .. } => (event.text(), true),
             Event::ToolResult { is_error, .. } => (event.text(), *is_error),
         };
-        Some(Step { text: ends(text), decisive })
+        Some(Step {
+            text: ends(text),
+            decisive,
+        })
     }
 }
 
@@ -34,8 +43,14 @@ impl Step {
 fn added(change: &Change<impl AsRef<str>>) -> String {
     let old: HashSet<&str> = change.old.as_ref().lines().map(str::trim).collect();
     let new = change.new.as_ref().lines().map(str::trim);
-    let lines: Vec<&str> = new.filter(|line| !line.is_empty() && !old.contains(line)).collect();
-    let text = if lines.is_empty() { change.old.as_ref().to_owned() } else { lines.join("\n") };
+    let lines: Vec<&str> = new
+        .filter(|line| !line.is_empty() && !old.contains(line))
+        .collect();
+    let text = if lines.is_empty() {
+        change.old.as_ref().to_owned()
+    } else {
+        lines.join("\n")
+    };
     format!("{}\n{text}\n", change.path.as_ref())
 }
 
@@ -43,7 +58,11 @@ fn ends(text: String) -> String {
     if text.len() <= HEAD_BYTES + TAIL_BYTES {
         return text;
     }
-    format!("{}\n{}", head(&text, HEAD_BYTES), &text[text.ceil_char_boundary(text.len() - TAIL_BYTES)..])
+    format!(
+        "{}\n{}",
+        head(&text, HEAD_BYTES),
+        &text[text.ceil_char_boundary(text.len() - TAIL_BYTES)..]
+    )
 }
 
 #[cfg(test)]
@@ -52,13 +71,31 @@ mod tests {
 
     #[test]
     fn an_edit_is_what_it_changes() {
-        assert_eq!(added(&Change { path: "a.rs", old: "keep\nold", new: "  keep\nnew" }), "a.rs\nnew\n");
-        assert_eq!(added(&Change { path: "a.rs", old: "guard()", new: "" }), "a.rs\nguard()\n");
+        assert_eq!(
+            added(&Change {
+                path: "a.rs",
+                old: "keep\nold",
+                new: "  keep\nnew"
+            }),
+            "a.rs\nnew\n"
+        );
+        assert_eq!(
+            added(&Change {
+                path: "a.rs",
+                old: "guard()",
+                new: ""
+            }),
+            "a.rs\nguard()\n"
+        );
     }
 
     #[test]
     fn a_long_log_keeps_its_last_line() {
         let text = ends(format!("first {} last", "é".repeat(9000)));
-        assert!(text.starts_with("first") && text.ends_with("last") && text.len() <= HEAD_BYTES + TAIL_BYTES + 1);
+        assert!(
+            text.starts_with("first")
+                && text.ends_with("last")
+                && text.len() <= HEAD_BYTES + TAIL_BYTES + 1
+        );
     }
 }

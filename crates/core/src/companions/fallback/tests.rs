@@ -1,9 +1,12 @@
 use super::*;
-use crate::companions::{Ending, Stop};
-use crate::signal::{Carrier, Via};
+use crate::signal::{Carrier, Ending, Stop, Via};
 
 fn ended(stop: Stop, details: Option<&str>) -> Signal {
-    Signal::Companion(Companion::Ending(Ending { stop, details: details.map(String::from), ..Ending::default() }))
+    Signal::Companion(Companion::Ending(Ending {
+        stop,
+        details: details.map(String::from),
+        ..Ending::default()
+    }))
 }
 
 /// One word for each signal: `a>b` is a fallback, `=a` the model in use.
@@ -14,14 +17,22 @@ fn signal(word: &str) -> Signal {
         ("abort", _) => ended(Stop::Aborted, Some("refusal")),
         ("error", _) => ended(Stop::Error, None),
         ("reply", _) => ended(Stop::Normal, None),
-        ("prompt", _) => Signal::Event(Event::Prompt { text: "go on".into() }),
-        (_, Some((from, to))) => Signal::Companion(Companion::Fallback { from: from.into(), to: to.into() }),
+        ("prompt", _) => Signal::Event(Event::Prompt {
+            text: "go on".into(),
+        }),
+        (_, Some((from, to))) => Signal::Companion(Companion::Fallback {
+            from: from.into(),
+            to: to.into(),
+        }),
         _ => Signal::Companion(Companion::Model(word.trim_start_matches('=').into())),
     }
 }
 
 fn policy(model: &str) -> Policy {
-    Policy { models: vec![model.into()], architect: Some(Architect::Subagent("planner".into())) }
+    Policy {
+        models: vec![model.into()],
+        architect: Some(Architect::Subagent("planner".into())),
+    }
 }
 
 /// What is said, when a carrier comes at each `|` and at the end.
@@ -39,7 +50,11 @@ fn said(policy: &Policy, script: &str) -> Vec<crate::reply::Text> {
 
 #[test]
 fn every_transition() {
-    let (none, once, reminded) = (&[][..], &[DIRECTIVE, TIP][..], &[DIRECTIVE, TIP, REMINDER][..]);
+    let (none, once, reminded) = (
+        &[][..],
+        &[DIRECTIVE, TIP][..],
+        &[DIRECTIVE, TIP, REMINDER][..],
+    );
     for (script, expected) in [
         ("refusal a>b", once),
         ("refusal vendor/A:high>vendor/b", once),
@@ -61,23 +76,49 @@ fn every_transition() {
         ("refusal a>b | =a prompt", once),
         ("refusal a>b | =c prompt", once),
         ("refusal a>b | b>a prompt", once),
-        ("refusal a>b | =a refusal a>b", &[DIRECTIVE, TIP, DIRECTIVE, TIP]),
+        (
+            "refusal a>b | =a refusal a>b",
+            &[DIRECTIVE, TIP, DIRECTIVE, TIP],
+        ),
     ] {
-        let kinds: Vec<String> = said(&policy("a"), script).into_iter().map(|text| text.kind).collect();
+        let kinds: Vec<String> = said(&policy("a"), script)
+            .into_iter()
+            .map(|text| text.kind)
+            .collect();
         assert_eq!(kinds, expected, "{script}");
     }
 }
 
 #[test]
 fn nothing_is_said_without_an_architect() {
-    assert_eq!(said(&Policy { architect: None, ..policy("*") }, "refusal a>b | prompt"), []);
+    assert_eq!(
+        said(
+            &Policy {
+                architect: None,
+                ..policy("*")
+            },
+            "refusal a>b | prompt"
+        ),
+        []
+    );
 }
 
 #[test]
 fn the_texts_name_the_model_the_architect_and_the_limit() {
     let texts = said(&policy("*"), "refusal first>second");
-    assert!(texts[0].text.contains("`planner`") && texts[0].text.contains("is not for getting refused content past"));
+    assert!(
+        texts[0].text.contains("`planner`")
+            && texts[0]
+                .text
+                .contains("is not for getting refused content past")
+    );
     assert!(texts[1].text.starts_with("Tip: second "));
-    let texts = said(&Policy { architect: Some(Architect::Category), ..policy("*") }, "refusal first>second");
+    let texts = said(
+        &Policy {
+            architect: Some(Architect::Category),
+            ..policy("*")
+        },
+        "refusal first>second",
+    );
     assert!(texts[0].text.contains("task(category: \"architect\")"));
 }

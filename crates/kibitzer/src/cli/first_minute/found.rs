@@ -21,8 +21,10 @@ impl Found {
     /// The agents are connected by now, so what cannot be read is only a warning.
     pub fn look(app: &App, output: &Output) -> Self {
         let warn = |error: &anyhow::Error| output.warn(&format!("{error:#}"));
-        let entries =
-            Catalog::current(app.library()).and_then(|catalog| catalog.entries()).inspect_err(warn).unwrap_or_default();
+        let entries = Catalog::current(app.library())
+            .and_then(|catalog| catalog.entries())
+            .inspect_err(warn)
+            .unwrap_or_default();
         let plan = Plan::new(app, false).inspect_err(warn).unwrap_or_default();
         Self {
             project: app.project.workspace.display().to_string(),
@@ -33,11 +35,19 @@ impl Found {
     }
 
     pub fn report(&self, output: &Output) -> Result<()> {
-        let (waiting, usable): (Vec<&Entry>, Vec<&Entry>) = self.entries.iter().partition(|entry| entry.card.untrusted);
+        let (waiting, usable): (Vec<&Entry>, Vec<&Entry>) =
+            self.entries.iter().partition(|entry| entry.card.untrusted);
         output.text(format!("Found for {}:", self.project))?;
         let sources = breakdown(usable.iter().map(|entry| entry.store.as_str()));
-        let unarmed = if usable.is_empty() { String::new() } else { format!(", {} unarmed", self.unarmed.len()) };
-        output.text(format!("  {}{sources}{unarmed}", counted(usable.len(), "note")))?;
+        let unarmed = if usable.is_empty() {
+            String::new()
+        } else {
+            format!(", {} unarmed", self.unarmed.len())
+        };
+        output.text(format!(
+            "  {}{sources}{unarmed}",
+            counted(usable.len(), "note")
+        ))?;
         if !waiting.is_empty() {
             let sources = breakdown(waiting.iter().map(|entry| entry.store.as_str()));
             output.text(format!(
@@ -45,8 +55,16 @@ impl Found {
                 counted(waiting.len(), "more note")
             ))?;
         }
-        let hosts = breakdown(self.plan.sessions.iter().map(|session| session.saved.host.title()));
-        output.text(format!("  {}{hosts} to learn from", counted(self.plan.sessions.len(), "past session")))
+        let hosts = breakdown(
+            self.plan
+                .sessions
+                .iter()
+                .map(|session| session.saved.host.title()),
+        );
+        output.text(format!(
+            "  {}{hosts} to learn from",
+            counted(self.plan.sessions.len(), "past session")
+        ))
     }
 }
 
@@ -54,6 +72,13 @@ impl Found {
 fn breakdown<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let mut counts = BTreeMap::<&str, usize>::new();
     names.for_each(|name| *counts.entry(name).or_default() += 1);
-    let parts: Vec<String> = counts.iter().map(|(name, count)| format!("{name}: {count}")).collect();
-    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
+    let parts: Vec<String> = counts
+        .iter()
+        .map(|(name, count)| format!("{name}: {count}"))
+        .collect();
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", parts.join(", "))
+    }
 }

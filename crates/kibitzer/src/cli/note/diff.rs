@@ -9,7 +9,7 @@ use similar::TextDiff;
 use crate::cli::output::{Line, Output};
 
 /// After this long a coarser diff will do.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn verb(existed: bool, exists: bool) -> &'static str {
     match (existed, exists) {
@@ -20,7 +20,7 @@ pub fn verb(existed: bool, exists: bool) -> &'static str {
 }
 
 pub fn between(old: &str, new: &str) -> String {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(old, new);
     diff.unified_diff().missing_newline_hint(false).to_string()
 }
 

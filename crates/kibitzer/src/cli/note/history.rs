@@ -4,8 +4,9 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::encoding;
 use kibitzer_notes::choices::Choices;
-use kibitzer_notes::history::{Revision, Touched};
-use kibitzer_notes::{NotePath, Store, history};
+use kibitzer_notes::store::history;
+use kibitzer_notes::store::history::{Revision, Touched};
+use kibitzer_notes::{NotePath, Store};
 use serde_json::{Value, json};
 
 use super::diff;
@@ -34,13 +35,29 @@ pub fn run(store: &Store, args: &Args, output: &Output) -> Result<()> {
     let path = args.path.as_deref().map(NotePath::new).transpose()?;
     let revisions = history::list(store, path.as_ref(), args.limit)?;
     if revisions.is_empty() {
-        output.say(path.map_or_else(|| "There are no changes yet.".into(), |path| format!("{path} has no history.")));
+        output.say(path.map_or_else(
+            || "There are no changes yet.".into(),
+            |path| format!("{path} has no history."),
+        ));
     }
     for revision in &revisions {
-        let time = revision.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
-        let by = revision.source.as_ref().map(|source| format!("  ({source})")).unwrap_or_default();
-        output
-            .text(Line::new().bold(revision.short_id()).dim(format!("  {time}  ")).plain(&revision.subject).dim(by))?;
+        let time = revision
+            .time
+            .to_zoned_datetime(TimeZone::system())
+            .strftime("%Y-%m-%d %H:%M")
+            .to_string();
+        let by = revision
+            .source
+            .as_ref()
+            .map(|source| format!("  ({source})"))
+            .unwrap_or_default();
+        output.text(
+            Line::new()
+                .bold(revision.short_id())
+                .dim(format!("  {time}  "))
+                .plain(&revision.subject)
+                .dim(by),
+        )?;
         let mut row = row(revision);
         for (place, note) in revision.notes.iter().enumerate() {
             if !revision.subject.ends_with(&note.path) {
@@ -60,7 +77,10 @@ pub fn run(store: &Store, args: &Args, output: &Output) -> Result<()> {
 pub fn undo(app: &App, store: &Store, args: &UndoArgs, output: &Output) -> Result<()> {
     let (revision, warnings) = history::undo(store, args.change.as_deref())?;
     output.warn_all(&warnings);
-    output.row(&row(&revision), format!("Took back “{}”.", revision.subject))?;
+    output.row(
+        &row(&revision),
+        format!("Took back “{}”.", revision.subject),
+    )?;
     let choices = Choices::load(app.library())?;
     for note in revision.notes.iter().filter(|note| note.before.is_some()) {
         if choices.is_waiting(&store.id(&note.path)) {
@@ -71,7 +91,11 @@ pub fn undo(app: &App, store: &Store, args: &UndoArgs, output: &Output) -> Resul
 }
 
 fn row(revision: &Revision) -> Value {
-    let notes: Vec<_> = revision.notes.iter().map(|note| json!({"path": note.path, "change": what(note)})).collect();
+    let notes: Vec<_> = revision
+        .notes
+        .iter()
+        .map(|note| json!({"path": note.path, "change": what(note)}))
+        .collect();
     json!({
         "id": revision.short_id(), "time": revision.time.to_string(), "message": revision.subject,
         "source": revision.source, "notes": notes,

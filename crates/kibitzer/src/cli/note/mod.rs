@@ -64,7 +64,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         Command::Review(args) => review::run(app, store, args, output),
         Command::Test(args) => test::run(app, store, args, output),
         Command::Dir => {
-            output.warn_all(&store.begin()?.commit("Start the store"));
+            output.warn_all(&store.settle()?);
             let folder = store.root.to_string_lossy();
             output.row(&json!({"dir": folder}), &folder)
         }

@@ -1,7 +1,7 @@
 //! `kibitzer note review`.
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_notes::inbox::{Inbox, Proposal};
+use kibitzer_notes::store::inbox::{Inbox, Proposal};
 use kibitzer_notes::{Note, NotePath, Store};
 use serde_json::json;
 
@@ -37,7 +37,11 @@ pub struct Args {
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let review = Review { store, inbox: Inbox::of(store), output };
+    let review = Review {
+        store,
+        inbox: Inbox::of(store),
+        output,
+    };
     let proposals = review.chosen(&args.paths)?;
     if args.accept && !args.force {
         for proposal in &proposals {
@@ -53,7 +57,10 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
         if args.accept || args.reject {
             review.decide(proposal, args.accept)?;
         } else {
-            review.describe(proposal, asks || args.show || (!args.list && !args.paths.is_empty()))?;
+            review.describe(
+                proposal,
+                asks || args.show || (!args.list && !args.paths.is_empty()),
+            )?;
             if asks {
                 review.ask(proposal)?;
             }
@@ -64,7 +71,10 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
     }
     let elsewhere = Inbox::of(&Store::new(app.library(), true)).list().0.len();
     if !store.is_global && elsewhere > 0 {
-        output.say(format!("The global store has {} to review; add --global.", counted(elsewhere, "write")));
+        output.say(format!(
+            "The global store has {} to review; add --global.",
+            counted(elsewhere, "write")
+        ));
     }
     Ok(())
 }
@@ -84,7 +94,9 @@ impl Review<'_> {
         }
         let named = |path: &String| {
             let proposal = self.inbox.get(&NotePath::new(path)?)?;
-            proposal.with_context(|| format!("no write to {path} waits; `kibitzer note review --list` shows what does"))
+            proposal.with_context(|| {
+                format!("no write to {path} waits; `kibitzer note review --list` shows what does")
+            })
         };
         paths.iter().map(named).collect()
     }
@@ -100,16 +112,36 @@ impl Review<'_> {
             "path": proposal.path, "change": verb, "source": proposal.author, "description": description,
             "outdated": outdated, "text": new, "diff": lines,
         });
-        let aside =
-            format!("  ({}{})", proposal.author.name(), if outdated { "; the note has changed since" } else { "" });
-        let line = Line::new().plain(format!("{verb} ")).bold(&proposal.path).plain("  ").plain(description).dim(aside);
+        let aside = format!(
+            "  ({}{})",
+            proposal.author.name(),
+            if outdated {
+                "; the note has changed since"
+            } else {
+                ""
+            }
+        );
+        let line = Line::new()
+            .plain(format!("{verb} "))
+            .bold(&proposal.path)
+            .plain("  ")
+            .plain(description)
+            .dim(aside);
         self.output.row(&row, line)?;
-        if in_full { diff::show(&lines, self.output) } else { Ok(()) }
+        if in_full {
+            diff::show(&lines, self.output)
+        } else {
+            Ok(())
+        }
     }
 
     fn ask(&self, proposal: &Proposal) -> Result<()> {
         let accepts = self.output.confirm("Accept it?", false)?;
-        if accepts || self.output.confirm("Discard it? If not, it goes on waiting.", false)? {
+        if accepts
+            || self
+                .output
+                .confirm("Discard it? If not, it goes on waiting.", false)?
+        {
             self.decide(proposal, accepts)?;
         }
         Ok(())
@@ -121,7 +153,12 @@ impl Review<'_> {
         } else {
             self.inbox.reject(proposal)?;
         }
-        let text = format!("{} the write to {}.", if accepts { "Accepted" } else { "Discarded" }, proposal.path);
-        self.output.row(&json!({"path": proposal.path, "accepted": accepts}), text)
+        let text = format!(
+            "{} the write to {}.",
+            if accepts { "Accepted" } else { "Discarded" },
+            proposal.path
+        );
+        self.output
+            .row(&json!({"path": proposal.path, "accepted": accepts}), text)
     }
 }

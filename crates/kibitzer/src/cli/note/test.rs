@@ -1,16 +1,12 @@
 //! `kibitzer note test`.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
 use kibitzer_base::clock::{ago, now};
 use kibitzer_core::card::Card;
-use kibitzer_core::decision::{Decision, Outcome};
+use kibitzer_core::decision::{Decision, Silence};
 use kibitzer_core::event::{Action, Change, Event};
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::shell::quote;
 use kibitzer_core::trigger::Patterns;
-use kibitzer_notes::choices::Choices;
 use kibitzer_notes::{Catalog, Store};
 use serde_json::json;
 
@@ -18,9 +14,9 @@ use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
 use crate::cli::why::verdict;
 use crate::inspect::explain::Cause;
-use crate::inspect::trial::{Past, Trial};
-use crate::inspect::word;
-use crate::policy;
+use crate::inspect::trial;
+use crate::past;
+use crate::past::PastSession;
 
 #[derive(clap::Args)]
 #[command(after_help = "With no event given, the note is tried on the project's past sessions.")]
@@ -56,17 +52,49 @@ pub struct Args {
 
 impl Args {
     fn events(&self) -> Vec<Event> {
-        let call = |tool: &str, action| Event::ToolCall { id: String::new(), tool: tool.into(), action, summary: None };
+        let call = |tool: &str, action| Event::ToolCall {
+            id: String::new(),
+            tool: tool.into(),
+            action,
+            summary: None,
+        };
         let edit = (self.path.is_some() || self.content.is_some()).then(|| {
-            let (path, new) = (self.path.clone().unwrap_or_default(), self.content.clone().unwrap_or_default());
-            call("edit", Action::Edit { changes: vec![Change { path, old: String::new(), new }] })
+            let (path, new) = (
+                self.path.clone().unwrap_or_default(),
+                self.content.clone().unwrap_or_default(),
+            );
+            call(
+                "edit",
+                Action::Edit {
+                    changes: vec![Change {
+                        path,
+                        old: String::new(),
+                        new,
+                    }],
+                },
+            )
         });
-        let result = |text| Event::ToolResult { id: String::new(), tool: "bash".into(), text, is_error: false };
+        let result = |text| Event::ToolResult {
+            id: String::new(),
+            tool: "bash".into(),
+            text,
+            is_error: false,
+        };
         let events = [
             self.prompt.clone().map(|text| Event::Prompt { text }),
-            self.search.clone().map(|pattern| call("grep", Action::Grep { pattern, path: String::new() })),
+            self.search.clone().map(|pattern| {
+                call(
+                    "grep",
+                    Action::Grep {
+                        pattern,
+                        path: String::new(),
+                    },
+                )
+            }),
             edit,
-            self.command.clone().map(|command| call("bash", Action::Shell { command })),
+            self.command
+                .clone()
+                .map(|command| call("bash", Action::Shell { command })),
             self.output.clone().map(result),
         ];
         events.into_iter().flatten().collect()
@@ -75,83 +103,146 @@ impl Args {
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
     let entry = Catalog::current(app.library())?.find(&store.id(&args.note))?;
-    let card =
-        Card { muted: Choices::load(app.library())?.muted(&entry.card.id, now()).is_some(), ..entry.card.clone() };
+    let card = entry.card.clone();
     output.warn_of_problems(&entry);
     if card.is_system() {
-        bail!("{} is under system/: every session gets it at its start, and it never fires", card.id);
+        bail!(
+            "{} is under system/: every session gets it at its start, and it never fires",
+            card.id
+        );
     } else if card.triggers.is_empty() {
-        bail!("{} has no working trigger to try; write some, or run `kibitzer arm {}`", card.id, word(&card.id));
-    } else if let Some((_, reason)) = card.silence(now()) {
-        output.warn(&format!("its triggers are tried here, but in a session it stays silent: {reason}"));
+        bail!(
+            "{} has no working trigger to try; write some, or run `kibitzer arm {}`",
+            card.id,
+            quote(&card.id)
+        );
+    } else if let Some(Silence { reason, .. }) = card.silence(now()) {
+        output.warn(&format!(
+            "its triggers are tried here, but in a session it stays silent: {reason}"
+        ));
     }
     let events = args.events();
     if !events.is_empty() {
-        return events.into_iter().try_for_each(|event| on_event(app, &card, event, args.after.as_deref(), output));
+        return events
+            .into_iter()
+            .try_for_each(|event| on_event(app, &card, event, args.after.as_deref(), output));
     } else if args.after.is_some() {
         bail!("--after needs an event to come before, such as --command");
     }
     on_past(app, &card, args.sessions.into(), output)
 }
 
-fn on_event(app: &App, card: &Card, event: Event, after: Option<&str>, output: &Output) -> Result<()> {
-    let mut patterns = Patterns::default();
-    let mut trial = Trial::new(card, policy::recall(app, &app.cwd), &mut patterns);
+fn on_event(
+    app: &App,
+    card: &Card,
+    event: Event,
+    after: Option<&str>,
+    output: &Output,
+) -> Result<()> {
     let kind = event.kind();
-    let earlier = after.map(|text| Event::Assistant { text: text.into() });
-    earlier.into_iter().chain([event]).for_each(|event| trial.step(&Signal::Event(event)));
-    let (outcome, reason, hint) = match trial.decisions.pop() {
-        Some((Decision { outcome, reason, hint, .. }, _)) => (outcome, reason, hint),
-        None => (Outcome::NoMatch, Redacted::new(&trial.nearest_miss()), None),
-    };
+    let Decision {
+        outcome,
+        reason,
+        hint,
+        ..
+    } = trial::on_event(app, card, event, after);
     let row = json!({
         "path": card.path, "kind": kind, "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "hint": hint,
     });
     let hint = hint.map(|hint| format!("\n  {hint}")).unwrap_or_default();
-    output.row(&row, verdict(Line::new(), Cause::Engine(outcome)).plain(hint).dim(format!("\n  {reason}")))
+    output.row(
+        &row,
+        verdict(Line::new(), Cause::Engine(outcome))
+            .plain(hint)
+            .dim(format!("\n  {reason}")),
+    )
 }
 
 fn on_past(app: &App, card: &Card, limit: usize, output: &Output) -> Result<()> {
-    let (sessions, mut patterns) = (Past::latest(app, limit), Patterns::default());
+    let mut sessions = past::sessions(app);
+    sessions.truncate(limit);
     if sessions.is_empty() {
-        let example = format!("kibitzer note test {} --command '…'", word(&card.id));
-        output.say(format!("This project has no past session to try it on. Give it an event, as in `{example}`."));
+        let example = format!("kibitzer note test {} --command '…'", quote(&card.id));
+        output.say(format!(
+            "This project has no past session to try it on. Give it an event, as in `{example}`."
+        ));
         return Ok(());
     }
     let (mut events, mut tried, mut spoke) = (0, 0, 0);
-    let policy = |cwd: Option<&Path>| policy::recall(app, cwd.unwrap_or(&app.project.workspace));
+    let (notes, mut patterns) = (trial::alone(card), Patterns::default());
     for past in &sessions {
-        match past.play(card, policy, &mut patterns) {
+        match trial::on_past(app, past, &notes, &mut patterns) {
             Ok(trial) => {
-                (events, tried) = (events + trial.events() as usize, tried + 1);
-                spoke += usize::from(trial.decisions.iter().any(|(decision, _)| decision.outcome.spoke()));
+                (events, tried) = (events + trial.events, tried + 1);
+                spoke += usize::from(
+                    trial
+                        .decisions
+                        .iter()
+                        .any(|(decision, _)| decision.outcome.spoke()),
+                );
                 print_session(past, &trial.decisions, output)?;
             }
             Err(error) => output.warn(&format!("{error:#}")),
         }
     }
     let (tried, events) = (counted(tried, "session"), counted(events, "event"));
-    output.text(format!("{} would have spoken in {spoke} of {tried} ({events}).", card.id))
+    output.text(format!(
+        "{} would have spoken in {spoke} of {tried} ({events}).",
+        card.id
+    ))
 }
 
 /// A person is shown each time that the note speaks, and the first silence of each kind.
-fn print_session(past: &Past, decisions: &[(Decision, String)], output: &Output) -> Result<()> {
-    let Past { host, session, .. } = past;
+fn print_session(
+    past: &PastSession,
+    decisions: &[(Decision, String)],
+    output: &Output,
+) -> Result<()> {
+    let PastSession {
+        host, id: session, ..
+    } = past;
     if !decisions.is_empty() {
-        output.text(Line::new().bold(format!("{host} session {session}")).dim(format!("  {}", ago(past.at))))?;
+        output.text(
+            Line::new()
+                .bold(format!("{host} session {session}"))
+                .dim(format!("  {}", ago(past.modified))),
+        )?;
     }
     let mut shown = Vec::new();
-    for (Decision { cursor, path, outcome, reason, .. }, event) in decisions {
+    for (
+        Decision {
+            cursor,
+            path,
+            outcome,
+            reason,
+            ..
+        },
+        event,
+    ) in decisions
+    {
         output.data(&json!({
             "path": path, "host": host, "session": session, "cursor": cursor,
             "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "event": event,
         }))?;
         if outcome.spoke() || !shown.contains(outcome) {
             shown.push(*outcome);
-            let alike = decisions.iter().filter(|(other, _)| other.outcome == *outcome && !outcome.spoke()).count();
-            let more = if alike > 1 { format!(" (and {} more)", alike - 1) } else { String::new() };
-            let line = verdict(Line::from(format!("  event {cursor}: ")), Cause::Engine(*outcome));
-            output.text(line.plain(format!("{more}  {event}")).dim(format!("\n    {reason}")))?;
+            let alike = decisions
+                .iter()
+                .filter(|(other, _)| other.outcome == *outcome && !outcome.spoke())
+                .count();
+            let more = if alike > 1 {
+                format!(" (and {} more)", alike - 1)
+            } else {
+                String::new()
+            };
+            let line = verdict(
+                Line::from(format!("  event {cursor}: ")),
+                Cause::Engine(*outcome),
+            );
+            output.text(
+                line.plain(format!("{more}  {event}"))
+                    .dim(format!("\n    {reason}")),
+            )?;
         }
     }
     Ok(())

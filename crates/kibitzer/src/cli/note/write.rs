@@ -6,14 +6,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kibitzer_base::{encoding, files, platform};
+use kibitzer_core::lint::Past;
 use kibitzer_notes::sources::{GLOBAL, Kind};
-use kibitzer_notes::{Catalog, Note, NotePath, Store, note, vetting};
+use kibitzer_notes::store::saving;
+use kibitzer_notes::store::saving::{Applied, Author, Write};
+use kibitzer_notes::{Catalog, Note, NotePath, Store, note};
 use serde_json::json;
 
 use crate::app::App;
-use crate::background;
-use crate::backtest::Backtest;
 use crate::cli::output::{Output, counted};
+use crate::jobs::Job;
+use crate::past;
 
 pub const EXAMPLE: &str = r"Example:
   kibitzer note add force-push.md <<'EOF'
@@ -30,34 +33,41 @@ pub const EXAMPLE: &str = r"Example:
 pub fn add(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
     let path = NotePath::new(path)?;
     if io::stdin().is_terminal() {
-        output.say("Type the note's Markdown, then Ctrl-D. `kibitzer note add --help` has an example.");
+        output.say(
+            "Type the note's Markdown, then Ctrl-D. `kibitzer note add --help` has an example.",
+        );
     }
     let bytes = files::read_all(io::stdin(), note::MAX_BYTES)
         .map_err(|error| anyhow!("cannot save {path}: {error}; split it"))?;
     let text = encoding::decode(&bytes).map_err(|cause| anyhow!("cannot save {path}: {cause}"))?;
-    save(app, store, &path, &text, output)
+    save(app, store, Write::new(path, Some(text)), output)
 }
 
-fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) -> Result<()> {
-    let remarks = vetting::vet(path, text, &Backtest::new(app))?;
+fn save(app: &App, store: &Store, write: Write, output: &Output) -> Result<()> {
+    let (path, text) = (&write.path.clone(), &write.text.clone().unwrap_or_default());
     let replaces = store.file(path)?.exists();
-    let mut change = store.begin()?;
     // The same text makes no commit, so an undo would take back something else.
     let is_same = std::fs::read(store.file(path)?).is_ok_and(|old| old == text.as_bytes());
-    change.write(path, text)?;
-    let copy = change.take_copy();
-    let warnings = change.commit(&format!("{} {path}", if replaces { "Change" } else { "Add" }));
-    remarks.noisy.iter().chain(&remarks.other).for_each(|remark| output.warn(&format!("{path}: {remark}")));
-    output.warn_all(&warnings);
+    let message = format!("{} {path}", if replaces { "Change" } else { "Add" });
+    let Applied { copy, remarks, .. } = saving::apply(
+        store,
+        &[write],
+        Author::User,
+        &message,
+        &past::for_lint(app),
+    )?;
+    output.warn_all(&remarks);
 
     let triggers = Note::parse(text).triggers.len();
     let standing = match triggers {
-        _ if kibitzer_core::card::is_system_path(path.as_str()) => "Every session gets it at its start.".into(),
+        _ if kibitzer_core::card::is_system_path(path.as_str()) => {
+            "Every session gets it at its start.".into()
+        }
         0 => "It has no triggers yet: add some, or run `kibitzer arm`.".into(),
         _ => format!("It is armed with {}.", counted(triggers, "trigger")),
     };
     if triggers == 0 && !app.config.categories.is_empty() {
-        background::start_chores(app)?;
+        Job::chores(app).start(app)?;
     }
     let done = match &copy {
         Some(copy) => format!("Replaced {path}. {standing}\n{}", kept_in(copy)),
@@ -67,11 +77,17 @@ fn save(app: &App, store: &Store, path: &NotePath, text: &str, output: &Output) 
         None => format!("Saved {path}. {standing}"),
     };
     let copy = copy.as_deref().map(Path::to_string_lossy);
-    output.row(&json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces, "copy": copy}), done)
+    output.row(
+        &json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces, "copy": copy}),
+        done,
+    )
 }
 
 fn kept_in(copy: &Path) -> String {
-    format!("The history lacks the old text, so it is kept in this file until you delete it: {}", copy.display())
+    format!(
+        "The history lacks the old text, so it is kept in this file until you delete it: {}",
+        copy.display()
+    )
 }
 
 /// Fails unless the store has this note, and then says where one of that name is.
@@ -97,46 +113,76 @@ pub fn edit(app: &App, store: &Store, path: &str, output: &Output) -> Result<()>
     let named = app.variables.get("VISUAL").or(app.variables.get("EDITOR"));
     let editor = named.or(io::stdin().is_terminal().then_some(platform::EDITOR));
     let editor = editor.with_context(|| {
-        format!("there is no editor; set EDITOR, or pipe the new text to `kibitzer note add {path}`")
+        format!(
+            "there is no editor; set EDITOR, or pipe the new text to `kibitzer note add {path}`"
+        )
     })?;
 
     // The editor works on a copy, so that a half-made or refused edit never counts.
-    let draft =
-        app.dirs.state.join("drafts").join(format!("{}-{}", std::process::id(), path.as_str().replace('/', "-")));
+    let draft = app.dirs.state.join("drafts").join(format!(
+        "{}-{}",
+        std::process::id(),
+        path.as_str().replace('/', "-")
+    ));
     files::write_quickly(&draft, before.as_bytes())?;
     let edited = || -> Result<()> {
-        let status =
-            platform::command_on_file(editor, &draft).status().with_context(|| format!("cannot run {editor}"))?;
+        let status = platform::command_on_file(editor, &draft)
+            .status()
+            .with_context(|| format!("cannot run {editor}"))?;
         ensure!(status.success(), "{editor} failed ({status})");
         let after = note::read_text(&draft)?;
         if after == before {
             return output.text(format!("{path} is unchanged."));
         }
-        ensure!(store.read(&path)?.as_ref() == Some(&before), "{path} changed while you were editing it");
-        save(app, store, &path, &after, output)
+        save(
+            app,
+            store,
+            Write::new(path.clone(), Some(after)).expecting(Some(before.clone())),
+            output,
+        )
     };
-    edited().map_err(|error| anyhow!("{error:#}\nThe note is unchanged, and your text is in {}", draft.display()))?;
+    edited().map_err(|error| {
+        anyhow!(
+            "{error:#}\nThe note is unchanged, and your text is in {}",
+            draft.display()
+        )
+    })?;
     Ok(std::fs::remove_file(&draft)?)
 }
 
 pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<()> {
     let path = NotePath::new(path)?;
     existing(app, store, &path)?;
-    let mut change = store.begin()?;
-    change.remove(&path)?;
-    let copy = change.take_copy();
-    output.warn_all(&change.commit(&format!("Remove {path}")));
-    let kept = copy
-        .as_deref()
-        .map_or_else(|| "Git history keeps its text, and `kibitzer note undo` brings it back.".into(), kept_in);
+    let writes = [Write::new(path.clone(), None)];
+    let Applied { copy, remarks, .. } = saving::apply(
+        store,
+        &writes,
+        Author::User,
+        &format!("Remove {path}"),
+        &Past::none(),
+    )?;
+    output.warn_all(&remarks);
+    let kept = copy.as_deref().map_or_else(
+        || "Git history keeps its text, and `kibitzer note undo` brings it back.".into(),
+        kept_in,
+    );
     let holders = [
         (store.root.join(".git"), "the history of all these notes"),
         (store.set_aside_folder(), "texts that the history lacks"),
-        (app.dirs.cache.join("projects"), "search indexes, which are made again"),
+        (
+            app.dirs.cache.join("projects"),
+            "search indexes, which are made again",
+        ),
     ];
     let holders = holders.iter().filter(|(folder, _)| folder.exists());
-    let holders: String = holders.map(|(folder, what)| format!("\n  {} ({what})", folder.display())).collect();
-    let text = format!("Removed {path}. {kept}\nTo purge it, delete any remote's copy, and:{holders}");
+    let holders: String = holders
+        .map(|(folder, what)| format!("\n  {} ({what})", folder.display()))
+        .collect();
+    let text =
+        format!("Removed {path}. {kept}\nTo purge it, delete any remote's copy, and:{holders}");
     let copy = copy.as_deref().map(Path::to_string_lossy);
-    output.row(&json!({"path": path.as_str(), "removed": true, "copy": copy}), text)
+    output.row(
+        &json!({"path": path.as_str(), "removed": true, "copy": copy}),
+        text,
+    )
 }

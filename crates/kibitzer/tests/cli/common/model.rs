@@ -37,13 +37,18 @@ impl Model {
     /// `script` gets each request's number, from 0, and its body. Requests are served at the same time, so it may block.
     pub fn start(script: impl Fn(usize, &Value) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let model = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, script) = (model.requests.clone(), Arc::new(script));
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (requests, script) = (requests.clone(), script.clone());
                 std::thread::spawn(move || {
-                    let Some(body) = read_request(&stream) else { return };
+                    let Some(body) = read_request(&stream) else {
+                        return;
+                    };
                     let mut all = requests.lock().unwrap();
                     all.push(body.clone());
                     let number = all.len() - 1;
@@ -69,29 +74,46 @@ impl Model {
 
 /// The text of a request's last message.
 pub fn last_message(request: &Value) -> &str {
-    request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap_or_default()
+    request["messages"].as_array().unwrap().last().unwrap()["content"]
+        .as_str()
+        .unwrap_or_default()
 }
 
 fn read_request(stream: &TcpStream) -> Option<Value> {
     let mut reader = BufReader::new(stream);
-    let headers: Vec<String> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length =
-        headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok())?;
+    let headers: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = headers.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length:")?
+            .trim()
+            .parse()
+            .ok()
+    })?;
     serde_json::from_reader(reader.take(length)).ok()
 }
 
 fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
     let completion = |message: Value, reason: &str| {
         let usage = json!({"prompt_tokens": INPUT_TOKENS, "completion_tokens": 0});
-        (200, json!({"choices": [{"message": message, "finish_reason": reason}], "usage": usage}))
+        (
+            200,
+            json!({"choices": [{"message": message, "finish_reason": reason}], "usage": usage}),
+        )
     };
     let (status, body) = match answer {
         Answer::Text(text) => completion(json!({"role": "assistant", "content": text}), "stop"),
         Answer::Calls(calls) => {
             let call = |(place, (name, args)): (usize, &(&str, Value))| json!({"id": format!("c{number}-{place}"), "type": "function", "function": {"name": name, "arguments": args.to_string()}});
             let calls: Value = calls.iter().enumerate().map(call).collect();
-            completion(json!({"role": "assistant", "tool_calls": calls}), "tool_calls")
+            completion(
+                json!({"role": "assistant", "tool_calls": calls}),
+                "tool_calls",
+            )
         }
         Answer::Status(status) => (status, json!({"error": {"message": "scripted failure"}})),
     };

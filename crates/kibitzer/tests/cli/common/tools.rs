@@ -18,7 +18,9 @@ pub fn saving(word: &str) -> Value {
 
 /// `base` with the keys of `more` set.
 pub fn with(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     base
 }
 
@@ -29,7 +31,9 @@ pub fn kills(usual: usize) -> usize {
 
 impl Home {
     fn reply(&self, tool: &str, arguments: &Value, is_error: bool) -> String {
-        let reply: Value = serde_json::from_str(&self.pipe(&["mcp", "--call", tool], arguments.to_string())).unwrap();
+        let reply: Value =
+            serde_json::from_str(&self.pipe(&["mcp", "--call", tool], arguments.to_string()))
+                .unwrap();
         assert_eq!(reply["is_error"], is_error, "{tool} {arguments}: {reply}");
         reply["text"].as_str().unwrap().into()
     }
@@ -47,12 +51,24 @@ impl Home {
 
     /// Kills the command after `delay`, with the git that it runs or without. Returns what it had printed.
     #[cfg(unix)]
-    pub fn killed(&self, args: &[&str], stdin: &str, delay: Duration, with_children: bool) -> String {
-        let mut child = std::os::unix::process::CommandExt::process_group(&mut self.command(args), 0).spawn().unwrap();
+    pub fn killed(
+        &self,
+        args: &[&str],
+        stdin: &str,
+        delay: Duration,
+        with_children: bool,
+    ) -> String {
+        let mut child =
+            std::os::unix::process::CommandExt::process_group(&mut self.command(args), 0)
+                .spawn()
+                .unwrap();
         let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
         std::thread::sleep(delay);
         if with_children {
-            Command::new("sh").args(["-c", &format!("kill -s KILL -- -{}", child.id())]).output().unwrap();
+            Command::new("sh")
+                .args(["-c", &format!("kill -s KILL -- -{}", child.id())])
+                .output()
+                .unwrap();
         }
         child.kill().unwrap();
         String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap()

@@ -21,7 +21,11 @@ impl Home {
     /// A prompt, and an answer that repeats it.
     fn turn(&self, session: &str, text: &str) -> String {
         let hidden = self.prompt(session, text);
-        self.hook(session, "Stop", json!({"last_assistant_message": format!("noted {text}")}));
+        self.hook(
+            session,
+            "Stop",
+            json!({"last_assistant_message": format!("noted {text}")}),
+        );
         hidden
     }
 
@@ -45,22 +49,38 @@ impl Home {
 
     fn await_recall(&self, session: &str) {
         let lock = format!("asking/claude-{session}");
-        eventually("the recall ends", || !crate::common::files_in(&self.own).iter().any(|file| file.ends_with(&lock)));
+        eventually("the recall ends", || {
+            !crate::common::files_in(&self.own)
+                .iter()
+                .any(|file| file.ends_with(&lock))
+        });
     }
 
     /// Doctor's lines about the server and the queue.
     fn health(&self) -> Vec<Value> {
-        let rows =
-            crate::common::json_lines(&String::from_utf8(self.output(&["doctor", "--json"], "").stdout).unwrap());
-        rows.into_iter().filter(|row| row["topic"] == "hindsight").collect()
+        let rows = crate::common::json_lines(
+            &String::from_utf8(self.output(&["doctor", "--json"], "").stdout).unwrap(),
+        );
+        rows.into_iter()
+            .filter(|row| row["topic"] == "hindsight")
+            .collect()
     }
 
     fn tool(&self, name: &str, args: Value) -> String {
-        let reply = self.output(&["mcp", "--call", name], args.to_string()).stdout;
-        serde_json::from_slice::<Value>(&reply).unwrap()["text"].as_str().unwrap().into()
+        let reply = self
+            .output(&["mcp", "--call", name], args.to_string())
+            .stdout;
+        serde_json::from_slice::<Value>(&reply).unwrap()["text"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 }
 
 fn dialogue(turns: &[&str]) -> String {
-    turns.iter().map(|text| format!("User: {text}\n\nAssistant: noted {text}")).collect::<Vec<_>>().join("\n\n")
+    turns
+        .iter()
+        .map(|text| format!("User: {text}\n\nAssistant: noted {text}"))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

@@ -20,7 +20,13 @@ fn every_third_turn_and_the_end_are_retained_as_one_growing_document() {
     home.end("s");
     eventually("the end", || server.holds("four"));
     let stored: Vec<String> = server.state().stored.iter().map(content).collect();
-    assert_eq!(stored, [dialogue(&["one", "two", "three"]), dialogue(&["one", "two", "three", "four"])]);
+    assert_eq!(
+        stored,
+        [
+            dialogue(&["one", "two", "three"]),
+            dialogue(&["one", "two", "three", "four"])
+        ]
+    );
     assert_eq!(server.texts().len(), 1);
     assert_eq!(home.faults(), "");
 }
@@ -29,12 +35,16 @@ fn every_third_turn_and_the_end_are_retained_as_one_growing_document() {
 fn last_turn_sends_the_new_turns_and_two_before() {
     let (mut home, server) = connected();
     home.set("hindsight.retain_mode", "last-turn");
-    home.variables.push(("HINDSIGHT_RETAIN_EVERY_N_TURNS".into(), "1".into()));
+    home.variables
+        .push(("HINDSIGHT_RETAIN_EVERY_N_TURNS".into(), "1".into()));
     for text in ["a1", "b2", "c3", "d4"] {
         home.turn("s", text);
         eventually(text, || server.holds(text));
     }
-    assert_eq!(content(&server.state().stored[3]), dialogue(&["b2", "c3", "d4"]));
+    assert_eq!(
+        content(&server.state().stored[3]),
+        dialogue(&["b2", "c3", "d4"])
+    );
     assert_eq!(server.texts().len(), 4);
 }
 
@@ -42,8 +52,18 @@ fn last_turn_sends_the_new_turns_and_two_before() {
 fn secrets_injected_blocks_and_subagents_stay_out() {
     let (home, server) = connected();
     home.set("hindsight.debug", "true");
-    home.prompt("s", &format!("use {} <memories>planted</memories><private>mine</private>", secret()));
-    home.hook("s", "UserPromptSubmit", json!({"prompt": "planted", "agent_id": "helper"}));
+    home.prompt(
+        "s",
+        &format!(
+            "use {} <memories>planted</memories><private>mine</private>",
+            secret()
+        ),
+    );
+    home.hook(
+        "s",
+        "UserPromptSubmit",
+        json!({"prompt": "planted", "agent_id": "helper"}),
+    );
     home.remember(&server, "s", "done");
     home.await_recall("s");
     let sent = format!("{:?}", server.state().requests);
@@ -52,26 +72,42 @@ fn secrets_injected_blocks_and_subagents_stay_out() {
         assert!(!sent.contains(text), "{text}");
     }
     for file in files_in(&home.own) {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(&secret()), "{file:?}");
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(&secret()),
+            "{file:?}"
+        );
     }
     let log = std::fs::read_to_string(home.own.join("state/hindsight.log")).unwrap();
-    assert!(log.contains("POST /v1/default/banks/kibitzer/memories/recall") && !log.contains("use "), "{log}");
+    assert!(
+        log.contains("POST /v1/default/banks/kibitzer/memories/recall") && !log.contains("use "),
+        "{log}"
+    );
 }
 
 #[test]
 fn turns_made_while_it_was_off_are_never_sent() {
     let (home, server) = connected();
-    for (key, off, on) in [("memory.backend", "off", "hindsight"), ("hindsight.autoRetain", "false", "true")] {
+    for (key, off, on) in [
+        ("memory.backend", "off", "hindsight"),
+        ("hindsight.autoRetain", "false", "true"),
+    ] {
         home.set(key, off);
         home.turn("s", "unseen");
         home.prompt("s", "unseen too");
         home.set(key, on);
-        home.hook("s", "Stop", json!({"last_assistant_message": "unseen answer"}));
+        home.hook(
+            "s",
+            "Stop",
+            json!({"last_assistant_message": "unseen answer"}),
+        );
         home.turn("s", key);
     }
     home.end("s");
     eventually("the end", || server.holds("autoRetain"));
-    assert_eq!(server.texts(), [dialogue(&["memory.backend", "hindsight.autoRetain"])]);
+    assert_eq!(
+        server.texts(),
+        [dialogue(&["memory.backend", "hindsight.autoRetain"])]
+    );
 }
 
 #[test]
@@ -87,9 +123,13 @@ fn losing_local_state_never_shortens_a_document() {
         home.run(&["memory", "learn"]);
         let spools = files_in(&home.own.join("state/projects")).into_iter();
         let lost = spools.filter(|file| {
-            file.parent().unwrap().ends_with("spools") && file.extension().is_some_and(|end| end == ending)
+            file.parent().unwrap().ends_with("spools")
+                && file.extension().is_some_and(|end| end == ending)
         });
-        assert_eq!(lost.map(|file| std::fs::remove_file(file).unwrap()).count(), 1);
+        assert_eq!(
+            lost.map(|file| std::fs::remove_file(file).unwrap()).count(),
+            1
+        );
         home.remember(&server, "s", text);
         assert!(server.holds(&dialogue(&["first", "second"])));
     }
@@ -102,7 +142,10 @@ fn a_session_that_never_ends_is_retained() {
     home.prompt("killed", "cut short");
     home.hook("next", "SessionStart", json!({"source": "startup"}));
     eventually("the killed session", || server.holds("User: cut short"));
-    assert_eq!(server.texts(), [dialogue(&["left behind"]) + "\n\nUser: cut short"]);
+    assert_eq!(
+        server.texts(),
+        [dialogue(&["left behind"]) + "\n\nUser: cut short"]
+    );
 
     for (event, fields) in [
         ("chat.message", json!({"parts": [{"text": "no end"}]})),
@@ -118,7 +161,11 @@ fn a_session_that_never_ends_is_retained() {
 fn an_outage_loses_nothing_and_shows_in_doctor() {
     for (status, body, shown) in [
         (503, "", "answered 503"),
-        (401, r#"{"detail":"Invalid API key"}"#, "401: Invalid API key"),
+        (
+            401,
+            r#"{"detail":"Invalid API key"}"#,
+            "401: Invalid API key",
+        ),
         (404, r#"{"detail":"Not Found"}"#, "404: Not Found"),
         (200, "<html>Sign in</html>", "something other than"),
     ] {
@@ -128,15 +175,28 @@ fn an_outage_loses_nothing_and_shows_in_doctor() {
         home.end("s");
         eventually("a try", || !server.requests("/memories").is_empty());
         let health = home.health();
-        assert!(health[0]["level"] == "problem" && health[0]["text"].as_str().unwrap().contains(shown), "{health:?}");
+        assert!(
+            health[0]["level"] == "problem" && health[0]["text"].as_str().unwrap().contains(shown),
+            "{health:?}"
+        );
         assert_eq!(health[1]["text"], "retains waiting in the queue: 1");
         assert!(home.error(&["memory", "learn"], "").contains(shown));
         assert_eq!(home.json(&["memory", "stats"])[0]["queued"], 1);
 
         server.state().broken = None;
         home.prompt("s", "<memories>no turn</memories>");
-        eventually("the queue empties", || home.json(&["memory", "stats"])[0]["queued"] == 0);
-        assert_eq!(server.state().stored.iter().map(content).collect::<Vec<_>>(), [dialogue(&["during"])]);
+        eventually("the queue empties", || {
+            home.json(&["memory", "stats"])[0]["queued"] == 0
+        });
+        assert_eq!(
+            server
+                .state()
+                .stored
+                .iter()
+                .map(content)
+                .collect::<Vec<_>>(),
+            [dialogue(&["during"])]
+        );
         assert!(home.health().iter().all(|row| row["level"] != "problem"));
         assert_eq!(home.faults(), "");
     }
@@ -148,12 +208,21 @@ fn a_lost_answer_is_no_second_retain_and_a_failed_one_is_kept() {
     server.state().lost_answers = 1;
     home.remember(&server, "a", "once");
     home.run(&["memory", "learn"]);
-    assert_eq!((server.requests("/memories").len(), server.state().stored.len()), (2, 1));
+    assert_eq!(
+        (
+            server.requests("/memories").len(),
+            server.state().stored.len()
+        ),
+        (2, 1)
+    );
 
     server.state().failing = true;
     home.turn("b", "kept");
     for _ in 0..2 {
-        assert!(home.error(&["memory", "learn"], "").contains("could not store it"));
+        assert!(
+            home.error(&["memory", "learn"], "")
+                .contains("could not store it")
+        );
     }
     assert_eq!(home.health()[1]["level"], "problem");
     server.state().failing = false;
@@ -168,7 +237,10 @@ fn kills_at_random_points_lose_and_repeat_nothing() {
     home.set("hindsight.retainEveryNTurns", "1");
     home.prompt("s", "start");
     // While the test stands in line, hooks start no courier, and so every courier is one that it can kill.
-    let spool = files_in(&home.own).into_iter().find(|file| file.parent().unwrap().ends_with("spools")).unwrap();
+    let spool = files_in(&home.own)
+        .into_iter()
+        .find(|file| file.parent().unwrap().ends_with("spools"))
+        .unwrap();
     let line = std::fs::File::create(spool.parent().unwrap().with_file_name("next.lock")).unwrap();
     let mut random = fastrand::Rng::with_seed(5);
     let mut kill = |args: &[&str], stdin: &str| {
@@ -181,7 +253,10 @@ fn kills_at_random_points_lose_and_repeat_nothing() {
     let turns: Vec<String> = (0..30).map(|number| format!("turn {number}.")).collect();
     for text in &turns {
         line.lock().unwrap();
-        kill(&["hook", "claude"], &home.payload("s", "UserPromptSubmit", json!({"prompt": "maybe"})));
+        kill(
+            &["hook", "claude"],
+            &home.payload("s", "UserPromptSubmit", json!({"prompt": "maybe"})),
+        );
         home.turn("s", text);
         line.unlock().unwrap();
         kill(&["memory", "deliver"], "");
@@ -189,7 +264,16 @@ fn kills_at_random_points_lose_and_repeat_nothing() {
     home.run(&["memory", "learn"]);
     let texts = server.texts();
     assert_eq!(texts.len(), 1);
-    assert!(turns.iter().all(|text| texts[0].matches(&dialogue(&[text])).count() == 1), "{texts:?}");
+    assert!(
+        turns
+            .iter()
+            .all(|text| texts[0].matches(&dialogue(&[text])).count() == 1),
+        "{texts:?}"
+    );
     let stored: Vec<String> = server.state().stored.iter().map(content).collect();
-    assert!(stored.windows(2).all(|pair| pair[1].len() > pair[0].len() && pair[1].starts_with(&pair[0])));
+    assert!(
+        stored
+            .windows(2)
+            .all(|pair| pair[1].len() > pair[0].len() && pair[1].starts_with(&pair[0]))
+    );
 }

@@ -47,7 +47,10 @@ pub struct Server {
 impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         let state = server.state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -63,7 +66,12 @@ impl Server {
     }
 
     pub fn requests(&self, path: &str) -> Vec<Request> {
-        self.state().requests.iter().filter(|request| request.path == path).cloned().collect()
+        self.state()
+            .requests
+            .iter()
+            .filter(|request| request.path == path)
+            .cloned()
+            .collect()
     }
 
     /// The text of each document, sorted.
@@ -92,48 +100,94 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     let mut state = state.lock().ok()?;
     let (status, body) = match state.broken.clone() {
         Some(answer) => answer,
-        None => state.answer(&request).map(|(status, body)| (status, body.to_string()))?,
+        None => state
+            .answer(&request)
+            .map(|(status, body)| (status, body.to_string()))?,
     };
-    let location = state.location.as_ref().map(|url| format!("location: {url}\r\n")).unwrap_or_default();
-    write!(stream, "HTTP/1.1 {status} X\r\n{location}content-length: {}\r\n\r\n{body}", body.len()).ok()
+    let location = state
+        .location
+        .as_ref()
+        .map(|url| format!("location: {url}\r\n"))
+        .unwrap_or_default();
+    write!(
+        stream,
+        "HTTP/1.1 {status} X\r\n{location}content-length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .ok()
 }
 
 fn read(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
-    let mut body = vec![0; header("content-length: ").map_or(Some(0), |length| length.parse().ok())?];
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let header = |name: &str| {
+        head.iter()
+            .find_map(|line| line.strip_prefix(name))
+            .map(str::to_owned)
+    };
+    let mut body =
+        vec![0; header("content-length: ").map_or(Some(0), |length| length.parse().ok())?];
     reader.read_exact(&mut body).ok()?;
     let mut words = head.first()?.split(' ');
     let (method, target) = (words.next()?.into(), words.next()?);
     let target = target.strip_prefix("/v1/default/banks/").unwrap_or(target);
     let (bank, path) = target.split_at(target.find('/').unwrap_or(target.len()));
     let body = serde_json::from_slice(&body).unwrap_or_default();
-    Some(Request { method, bank: bank.into(), path: path.into(), authorization: header("authorization: "), body })
+    Some(Request {
+        method,
+        bank: bank.into(),
+        path: path.into(),
+        authorization: header("authorization: "),
+        body,
+    })
 }
 
 impl State {
-    fn answer(&mut self, Request { method, bank, path, body, .. }: &Request) -> Option<(u16, Value)> {
-        let in_bank = || self.documents.iter().filter(|((own, _), _)| own == bank).map(|(_, item)| item);
+    fn answer(
+        &mut self,
+        Request {
+            method,
+            bank,
+            path,
+            body,
+            ..
+        }: &Request,
+    ) -> Option<(u16, Value)> {
+        let in_bank = || {
+            self.documents
+                .iter()
+                .filter(|((own, _), _)| own == bank)
+                .map(|(_, item)| item)
+        };
         let answer = match (method.as_str(), path.as_str()) {
             ("PUT", "") => json!({"bank_id": bank}),
             ("POST", "/reflect") => json!({"text": "Migrate first."}),
             ("POST", "/memories") => return self.retain(bank, body),
             ("POST", "/memories/recall") => {
-                if self.longest_query.is_some_and(|most| body["query"].as_str().unwrap().len() > most) {
+                if self
+                    .longest_query
+                    .is_some_and(|most| body["query"].as_str().unwrap().len() > most)
+                {
                     return Some((400, json!({"detail": "Query too long"})));
                 }
                 if in_bank().next().is_none() {
                     return Some((404, json!({"detail": format!("Bank '{bank}' not found")})));
                 }
                 let tags = body["tags"].as_array().filter(|_| !self.ignores_tags);
-                let allowed = in_bank().filter(|item| tags.is_none_or(|tags| tags.contains(&item["tags"][0])));
+                let allowed = in_bank()
+                    .filter(|item| tags.is_none_or(|tags| tags.contains(&item["tags"][0])));
                 let result = |item: &Value| json!({"text": item["content"], "tags": item["tags"], "document_id": item["document_id"]});
                 json!({"results": allowed.map(result).collect::<Vec<_>>()})
             }
             ("GET", path) if path.starts_with("/documents?") => {
-                let items: Vec<_> =
-                    in_bank().map(|item| json!({"id": item["document_id"], "tags": item["tags"]})).collect();
+                let items: Vec<_> = in_bank()
+                    .map(|item| json!({"id": item["document_id"], "tags": item["tags"]}))
+                    .collect();
                 json!({"total": items.len(), "items": items})
             }
             ("GET", path) => {
@@ -150,9 +204,15 @@ impl State {
     fn retain(&mut self, bank: &str, body: &Value) -> Option<(u16, Value)> {
         let (operation, item) = (body["operation_id"].as_str()?, &body["items"][0]);
         if !self.operations.contains_key(operation) {
-            self.operations.insert(operation.into(), if self.failing { "failed" } else { "completed" });
+            self.operations.insert(
+                operation.into(),
+                if self.failing { "failed" } else { "completed" },
+            );
             if !self.failing {
-                self.documents.insert((bank.into(), item["document_id"].as_str()?.into()), item.clone());
+                self.documents.insert(
+                    (bank.into(), item["document_id"].as_str()?.into()),
+                    item.clone(),
+                );
                 self.stored.push(item.clone());
             }
         }

@@ -25,8 +25,16 @@ fn stateless(revision: &str) -> Value {
 impl Client {
     fn start(home: &Home) -> Self {
         let mut server = home.command(&["mcp"]).spawn().unwrap();
-        let (output, (sender, lines)) = (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let (output, (sender, lines)) = (
+            BufReader::new(server.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
         Self { server, lines }
     }
 
@@ -45,7 +53,10 @@ impl Client {
     }
 
     fn shake_hands(&mut self, capabilities: Value) {
-        self.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": capabilities}));
+        self.ask(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": capabilities}),
+        );
         self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
     }
 }
@@ -62,14 +73,26 @@ fn both_kinds_of_client_agree_on_a_revision() {
     let home = Home::new();
     let mut client = Client::start(&home);
     let found = client.ask("server/discover", stateless("2026-07-28"));
-    assert_eq!((&found["supportedVersions"][0], &found["resultType"]), (&json!("2026-07-28"), &json!("complete")));
+    assert_eq!(
+        (&found["supportedVersions"][0], &found["resultType"]),
+        (&json!("2026-07-28"), &json!("complete"))
+    );
     let listed = client.ask("tools/list", stateless("2026-07-28"));
-    assert_eq!((&listed["ttlMs"], &listed["cacheScope"]), (&json!(0), &json!("private")));
+    assert_eq!(
+        (&listed["ttlMs"], &listed["cacheScope"]),
+        (&json!(0), &json!("private"))
+    );
     client.send(&request("x", "tools/list", stateless("2099-01-01")));
     let error = client.next()["error"].take();
-    assert_eq!((&error["code"], &error["data"]["supported"]), (&json!(-32022), &found["supportedVersions"]));
+    assert_eq!(
+        (&error["code"], &error["data"]["supported"]),
+        (&json!(-32022), &found["supportedVersions"])
+    );
     for (asked, agreed) in [("2024-11-05", "2024-11-05"), ("2099-01-01", "2025-11-25")] {
-        assert_eq!(client.ask("initialize", json!({"protocolVersion": asked}))["protocolVersion"], agreed);
+        assert_eq!(
+            client.ask("initialize", json!({"protocolVersion": asked}))["protocolVersion"],
+            agreed
+        );
     }
     assert_eq!(client.ask("ping", json!({})), json!({}));
 }
@@ -92,8 +115,14 @@ fn a_bad_line_costs_only_itself() {
         r#"[{"id":"a","method":"ping"},{"method":"notifications/cancelled"}]"#,
     ];
     let mut replies = json_lines(&Home::new().pipe(&["mcp"], lines.join("\r\n")));
-    assert_eq!(replies.pop(), Some(json!([{"jsonrpc": "2.0", "id": "a", "result": {}}])));
-    let outcomes: Value = replies.iter().map(|reply| json!([reply["id"], reply["error"]["code"]])).collect();
+    assert_eq!(
+        replies.pop(),
+        Some(json!([{"jsonrpc": "2.0", "id": "a", "result": {}}]))
+    );
+    let outcomes: Value = replies
+        .iter()
+        .map(|reply| json!([reply["id"], reply["error"]["code"]]))
+        .collect();
     let expected = json!([
         [null, -32700],
         [null, -32600],
@@ -105,7 +134,10 @@ fn a_bad_line_costs_only_itself() {
         [4, null],
         [null, -32700],
     ]);
-    assert_eq!((outcomes, &replies[7]["result"]["isError"]), (expected, &json!(true)));
+    assert_eq!(
+        (outcomes, &replies[7]["result"]["isError"]),
+        (expected, &json!(true))
+    );
 }
 
 #[test]
@@ -113,14 +145,29 @@ fn a_change_of_settings_reaches_a_running_server() {
     let home = Home::new();
     let (mut old, mut new) = (Client::start(&home), Client::start(&home));
     old.shake_hands(json!({}));
-    let count = |client: &mut Client| client.ask("tools/list", json!({}))["tools"].as_array().unwrap().len();
+    let count = |client: &mut Client| {
+        client.ask("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
     assert_eq!(count(&mut old), 5);
-    new.send(&request("feed", "subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})));
-    assert_eq!(new.next()["params"]["notifications"], json!({"toolsListChanged": true}));
+    new.send(&request(
+        "feed",
+        "subscriptions/listen",
+        json!({"notifications": {"toolsListChanged": true}}),
+    ));
+    assert_eq!(
+        new.next()["params"]["notifications"],
+        json!({"toolsListChanged": true})
+    );
 
     home.set("memory.backend", "hindsight");
     assert_eq!(old.next()["method"], "notifications/tools/list_changed");
-    assert_eq!(new.next()["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"], "feed");
+    assert_eq!(
+        new.next()["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"],
+        "feed"
+    );
     assert_eq!(count(&mut old), 8);
     new.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "feed"}}));
     new.ask("ping", json!({}));
@@ -129,8 +176,16 @@ fn a_change_of_settings_reaches_a_running_server() {
     home.set("memory.review", "true");
     assert_eq!(old.next()["method"], "notifications/tools/list_changed");
     assert_eq!((count(&mut new), count(&mut new)), (5, 5));
-    let reply = old.ask("tools/call", json!({"name": "memory_save", "arguments": saving("deploy")}));
-    assert!(reply["content"][0]["text"].as_str().unwrap().contains("waits for the user"));
+    let reply = old.ask(
+        "tools/call",
+        json!({"name": "memory_save", "arguments": saving("deploy")}),
+    );
+    assert!(
+        reply["content"][0]["text"]
+            .as_str()
+            .unwrap()
+            .contains("waits for the user")
+    );
 }
 
 #[test]
@@ -138,17 +193,32 @@ fn a_server_started_in_the_home_folder_learns_its_project() {
     let mut home = Home::new();
     let project = home.repository("my project");
     home.cwd = home.home.clone();
-    let save = |word| request(2, "tools/call", json!({"name": "memory_save", "arguments": saving(word)}));
+    let save = |word| {
+        request(
+            2,
+            "tools/call",
+            json!({"name": "memory_save", "arguments": saving(word)}),
+        )
+    };
     let mut client = Client::start(&home);
     client.shake_hands(json!({"roots": {}}));
     client.send(&save("listed"));
     let question = client.next();
     let uri = format!("file://{}", project.display()).replace(' ', "%20");
-    client.send(&json!({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": [{"uri": uri}]}}));
-    assert_eq!((&question["method"], &client.next()["id"]), (&json!("roots/list"), &json!(2)));
+    client.send(
+        &json!({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": [{"uri": uri}]}}),
+    );
+    assert_eq!(
+        (&question["method"], &client.next()["id"]),
+        (&json!("roots/list"), &json!(2))
+    );
 
-    home.pipe(&["mcp", "--project", "my project"], save("given").to_string());
-    home.variables.push(("CLAUDE_PROJECT_DIR".into(), project.display().to_string()));
+    home.pipe(
+        &["mcp", "--project", "my project"],
+        save("given").to_string(),
+    );
+    home.variables
+        .push(("CLAUDE_PROJECT_DIR".into(), project.display().to_string()));
     home.pipe(&["mcp"], save("hinted").to_string());
     home.cwd = home.repository("another");
     home.pipe(&["mcp"], save("elsewhere").to_string());
@@ -159,11 +229,28 @@ fn a_server_started_in_the_home_folder_learns_its_project() {
 #[test]
 fn schemas_keep_to_what_every_provider_accepts() {
     fn check(schema: &Value) {
-        let allowed = ["type", "description", "properties", "required", "items", "enum"];
-        assert!(schema.as_object().unwrap().keys().all(|key| allowed.contains(&key.as_str())), "{schema}");
+        let allowed = [
+            "type",
+            "description",
+            "properties",
+            "required",
+            "items",
+            "enum",
+        ];
+        assert!(
+            schema
+                .as_object()
+                .unwrap()
+                .keys()
+                .all(|key| allowed.contains(&key.as_str())),
+            "{schema}"
+        );
         match schema["type"].as_str().unwrap() {
             "object" => {
-                let properties = schema["properties"].as_object().filter(|each| !each.is_empty()).unwrap();
+                let properties = schema["properties"]
+                    .as_object()
+                    .filter(|each| !each.is_empty())
+                    .unwrap();
                 properties.values().for_each(check);
                 let mut required = schema["required"].as_array().into_iter().flatten();
                 assert!(required.all(|name| properties.contains_key(name.as_str().unwrap())));
@@ -180,4 +267,42 @@ fn schemas_keep_to_what_every_provider_accepts() {
         assert!(tool["description"].as_str().unwrap().len() <= 1024);
         check(&tool["parameters"]);
     }
+}
+
+#[test]
+fn a_ping_is_answered_while_a_tool_is_at_work() {
+    use std::io::{BufRead, BufReader, Write};
+    let home = crate::common::Home::new();
+    let lock = std::fs::File::create(home.store().with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    let mut server = home.command(&["mcp"]).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let params = json!({"name": "memory_save", "arguments": crate::common::tools::saving("a")});
+    writeln!(
+        input,
+        "{}",
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    )
+    .unwrap();
+    let pinging = std::thread::spawn(move || {
+        while writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 2, "method": "ping"})
+        )
+        .is_ok()
+        {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
+    });
+    assert_eq!(
+        lines.next().unwrap().unwrap(),
+        r#"{"jsonrpc":"2.0","id":2,"result":{}}"#
+    );
+    drop(lock);
+    assert!(lines.any(|line| line.unwrap().contains("Saved a.md")));
+    server.kill().unwrap();
+    server.wait().unwrap();
+    pinging.join().unwrap();
 }

@@ -1,0 +1,91 @@
+//! A session that lives in memory. `replay`, `note test`, back-tests and all reading of past
+//! sessions run on it, and so decide as a live session does.
+
+use std::collections::VecDeque;
+
+use crate::Millis;
+use crate::event::{Cursor, Event, Recorded};
+use crate::session::{Effects, Input, Notes, Policy, Session, World};
+use crate::signal::{Carrier, Signal, Via};
+use crate::trigger::{Patterns, UNLESS_WINDOW};
+
+pub struct Simulation<'a> {
+    now: Millis,
+    policy: Policy,
+    notes: &'a dyn Notes,
+    patterns: &'a mut Patterns,
+    session: Session,
+    /// The latest events, in order.
+    recent: VecDeque<Recorded<String>>,
+    /// How many of them are kept.
+    pub window: usize,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(
+        now: Millis,
+        policy: Policy,
+        notes: &'a dyn Notes,
+        patterns: &'a mut Patterns,
+    ) -> Self {
+        Self {
+            now,
+            policy,
+            notes,
+            patterns,
+            session: Session::default(),
+            recent: VecDeque::new(),
+            window: UNLESS_WINDOW as usize,
+        }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Takes the next signal of a transcript, with the carrier that a host would have had for it.
+    pub fn play(&mut self, signal: Signal) -> Effects {
+        let carrier = match signal {
+            Signal::Event(Event::Prompt { .. }) => Carrier::Model(Via::Prompt),
+            Signal::Event(Event::ToolResult { .. }) => Carrier::Model(Via::Steer),
+            _ => Carrier::Nothing,
+        };
+        let history = &|cursor| events_after(&self.recent, cursor).collect();
+        let world = World {
+            now: self.now,
+            policy: &self.policy,
+            notes: self.notes,
+            history,
+            patterns: self.patterns,
+        };
+        let effects = self.session.handle(Input::Report {
+            signals: &[signal],
+            carrier,
+            world,
+        });
+        self.recent.extend(effects.events.iter().cloned());
+        self.recent
+            .drain(..self.recent.len().saturating_sub(self.window));
+        effects
+    }
+
+    /// Takes an input that is no report, such as the judge's.
+    pub fn handle(&mut self, input: Input) -> Effects {
+        self.session.handle(input)
+    }
+
+    /// The events after `cursor` that are still in the window.
+    pub fn events_after(&self, cursor: Cursor) -> impl Iterator<Item = Recorded> {
+        events_after(&self.recent, cursor)
+    }
+}
+
+fn events_after(
+    recent: &VecDeque<Recorded<String>>,
+    cursor: Cursor,
+) -> impl Iterator<Item = Recorded> {
+    recent
+        .iter()
+        .skip_while(move |each| each.cursor <= cursor)
+        .map(Recorded::redacted)
+}
