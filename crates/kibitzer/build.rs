@@ -1,4 +1,5 @@
-//! Embeds the bundled skills and the source files that the tips cite, so that neither needs a list in the code.
+//! Embeds the bundled skills and the source files that the tips cite, so that neither needs a list
+//! in the code.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,8 +15,8 @@ fn main() -> io::Result<()> {
     fs::write(out.join("cited.rs"), format!("[{}]", cited()?))
 }
 
-/// A position-independent binary spends a third of a hook's time relocating tables that the hook never uses. The
-/// libraries, heap and stack are still placed at random.
+/// A position-independent binary spends a third of a hook's time relocating tables that the hook
+/// never uses. The libraries, heap and stack are still placed at random.
 fn link_for_a_quick_start() {
     if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         println!("cargo::rustc-link-arg-bins=-no-pie");

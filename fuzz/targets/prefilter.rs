@@ -1,4 +1,5 @@
-//! A trigger fires exactly when its pattern matches. The input is a pattern, a line feed and a text.
+//! A trigger fires exactly when its pattern matches. The input is a pattern, a line feed and a
+//! text.
 #![no_main]
 
 use kibitzer_core::event::Event;
@@ -6,14 +7,28 @@ use kibitzer_core::trigger::prefilter::{Filter, Probe, Sieve};
 use kibitzer_core::trigger::{Key, Patterns, Trigger};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let Some((pattern, text)) = input.split_once('\n') else { return };
+    let Some((pattern, text)) = input.split_once('\n') else {
+        return;
+    };
     let (trigger, event) = (Trigger::of(Key::Prompt, pattern), Event::Prompt { text });
-    let (Ok(filter), Some(probe)) = (Filter::of(&trigger), Probe::of(&event)) else { return };
-    let Ok(plain) = regex::RegexBuilder::new(pattern).case_insensitive(true).size_limit(1 << 17).build() else {
+    let (Ok(filter), Some(probe)) = (Filter::of(&trigger), Probe::of(&event)) else {
+        return;
+    };
+    let Ok(plain) = regex::RegexBuilder::new(pattern)
+        .case_insensitive(true)
+        .size_limit(1 << 17)
+        .build()
+    else {
         return;
     };
     let filed = filter.keys(|_| 0);
-    let passes =
-        probe.keys(&Sieve::of(&filed)).iter().any(|key| filed.contains(key)) && probe.passes(&filter.to_bytes());
-    assert_eq!(passes && trigger.find(&event, &mut Patterns::default()).is_some(), plain.is_match(text));
+    let passes = probe
+        .keys(&Sieve::of(&filed))
+        .iter()
+        .any(|key| filed.contains(key))
+        && probe.passes(&filter.to_bytes());
+    assert_eq!(
+        passes && trigger.find(&event, &mut Patterns::default()).is_some(),
+        plain.is_match(text)
+    );
 });

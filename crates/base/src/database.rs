@@ -136,8 +136,9 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
         .any(shows_damage)
 }
 
-/// Stops SQLite from filling pools of memory for each connection. A hook would touch those pages and never use them,
-/// and page faults are most of its time. This must come before any other use of SQLite.
+/// Stops SQLite from filling pools of memory for each connection. A hook would touch those pages
+/// and never use them, and page faults are most of its time. This must come before any other use of
+/// SQLite.
 pub fn expect_few_queries() {
     use rusqlite::ffi::{SQLITE_CONFIG_LOOKASIDE, SQLITE_CONFIG_PAGECACHE, sqlite3_config};
 

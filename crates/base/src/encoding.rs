@@ -26,7 +26,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let text = text
         .trim_start_matches('\u{feff}')
         .trim_end_matches(['\0', '\u{1a}']);
-    // An export may leave a stray NUL in real text. Many of them, or one among bytes that are no UTF-8, mean a binary.
+    // An export may leave a stray NUL in real text. Many of them, or one among bytes that are no
+    // UTF-8, mean a binary.
     let nuls = text.matches('\0').count();
     if nuls * 20 > text.len() || (nuls > 0 && std::str::from_utf8(bytes).is_err()) {
         return Err(NotText);

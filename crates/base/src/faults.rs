@@ -1,10 +1,10 @@
-//! What went wrong where nobody could be told: in hooks and in the background. `status` and `doctor` read it.
+//! What went wrong where nobody could be told: in hooks and in the background. `status` and
+//! `doctor` read it.
 
 use std::fs;
 use std::path::PathBuf;
 
-use kibitzer_core::Millis;
-use kibitzer_core::redact::Redacted;
+use kibitzer_core::{Millis, Redacted};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{ago, now};

@@ -1,4 +1,5 @@
-//! Runs git so that nothing in the user's config, hooks or environment can change or stop what it does.
+//! Runs git so that nothing in the user's config, hooks or environment can change or stop what it
+//! does.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -26,7 +27,8 @@ const SETTINGS: &[&str] = &[
     "maintenance.autoDetach=false",
 ];
 
-/// The starts of the variables that say how to reach a remote, and not where or what the repository is.
+/// The starts of the variables that say how to reach a remote, and not where or what the repository
+/// is.
 const TRANSPORT_VARIABLES: &[&str] = &[
     "GIT_SSH",
     "GIT_SSL_",
@@ -69,7 +71,8 @@ impl Git {
         }
     }
 
-    /// For reaching a remote: the user's credential helpers, ssh settings and proxies apply, but still not their hooks.
+    /// For reaching a remote: the user's credential helpers, ssh settings and proxies apply, but
+    /// still not their hooks.
     pub fn with_credentials(mut self) -> Self {
         self.inherited.retain(|name| {
             !TRANSPORT_VARIABLES

@@ -25,8 +25,8 @@ impl Variables {
         }
     }
 
-    /// A cloned repository could use its `.env` to name another config, server, key or proxy. The variables leave the
-    /// process, so that no library and no child sees them either.
+    /// A cloned repository could use its `.env` to name another config, server, key or proxy. The
+    /// variables leave the process, so that no library and no child sees them either.
     pub fn ignore_dotenv(&mut self, cwd: &Path, home: &Path) {
         for folder in cwd
             .ancestors()
@@ -77,8 +77,9 @@ const DOTENV_FILES: [&str; 9] = [
     ".env.test.local",
 ];
 
-/// The variables whose value may have come from this file. Loaders leave alone what is set already, so a plain value
-/// that differs from ours shows that ours is the user's own, and `HOME` and `PATH` always are.
+/// The variables whose value may have come from this file. Loaders leave alone what is set already,
+/// so a plain value that differs from ours shows that ours is the user's own, and `HOME` and `PATH`
+/// always are.
 fn set_by(dotenv: &str, variables: &Variables) -> Vec<String> {
     let lines: Vec<&str> = dotenv
         .split(['\n', '\r'])

@@ -35,7 +35,8 @@ impl Card {
         is_system_path(&self.path)
     }
 
-    /// Why the note is not in force, if it is not. A mute is named only if there is no other reason.
+    /// Why the note is not in force, if it is not. A mute is named only if there is no other
+    /// reason.
     pub fn silence(&self, now: Millis) -> Option<Silence> {
         let (outcome, reason) = if self.untrusted {
             (

@@ -1,4 +1,5 @@
-//! A conversation with a model, in a form that no provider owns. The resident judge is a stored list of these.
+//! A conversation with a model, in a form that no provider owns. The resident judge is a stored
+//! list of these.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -79,7 +80,8 @@ impl Usage {
     }
 }
 
-/// A rough count for text that no provider has measured: four ASCII bytes, or one other character, to a token.
+/// A rough count for text that no provider has measured: four ASCII bytes, or one other character,
+/// to a token.
 pub fn estimate_tokens(text: &str) -> u64 {
     let quarters: u64 = text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum();
     quarters.div_ceil(4)

@@ -1,4 +1,5 @@
-//! Why a note spoke or kept quiet. Silences are recorded too, so that a quiet advisor can be told from a dead one.
+//! Why a note spoke or kept quiet. Silences are recorded too, so that a quiet advisor can be told
+//! from a dead one.
 
 use serde::{Deserialize, Serialize};
 

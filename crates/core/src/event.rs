@@ -8,7 +8,8 @@ use crate::text::TEXT_LIMIT;
 /// An event's 1-based position in its session.
 pub type Cursor = u64;
 
-/// One step of a conversation. `T` is the text type: `String` as a host sent it, `Redacted` once it may be kept.
+/// One step of a conversation. `T` is the text type: `String` as a host sent it, `Redacted` once it
+/// may be kept.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Event<T = String> {
@@ -64,6 +65,35 @@ pub struct Change<T = String> {
     pub new: T,
 }
 
+impl<T> Event<T> {
+    pub fn call(id: &str, tool: &str, action: Action<T>) -> Self {
+        Event::ToolCall {
+            id: id.into(),
+            tool: tool.into(),
+            action,
+            summary: None,
+        }
+    }
+
+    pub fn result(id: &str, tool: &str, text: T, is_error: bool) -> Self {
+        Event::ToolResult {
+            id: id.into(),
+            tool: tool.into(),
+            text,
+            is_error,
+        }
+    }
+}
+
+impl<T> Action<T> {
+    /// An edit of one file.
+    pub fn edit(path: T, old: T, new: T) -> Self {
+        Action::Edit {
+            changes: vec![Change { path, old, new }],
+        }
+    }
+}
+
 impl<T: AsRef<str>> Event<T> {
     /// The name used in transcripts and envelopes.
     pub fn kind(&self) -> &'static str {
@@ -114,12 +144,7 @@ impl<T: AsRef<str>> Event<T> {
                 tool,
                 text,
                 is_error,
-            } => Event::ToolResult {
-                id: id.clone(),
-                tool: tool.clone(),
-                text: change(text),
-                is_error: *is_error,
-            },
+            } => Event::result(id, tool, change(text), *is_error),
         }
     }
 }
@@ -173,7 +198,8 @@ impl<T: AsRef<str>> Action<T> {
 pub struct Recorded<T = Redacted> {
     pub cursor: Cursor,
     pub event: Event<T>,
-    /// It reads or writes notes, or repeats Kibitzer's words, and so must feed no trigger, query or backend.
+    /// It reads or writes notes, or repeats Kibitzer's words, and so must feed no trigger, query or
+    /// backend.
     pub about_memory: bool,
 }
 

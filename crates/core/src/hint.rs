@@ -63,7 +63,8 @@ pub fn fit(hint: &str) -> String {
     cut(&one_line(Redacted::new(hint).as_str()), MAX_CHARS)
 }
 
-/// Stands in for a missing hint. The marks show that these are the note's words, which may be an order.
+/// Stands in for a missing hint. The marks show that these are the note's words, which may be an
+/// order.
 pub fn quote(passage: &str) -> String {
     format!(
         "“{}”",

@@ -1,5 +1,5 @@
-//! Kibitzer's rules. Nothing here touches a file, a clock, the environment or a thread, so the hook, the worker and
-//! `replay` get the same answers from the same input.
+//! Kibitzer's rules. Nothing here touches a file, a clock, the environment or a thread, so the
+//! hook, the worker and `replay` get the same answers from the same input.
 
 pub mod backoff;
 pub mod card;
@@ -21,6 +21,22 @@ pub mod signal;
 pub mod simulation;
 pub mod text;
 pub mod trigger;
+
+pub use self::backoff::{Backoff, Schedule};
+pub use self::card::Card;
+pub use self::companions::Incident;
+pub use self::decision::{By, Decision, Outcome, Silence};
+pub use self::event::{Action, Change, Cursor, Event, Recorded};
+pub use self::judge::Offer;
+pub use self::lint::Past;
+pub use self::mark::Mark;
+pub use self::redact::Redacted;
+pub use self::reply::{Aside, Reply, TextLimit};
+pub use self::session::{Effects, Input, Notes, Policy, Session, Source, World};
+pub use self::signal::{Carrier, Companion, Ending, Signal, Stop, Via};
+pub use self::simulation::Simulation;
+pub use self::text::{cut, one_line};
+pub use self::trigger::{Patterns, Trigger};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::card::Card;
 use crate::decision::Outcome;
-use crate::event::{Action, Change, Event};
+use crate::event::{Action, Event};
 use crate::session::Policy;
 use crate::signal::Signal;
 use crate::simulation::Simulation;
@@ -60,12 +60,14 @@ const PROMPTS: &[&str] = &[
 const EVERYDAY_WORDS: &str = "the|and|not|yes|ok|done|true|false|error|warning|failed|passed|test|tests|fix|fixed|\
     already|instead|src|import|return|function|config|build|run|git status|1|10";
 
-/// A mistake worth a note is rare. A trigger is noisy from this many matches, if they are also this share of events.
+/// A mistake worth a note is rare. A trigger is noisy from this many matches, if they are also this
+/// share of events.
 const NOISY_MATCHES: usize = 5;
 
 const NOISY_PERCENT: usize = 5;
 
-/// An `unless` that matches this share of events, and this many, is hardly ever absent from the 30 that it sees.
+/// An `unless` that matches this share of events, and this many, is hardly ever absent from the 30
+/// that it sees.
 const SMOTHERING_MATCHES: usize = 20;
 
 const SMOTHERING_PERCENT: usize = 20;
@@ -120,23 +122,9 @@ pub fn lint(trigger: &Trigger, past: &Past, patterns: &mut Patterns) -> Option<F
 
 /// An example of empty or everyday input that the trigger matches, if there is one.
 fn everyday_match(trigger: &Trigger, patterns: &mut Patterns) -> Option<String> {
-    let call = |action| Event::ToolCall {
-        id: String::new(),
-        tool: String::new(),
-        action,
-        summary: None,
-    };
-    let result = |text| Event::ToolResult {
-        id: String::new(),
-        tool: String::new(),
-        text,
-        is_error: false,
-    };
-    let edit = |path, new| {
-        call(Action::Edit {
-            changes: vec![Change { path, old: "", new }],
-        })
-    };
+    let call = |action| Event::call("", "", action);
+    let result = |text| Event::result("", "", text, false);
+    let edit = |path, new| call(Action::edit(path, "", new));
     let mut events = (COMMANDS
         .iter()
         .map(|&command| call(Action::Shell { command })))

@@ -18,7 +18,8 @@ pub enum Mark {
     Wake(Wake),
 }
 
-/// One turn of the judge. In `replay --wakes` no model is called, and `tokens` is an estimate of the request.
+/// One turn of the judge. In `replay --wakes` no model is called, and `tokens` is an estimate of
+/// the request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Wake {

@@ -1,4 +1,5 @@
-//! The one queue for everything that Kibitzer says. Advice waits here until a carrier exists anyway.
+//! The one queue for everything that Kibitzer says. Advice waits here until a carrier exists
+//! anyway.
 
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +37,8 @@ impl Outbox {
         self.asides.retain(|aside| aside.kind != kind);
     }
 
-    /// Drops what a compaction makes stale, and returns the nudges among it so that they can be unmarked.
+    /// Drops what a compaction makes stale, and returns the nudges among it so that they can be
+    /// unmarked.
     pub fn compact(&mut self) -> Vec<Nudge> {
         self.asides.retain(|aside| aside.lasting);
         std::mem::take(&mut self.nudges)

@@ -91,7 +91,8 @@ impl Reply {
     pub(crate) fn add_aside(&mut self, aside: &Aside, limit: TextLimit, room: &mut usize) -> bool {
         let kind = &aside.kind;
         if let Some(text) = &aside.hidden {
-            // The user's standing notes hold commands that an agent must be able to copy, such as `a && b > c`.
+            // The user's standing notes hold commands that an agent must be able to copy, such as
+            // `a && b > c`.
             let text = if kind == BRIEFING {
                 escape_tags(text)
             } else {
@@ -147,7 +148,8 @@ impl Reply {
     }
 }
 
-/// Whether a tool result is the echo of a hold: Kibitzer's own words, and proof that the call never ran.
+/// Whether a tool result is the echo of a hold: Kibitzer's own words, and proof that the call never
+/// ran.
 pub fn is_hold_echo(text: &str) -> bool {
     text.contains(HOLD)
 }
@@ -157,10 +159,8 @@ fn blocks(nudges: &[Nudge]) -> String {
 }
 
 fn block(nudge: &Nudge) -> String {
-    let (path, hint) = (
-        escape_attribute(&nudge.path),
-        escape_markup(&one_line(&nudge.hint)),
-    );
+    let path = escape_attribute(&nudge.path);
+    let hint = escape_markup(&one_line(&nudge.hint));
     format!("<recalled-memory source=\"[[{path}]]\">\n{CAVEAT}\n{hint}\n</recalled-memory>")
 }
 
@@ -212,7 +212,8 @@ impl TextLimit {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Aside {
-    /// Names the source, such as `heads-up`. Hosts with typed messages show it as `kibitzer:<kind>`.
+    /// Names the source, such as `heads-up`. Hosts with typed messages show it as
+    /// `kibitzer:<kind>`.
     pub kind: String,
     /// For the model. The outbox wraps it in a tag that readers know to ignore.
     pub hidden: Option<String>,

@@ -58,7 +58,8 @@ pub fn escape_markup(text: &str) -> String {
         .replace('>', "&gt;")
 }
 
-/// Escapes only what could open or close an element. A `<` straight after a word, as in `Vec<T>`, opens none.
+/// Escapes only what could open or close an element. A `<` straight after a word, as in `Vec<T>`,
+/// opens none.
 pub fn escape_tags(text: &str) -> String {
     let text = printable(text);
     let opens = |at: usize| {

@@ -1,53 +1,27 @@
 //! What each host lets Kibitzer do. `doctor`, the tips and `docs/hosts.md` read each host's limits.
 
-use crate::Host;
 use crate::host::HostSpec;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Feature {
     Hints,
     Holds,
+    #[strum(to_string = "`search` triggers")]
     SearchTriggers,
+    #[strum(to_string = "Notice in the transcript")]
     Notice,
     Compaction,
+    #[strum(to_string = "A ledger per subagent")]
     Subagents,
+    #[strum(to_string = "Context heads-ups")]
     HeadsUps,
+    #[strum(to_string = "Pinned errors")]
     PinnedError,
+    #[strum(to_string = "Rewind on reload")]
     Rewind,
+    #[strum(to_string = "Refusal fallback")]
     RefusalFallback,
     Tips,
-}
-
-impl Feature {
-    pub const ALL: [Feature; 11] = [
-        Feature::Hints,
-        Feature::Holds,
-        Feature::SearchTriggers,
-        Feature::Notice,
-        Feature::Compaction,
-        Feature::Subagents,
-        Feature::HeadsUps,
-        Feature::PinnedError,
-        Feature::Rewind,
-        Feature::RefusalFallback,
-        Feature::Tips,
-    ];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Feature::Hints => "Hints",
-            Feature::Holds => "Holds",
-            Feature::SearchTriggers => "`search` triggers",
-            Feature::Notice => "Notice in the transcript",
-            Feature::Compaction => "Compaction",
-            Feature::Subagents => "A ledger per subagent",
-            Feature::HeadsUps => "Context heads-ups",
-            Feature::PinnedError => "Pinned errors",
-            Feature::Rewind => "Rewind on reload",
-            Feature::RefusalFallback => "Refusal fallback",
-            Feature::Tips => "Tips",
-        }
-    }
 }
 
 /// How far a feature works in a host, and why no further.
@@ -72,9 +46,7 @@ impl HostSpec {
             .iter()
             .filter_map(|(feature, support)| match support {
                 Support::Full => None,
-                Support::Partial(why) | Support::Missing(why) => {
-                    Some(format!("{}: {why}.", feature.title()))
-                }
+                Support::Partial(why) | Support::Missing(why) => Some(format!("{feature}: {why}.")),
             })
     }
 }
@@ -100,13 +72,13 @@ mod tests {
     fn markdown() -> String {
         let row = |first: &str, cells: [&str; 6]| format!("| {first} | {} |\n", cells.join(" | "));
         let mut text = row("Feature", Host::ALL.map(Host::title)) + &row("---", ["---"; 6]);
-        for feature in Feature::ALL {
+        for &feature in <Feature as strum::VariantArray>::VARIANTS {
             let word = |host: Host| match host.spec().support(feature) {
                 Support::Full => "yes",
                 Support::Partial(_) => "partly",
                 Support::Missing(_) => "no",
             };
-            text += &row(feature.title(), Host::ALL.map(word));
+            text += &row(&feature.to_string(), Host::ALL.map(word));
         }
         for host in Host::ALL {
             text += &format!("\n**{}**\n\n", host.title());
@@ -121,10 +93,8 @@ mod tests {
 
     #[test]
     fn the_manual_shows_this_table() {
-        let (manual, table) = (
-            include_str!("../../../docs/hosts.md").replace('\r', ""),
-            markdown(),
-        );
+        let manual = include_str!("../../../docs/hosts.md").replace('\r', "");
+        let table = markdown();
         assert!(
             manual.contains(&table),
             "docs/hosts.md should contain:\n{table}"

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_base::variables::Variables;
+use kibitzer_base::Variables;
 
 use crate::Host;
 

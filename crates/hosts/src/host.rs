@@ -4,9 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use kibitzer_core::reply::{Reply, TextLimit};
-use kibitzer_core::session::Source;
-use kibitzer_core::signal::Carrier;
+use kibitzer_core::{Carrier, Reply, Source, TextLimit};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -75,7 +73,8 @@ pub struct Memory {
     pub settings: &'static [&'static str],
     /// The settings that turn its own backend on.
     pub switches: &'static [&'static str],
-    /// Whether those settings have the same names as Kibitzer's, so that `install` can take them over.
+    /// Whether those settings have the same names as Kibitzer's, so that `install` can take them
+    /// over.
     pub is_like_ours: bool,
     /// Whether it can load oh-my-openagent, which its settings would then name.
     pub loads_plugins: bool,

@@ -1,5 +1,6 @@
-//! Adapters for the coding agents that Kibitzer sits beside. Each host has one folder, with its hook, its transcript
-//! reader and its installer; the modules beside them hold what the hosts share.
+//! Adapters for the coding agents that Kibitzer sits beside. Each host has one folder, with its
+//! hook, its transcript reader and its installer; the modules beside them hold what the hosts
+//! share.
 
 mod claude;
 mod codex;
@@ -18,4 +19,6 @@ pub mod tools;
 pub mod transcript;
 
 pub use self::dirs::HostDirs;
+pub use self::hook::Report;
 pub use self::host::Host;
+pub use self::transcript::{Saved, Transcript};

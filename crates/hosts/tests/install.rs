@@ -482,7 +482,7 @@ fn hosts_are_found_by_folder_or_program() {
     let values = [("PI_CODING_AGENT_DIR".into(), "~/agent".into())].into();
     home.setup.dirs = HostDirs::new(
         &home.path,
-        &kibitzer_base::variables::Variables {
+        &kibitzer_base::Variables {
             values,
             ignored: Vec::new(),
         },

@@ -4,13 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use kibitzer_base::config::Config;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::project::Project;
-use kibitzer_base::variables::Variables;
+use kibitzer_base::{Config, Dirs, Project, Variables};
 use kibitzer_hosts::HostDirs;
-use kibitzer_model::jobs::{Asker, JobError, NO_MODEL};
-use kibitzer_model::meter::{Meter, Metered};
+use kibitzer_model::{Asker, JobError, Meter, Metered, NO_MODEL};
 use kibitzer_notes::Library;
 
 #[derive(Debug, Clone)]
@@ -26,7 +22,8 @@ pub struct App {
 }
 
 impl App {
-    /// The same surroundings with the settings as they are now, for a process that outlives an event.
+    /// The same surroundings with the settings as they are now, for a process that outlives an
+    /// event.
     pub fn reloaded(&self) -> Self {
         Self {
             config: Config::load(&self.dirs, &self.project.workspace, &self.variables),

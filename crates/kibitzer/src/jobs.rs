@@ -10,8 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kibitzer_base::lock::Lock;
-use kibitzer_base::{files, platform};
+use kibitzer_base::{Lock, files, platform};
 
 use crate::app::App;
 

@@ -1,4 +1,5 @@
-//! The `kibitzer` program. `docs/architecture.md` has the order in which its modules may use each other.
+//! The `kibitzer` program. `docs/architecture.md` has the order in which its modules may use each
+//! other.
 
 mod app;
 mod arm;

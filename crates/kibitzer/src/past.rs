@@ -6,18 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kibitzer_base::clock::{millis, now};
-use kibitzer_base::files;
-use kibitzer_base::project::Project;
-use kibitzer_core::Millis;
-use kibitzer_core::event::Event;
-use kibitzer_core::lint::Past;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::{Effects, Notes, Policy};
-use kibitzer_core::simulation::Simulation;
-use kibitzer_core::trigger::Patterns;
-use kibitzer_hosts::transcript::Saved;
-use kibitzer_hosts::{Host, transcript};
+use kibitzer_base::{Project, files, millis, now};
+use kibitzer_core::{Effects, Event, Millis, Notes, Past, Patterns, Redacted, Simulation};
+use kibitzer_hosts::{Host, Saved, transcript};
 
 use crate::app::App;
 use crate::policy;
@@ -118,7 +109,8 @@ fn transcripts(app: &App) -> Vec<Saved> {
     transcript::find(&app.hosts, &roots)
 }
 
-/// A folder below this project may be a project of its own, or the place where Kibitzer borrowed an agent's login.
+/// A folder below this project may be a project of its own, or the place where Kibitzer borrowed an
+/// agent's login.
 fn is_ours(app: &App, cwd: &Path) -> bool {
     let nearest = cwd
         .ancestors()
@@ -132,8 +124,8 @@ fn is_ours(app: &App, cwd: &Path) -> bool {
 }
 
 impl PastSession {
-    /// Runs the session with these notes, and passes on what each signal leads to. Another project's
-    /// session has no signals.
+    /// Runs the session with these notes, and passes on what each signal leads to. Another
+    /// project's session has no signals.
     pub fn play(
         &self,
         app: &App,
@@ -150,15 +142,7 @@ impl PastSession {
         if !is_ours(app, cwd) {
             return Ok(());
         }
-        let mut simulation = Simulation::new(
-            now(),
-            Policy {
-                recall: true,
-                ..policy::recall(app, cwd)
-            },
-            notes,
-            patterns,
-        );
+        let mut simulation = Simulation::new(now(), policy::for_trial(app, cwd), notes, patterns);
         let mut play = |signal| visit(simulation.play(signal));
         match (&transcript, &self.recording) {
             (Some(transcript), _) => drop(transcript.read(&mut play)?),
@@ -168,8 +152,8 @@ impl PastSession {
         Ok(())
     }
 
-    /// Passes on each step of the work, not yet redacted. What a memory tool injected, and what reads
-    /// or writes notes, is left out as in a live session.
+    /// Passes on each step of the work, not yet redacted. What a memory tool injected, and what
+    /// reads or writes notes, is left out as in a live session.
     pub fn read(&self, app: &App, visit: &mut dyn FnMut(Event)) -> Result<()> {
         let mut work = |effects: Effects| {
             for recorded in effects.events {

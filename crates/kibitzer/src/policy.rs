@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use kibitzer_base::files::slashed;
-use kibitzer_core::session::{Place, Policy};
+use kibitzer_core::Policy;
+use kibitzer_core::session::Place;
 use kibitzer_hosts::omo;
 use kibitzer_notes::sources;
 
@@ -27,7 +28,8 @@ fn place(app: &App, cwd: &Path) -> Place {
     let workspace = &app.project.workspace;
     let mut roots = vec![slashed(workspace)];
     if !cwd.starts_with(workspace) {
-        // The agent got here through a link, or worked on another machine. Its own name for the top counts too.
+        // The agent got here through a link, or worked on another machine. Its own name for the top
+        // counts too.
         let is_top =
             |folder: &&Path| std::fs::canonicalize(folder).is_ok_and(|real| real == *workspace);
         roots.push(slashed(cwd.ancestors().find(is_top).unwrap_or(cwd)));
@@ -60,5 +62,13 @@ pub fn add_store(place: &mut Place, app: &App, folder: &Path) {
         place
             .stores
             .extend(["~", "$HOME"].map(|home| format!("{home}/{}", slashed(below))));
+    }
+}
+
+/// The same for trying notes out, which works while recall is off.
+pub fn for_trial(app: &App, cwd: &Path) -> Policy {
+    Policy {
+        recall: true,
+        ..recall(app, cwd)
     }
 }

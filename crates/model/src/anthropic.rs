@@ -37,7 +37,8 @@ impl Anthropic {
 
     fn body(&self, request: &Request) -> Value {
         let mut messages: Vec<Value> = turns(request.messages).iter().map(message).collect();
-        // A cache write costs extra, so a lone question without tools, which nothing follows, gets none.
+        // A cache write costs extra, so a lone question without tools, which nothing follows, gets
+        // none.
         if !request.tools.is_empty() || messages.len() > 1 {
             // The user's turn before the last is where the previous request wrote its cache entry.
             messages

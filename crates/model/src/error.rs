@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kibitzer_core::chat::Usage;
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::{cut, one_line};
 
 const QUOTE_CHARS: usize = 300;
 
@@ -30,7 +30,8 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Servers agree on statuses but not on error codes, so the wording of `detail` settles the rest.
+    /// Servers agree on statuses but not on error codes, so the wording of `detail` settles the
+    /// rest.
     pub(crate) fn classify(status: Option<u16>, detail: &str) -> Self {
         let detail = detail.to_lowercase().replace('_', " ");
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| detail.contains(phrase));
@@ -54,6 +55,10 @@ impl Fault {
             Some(400..=407 | 410..=499) => Self::Rejected,
             _ => Self::Server,
         }
+    }
+
+    pub(crate) fn because(self, cause: impl AsRef<str>) -> ModelError {
+        ModelError::new(self, cause)
     }
 
     fn next_step(self) -> &'static str {
@@ -83,10 +88,12 @@ impl Fault {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}. {}.", fault.next_step())]
 pub struct ModelError {
-    fault: Fault,
+    pub fault: Fault,
     cause: String,
-    retry_after: Option<Duration>,
-    usage: Usage,
+    /// How long the server asked to be left alone.
+    pub retry_after: Option<Duration>,
+    /// What the failed call cost. It is estimated for a timeout, since the provider may have done the work.
+    pub usage: Usage,
 }
 
 impl ModelError {
@@ -118,26 +125,13 @@ impl ModelError {
         )
     }
 
-    pub fn fault(&self) -> Fault {
-        self.fault
-    }
-
-    /// How long the server asked to be left alone.
-    pub fn retry_after(&self) -> Option<Duration> {
-        self.retry_after
-    }
-
     pub fn is_timeout(&self) -> bool {
         self.fault == Fault::Timeout
     }
-
-    /// What the failed call cost. It is estimated for a timeout, since the provider may have done the work.
-    pub fn usage(&self) -> Usage {
-        self.usage
-    }
 }
 
-/// Someone else's error text, made fit to show: short, on one line, and without words that look like keys.
+/// Someone else's error text, made fit to show: short, on one line, and without words that look
+/// like keys.
 pub(crate) fn quote(text: &str) -> String {
     let line = one_line(text);
     let is_word = |c: char| c.is_ascii_alphanumeric() || "-_*".contains(c);

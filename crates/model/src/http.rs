@@ -48,22 +48,18 @@ impl Endpoint {
             .as_ref()
             .is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic()))
         {
-            return Err(ModelError::new(
-                Fault::Denied,
-                "The API key holds spaces or other characters that no key has",
-            ));
+            return Err(Fault::Denied
+                .because("The API key holds spaces or other characters that no key has"));
         }
         if key.is_none() && base_url.is_none() {
             let cause = format!(
                 "No API key is set (the default variable is {})",
                 api.key_variable
             );
-            return Err(ModelError::new(Fault::Denied, cause));
+            return Err(Fault::Denied.because(cause));
         }
-        let url =
-            join(base_url.as_deref().unwrap_or(api.vendor_url), api.path).ok_or_else(|| {
-                ModelError::new(Fault::Config, "base_url is not an http:// or https:// URL")
-            })?;
+        let url = join(base_url.as_deref().unwrap_or(api.vendor_url), api.path)
+            .ok_or_else(|| Fault::Config.because("base_url is not an http:// or https:// URL"))?;
         Ok(Self {
             api,
             agent: http::api_client(&url),
@@ -119,10 +115,11 @@ impl Endpoint {
     }
 
     pub fn malformed(&self, body: &str) -> ModelError {
-        ModelError::new(
-            Fault::Malformed,
-            format!("{} sent no model answer: {}", self.server, self.quote(body)),
-        )
+        Fault::Malformed.because(format!(
+            "{} sent no model answer: {}",
+            self.server,
+            self.quote(body)
+        ))
     }
 
     fn declined(&self, status: u16, body: &str) -> ModelError {
@@ -152,16 +149,16 @@ impl Endpoint {
             ureq::Error::Timeout(phase) if !matches!(phase, Connect | Resolve) => {
                 ModelError::timeout(server, request.timeout).with_usage(estimate_input(request))
             }
-            ureq::Error::BodyExceedsLimit(_) => ModelError::new(
-                Fault::Malformed,
-                format!("{server} sent more than {} MiB", MAX_RESPONSE_BYTES >> 20),
-            ),
+            ureq::Error::BodyExceedsLimit(_) => Fault::Malformed.because(format!(
+                "{server} sent more than {} MiB",
+                MAX_RESPONSE_BYTES >> 20
+            )),
             _ => {
                 let cause = format!(
                     "The connection to {server} failed: {}",
                     self.quote(&error.to_string())
                 );
-                ModelError::new(Fault::Unreachable, cause)
+                Fault::Unreachable.because(cause)
             }
         }
     }
@@ -248,7 +245,7 @@ mod tests {
             .err()
             .unwrap();
         assert!(
-            error.fault() == Fault::Denied && error.to_string().contains("ANTHROPIC_API_KEY"),
+            error.fault == Fault::Denied && error.to_string().contains("ANTHROPIC_API_KEY"),
             "{error}"
         );
     }

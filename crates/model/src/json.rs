@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-/// The longest whole JSON object in `text`, whatever prose, code fence or `<think>` block surrounds it.
-/// A part of a broken or cut-off object is never returned in its place.
+/// The longest whole JSON object in `text`, whatever prose, code fence or `<think>` block surrounds
+/// it. A part of a broken or cut-off object is never returned in its place.
 pub fn json_in(text: &str) -> Option<Value> {
     objects_in(text)
         .into_iter()
@@ -53,7 +53,8 @@ fn balanced_length(text: &str) -> usize {
     text.len()
 }
 
-/// Tool arguments, sent as an object or as text. Text that is not JSON stays a string, for the tool to reject.
+/// Tool arguments, sent as an object or as text. Text that is not JSON stays a string, for the tool
+/// to reject.
 pub(crate) fn arguments(sent: &Value) -> Value {
     match sent {
         Value::Null => json!({}),

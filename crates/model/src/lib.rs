@@ -1,4 +1,5 @@
-//! Clients for the models that judge, arm and learn. Calls block, and callers do their own backing off.
+//! Clients for the models that judge, arm and learn. Calls block, and callers do their own backing
+//! off.
 
 mod anthropic;
 mod error;
@@ -18,7 +19,9 @@ use kibitzer_core::chat::{Message, ToolSpec};
 
 pub use self::error::{Fault, ModelError};
 pub use self::host::{INNER_VARIABLE, Login};
+pub use self::jobs::{Asker, JobError, NO_MODEL};
 pub use self::json::json_in;
+pub use self::meter::{Meter, Metered};
 pub use self::reply::Reply;
 
 #[derive(Debug, Clone, Copy)]

@@ -5,15 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::{HOUR, MINUTE, date, now};
-use kibitzer_base::config::Config;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_base::variables::Variables;
-use kibitzer_base::{config, files};
-use kibitzer_core::Millis;
-use kibitzer_core::backoff::{Backoff, Schedule};
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{Config, Dirs, HOUR, JsonFile, MINUTE, Variables, config, date, files, now};
+use kibitzer_core::{Backoff, Millis, Redacted, Schedule};
 use serde::{Deserialize, Serialize};
 
 use crate::{Model, ModelError, Provider, Reply, Request};
@@ -97,25 +90,16 @@ impl Metered {
     ) -> Result<Self> {
         let category = config.categories.get(name).cloned().unwrap_or_default();
         let settings = files::digest(format!("{category:?}"), 16);
-        let config::Category {
-            provider,
-            model,
-            base_url,
-            key_variable,
-            login,
-            ..
-        } = category;
+        let (model, base_url) = (category.model, category.base_url);
         let unset = |key| {
             format!(
                 "categories.{name}.{key} is not set; set it with `kibitzer config set categories.{name}.{key} …`"
             )
         };
         // A vendor's key goes to the vendor alone, unless the user names it for another server.
+        let named = category.key_variable.as_deref();
         let api_key = |usual| {
-            let Some(variable) = key_variable
-                .as_deref()
-                .or(base_url.is_none().then_some(usual))
-            else {
+            let Some(variable) = named.or(base_url.is_none().then_some(usual)) else {
                 return Ok(None);
             };
             let missing = || {
@@ -129,7 +113,7 @@ impl Metered {
                 .map(|key| Some(key.to_owned()))
                 .with_context(missing)
         };
-        let provider = match provider.with_context(|| unset("provider"))? {
+        let provider = match category.provider.with_context(|| unset("provider"))? {
             config::Provider::Anthropic => Provider::Anthropic {
                 model: model.with_context(|| unset("model"))?,
                 api_key: api_key("ANTHROPIC_API_KEY")?,
@@ -143,7 +127,7 @@ impl Metered {
             config::Provider::Host => {
                 let scratch = dirs.state.join("scratch");
                 files::create_folder(&scratch)?;
-                let host = login.with_context(|| unset("host"))?.parse()?;
+                let host = category.login.with_context(|| unset("host"))?.parse()?;
                 Provider::Host {
                     host,
                     model,
@@ -192,7 +176,7 @@ impl Metered {
             meter.spend(
                 result
                     .as_ref()
-                    .map_or_else(ModelError::usage, |reply| reply.usage)
+                    .map_or_else(|error| error.usage, |reply| reply.usage)
                     .billed(),
             );
             match &result {

@@ -22,7 +22,8 @@ const API: Api = Api {
     headers: &[],
 };
 
-/// OpenAI's reasoning models take only the new name. Many other servers ignore it, and would run without a limit.
+/// OpenAI's reasoning models take only the new name. Many other servers ignore it, and would run
+/// without a limit.
 const NEW_LIMIT: &str = "max_completion_tokens";
 const OLD_LIMIT: &str = "max_tokens";
 
@@ -61,14 +62,14 @@ impl OpenAi {
         self.endpoint.post(&body, request)
     }
 
-    /// A gateway in front of OpenAI rejects the old name and asks for the new one, which is then kept.
+    /// A gateway in front of OpenAI rejects the old name and asks for the new one, which is then
+    /// kept.
     fn negotiate(&self, request: &Request) -> Result<Value, ModelError> {
         let start = Instant::now();
         if !self.wants_new_limit.load(Relaxed) {
             match self.send(request, OLD_LIMIT) {
                 Err(error)
-                    if error.fault() == Fault::Rejected
-                        && error.to_string().contains(NEW_LIMIT) =>
+                    if error.fault == Fault::Rejected && error.to_string().contains(NEW_LIMIT) =>
                 {
                     self.wants_new_limit.store(true, Relaxed);
                 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::JsonFile;
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -97,8 +97,8 @@ impl Choices {
         self.muted.insert(self.key(id), until);
     }
 
-    /// Takes over another project's mutes and trust, where this one has made no choice. `id_here` gives a note's id in
-    /// this project, if it has one.
+    /// Takes over another project's mutes and trust, where this one has made no choice. `id_here`
+    /// gives a note's id in this project, if it has one.
     pub fn adopt(&mut self, project: &str, id_here: impl Fn(&str) -> Option<String>) {
         let (theirs, prefix) = (self.clone(), format!("{project}/"));
         let key_here = |key: &str| Some(theirs.key(&id_here(key.strip_prefix(&prefix)?)?));

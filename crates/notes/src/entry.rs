@@ -3,12 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
-use kibitzer_core::Millis;
-use kibitzer_core::card::Card;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{Dirs, files};
 use kibitzer_core::trigger::prefilter::Filter;
+use kibitzer_core::{Card, Millis, Redacted};
 use serde::{Deserialize, Serialize};
 
 use crate::choices::Choices;
@@ -41,19 +38,13 @@ impl Entry {
         path: &str,
         choices: &Choices,
     ) -> (Self, Vec<Filter>) {
-        let (id, file) = (note_id(&source.label, path), source.root.join(path));
+        let id = note_id(&source.label, path);
+        let file = source.root.join(path);
         let text = note::read_text(&file);
-        let is_readable = text.is_ok();
-        let (hash, mut note) = match text {
-            Ok(text) => (note::hash(&text), Note::parse(&text)),
-            Err(error) => (
-                String::new(),
-                Note {
-                    problems: vec![error.to_string()],
-                    ..Note::default()
-                },
-            ),
-        };
+        let hash = text.as_deref().map(note::hash).unwrap_or_default();
+        let mut note = Note::parse(text.as_deref().unwrap_or_default());
+        note.problems
+            .extend(text.as_ref().err().map(ToString::to_string));
         if source.kind != Kind::Own || note.read_only {
             overlay::apply(dirs, &hash, &mut note);
         }
@@ -67,16 +58,15 @@ impl Entry {
             (note.spoken(), note.passages())
         };
         let (triggers, mut filters): (Vec<_>, Vec<_>) = note.triggers.into_iter().unzip();
-        let (hold, expires, superseded) = (note.hold, note.expires, note.superseded);
         let card = Card {
             id,
             path: path.into(),
             hint,
-            hold,
+            hold: note.hold,
             triggers,
             passages,
-            expires,
-            superseded,
+            expires: note.expires,
+            superseded: note.superseded,
             untrusted,
             muted: false,
         };
@@ -84,10 +74,7 @@ impl Entry {
             filters.clear();
         }
         let clean = |problems: &[String]| -> Vec<String> {
-            problems
-                .iter()
-                .map(|problem| Redacted::new(problem).into())
-                .collect()
+            problems.iter().map(|it| Redacted::new(it).into()).collect()
         };
         let entry = Self {
             card,
@@ -96,7 +83,7 @@ impl Entry {
             file,
             description: note.description,
             hash,
-            is_readable,
+            is_readable: text.is_ok(),
             background_only: note.background_only,
             read_only: note.read_only,
             problems: [clean(&note.bad_triggers), clean(&note.problems)].concat(),
@@ -122,7 +109,8 @@ impl Entry {
         self.is_readable && self.card.may_speak(now)
     }
 
-    /// Changes whenever what search sees of it does, which an overlay's hint can do alone. `None` if it may not be searched.
+    /// Changes whenever what search sees of it does, which an overlay's hint can do alone. `None`
+    /// if it may not be searched.
     pub fn wording(&self) -> Option<String> {
         (!self.card.untrusted && self.is_readable)
             .then(|| files::digest(self.hash.clone() + &self.card.hint, 16))

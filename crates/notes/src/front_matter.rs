@@ -1,5 +1,5 @@
-//! The YAML header of a note. It is read key by key, so that one bad key costs only itself, and edited key by key, so
-//! that the others keep their bytes.
+//! The YAML header of a note. It is read key by key, so that one bad key costs only itself, and
+//! edited key by key, so that the others keep their bytes.
 
 use serde_json::{Map, Value};
 
@@ -12,7 +12,8 @@ pub struct Header {
     pub problems: Vec<String>,
 }
 
-/// The header and the body. Some tools put a second header after the first; the first wins where they differ.
+/// The header and the body. Some tools put a second header after the first; the first wins where
+/// they differ.
 pub fn read(text: &str) -> (Header, &str) {
     let mut header = Header::default();
     let mut body = text;
@@ -140,8 +141,8 @@ impl Header {
     }
 }
 
-/// Reads what is not YAML as its writer meant it: text with a colon in it, or a list of `key: text` lines whose
-/// backslashes were not doubled.
+/// Reads what is not YAML as its writer meant it: text with a colon in it, or a list of `key: text`
+/// lines whose backslashes were not doubled.
 fn read_loosely(raw: &str) -> Option<Value> {
     let is_item = |line: &str| line.trim_start().starts_with("- ");
     let (first, rest) = raw.split_once('\n').unwrap_or((raw, ""));
@@ -204,7 +205,8 @@ pub fn set(text: &str, key: &str, value: &Value) -> String {
     format!("---\n{}---\n{body}", parts.concat())
 }
 
-/// A header in braces, or indented as a whole, has no lines that start with a key, and is written afresh.
+/// A header in braces, or indented as a whole, has no lines that start with a key, and is written
+/// afresh.
 fn as_block_mapping(yaml: &str) -> Option<String> {
     let values = parse(yaml).filter(|_| !yaml.lines().any(|line| key_of(line).is_some()))?;
     Some(

@@ -25,8 +25,14 @@ pub mod store;
 pub mod vetting;
 
 pub use self::catalog::Catalog;
+pub use self::choices::Choices;
 pub use self::entry::Entry;
 pub use self::library::Library;
 pub use self::note::Note;
+pub use self::overlay::Arming;
 pub use self::path::NotePath;
+pub use self::searcher::Searcher;
+pub use self::sources::{GLOBAL, Kind};
 pub use self::store::Store;
+pub use self::store::inbox::Inbox;
+pub use self::store::saving::{Author, Write};

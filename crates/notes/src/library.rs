@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use kibitzer_base::config::Config;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::project::Project;
-use kibitzer_base::variables::Variables;
+use kibitzer_base::{Config, Dirs, Project, Variables};
 use kibitzer_hosts::HostDirs;
 
 /// Where a project's notes are. Stores, the catalog and the user's choices are opened through it.

@@ -34,7 +34,8 @@ pub fn link(own: Library, other: Library, warnings: &mut Vec<String>) -> Result<
 /// For each of this checkout's notes that the other store now has, its path there.
 type Places = BTreeMap<String, String>;
 
-/// Copies this checkout's notes into the other's store. Where both have a note of one name, both texts are kept.
+/// Copies this checkout's notes into the other's store. Where both have a note of one name, both
+/// texts are kept.
 fn bring_notes(
     own: Library,
     other: Library,

@@ -1,15 +1,14 @@
-//! What a note says. This is the one reader of notes, and it takes whatever it can from a damaged one.
+//! What a note says. This is the one reader of notes, and it takes whatever it can from a damaged
+//! one.
 
 use std::path::Path;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::files;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line, scalar};
-use kibitzer_core::trigger::Trigger;
+use kibitzer_core::text::scalar;
 use kibitzer_core::trigger::prefilter::Filter;
-use kibitzer_core::{Millis, hint};
+use kibitzer_core::{Millis, Redacted, Trigger, cut, hint, one_line};
 use serde_json::{Map, Value};
 
 use crate::{front_matter, prose};
@@ -116,8 +115,8 @@ impl Note {
         )
     }
 
-    /// Passages that only a quotation of this note would hold. A bare description is not one: it may well be the
-    /// very error message that the note is about.
+    /// Passages that only a quotation of this note would hold. A bare description is not one: it
+    /// may well be the very error message that the note is about.
     pub fn passages(&self) -> Vec<String> {
         let opening: String = one_line(Redacted::head(&self.body, 2000).as_str())
             .chars()

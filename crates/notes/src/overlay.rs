@@ -1,10 +1,10 @@
-//! Hints and triggers for notes that Kibitzer must not change, keyed by the hash of the note's text.
+//! Hints and triggers for notes that Kibitzer must not change, keyed by the hash of the note's
+//! text.
 
 use std::path::PathBuf;
 
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_core::trigger::Trigger;
+use kibitzer_base::{Dirs, JsonFile};
+use kibitzer_core::Trigger;
 use serde::{Deserialize, Serialize};
 
 use crate::Note;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use anyhow::{Result, bail};
+use kibitzer_core::one_line;
 use kibitzer_core::redact::secrets;
-use kibitzer_core::text::one_line;
 
 pub const MAX_DEPTH: usize = 24;
 const MAX_NAME_BYTES: usize = 200;

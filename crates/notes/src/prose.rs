@@ -1,7 +1,8 @@
 //! Picks headings and sentences out of a note's Markdown.
 
 use kibitzer_base::markdown;
-use kibitzer_core::text::{head, one_line};
+use kibitzer_core::one_line;
+use kibitzer_core::text::head;
 
 /// Enough to find a sentence in, whatever the note's size.
 const SEARCHED_BYTES: usize = 32 * 1024;
@@ -20,7 +21,8 @@ pub fn first_heading(body: &str) -> Option<String> {
         .map(|(text, _)| plain(text))
 }
 
-/// Whether a decision record's status line, or the section of that name, says that it was superseded.
+/// Whether a decision record's status line, or the section of that name, says that it was
+/// superseded.
 pub fn says_superseded(body: &str) -> bool {
     let words = |line: &str| {
         line.to_lowercase()

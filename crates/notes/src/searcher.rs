@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kibitzer_base::files;
-use kibitzer_core::redact::Redacted;
+use kibitzer_core::Redacted;
 use kibitzer_search::{Document, Embedder, Index, embedding};
 
 use crate::{Catalog, Entry, Library, Note};

@@ -13,7 +13,8 @@ const ALIKE: f32 = 0.6;
 /// Two notes with fewer words than this are alike by chance too often.
 const MIN_WORDS: usize = 4;
 const COMPARED_BYTES: usize = 32 * 1024;
-/// Notes are compared only if a band of their min-hashes agrees, as it does for 99% of the pairs at `ALIKE`.
+/// Notes are compared only if a band of their min-hashes agrees, as it does for 99% of the pairs at
+/// `ALIKE`.
 const BANDS: u64 = 36;
 const ROWS: u64 = 4;
 /// Keeps the work linear where thousands of notes follow one template.

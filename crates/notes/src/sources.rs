@@ -63,7 +63,8 @@ pub fn note_id(label: &str, path: &str) -> String {
     }
 }
 
-/// The sources that belong to the user, whether they exist or not. This looks at no folder, so a hook can afford it.
+/// The sources that belong to the user, whether they exist or not. This looks at no folder, so a
+/// hook can afford it.
 pub fn of_user(library: Library) -> Vec<Source> {
     let mut sources = vec![
         Source::new(PROJECT, library.store_folder(false), Kind::Own),
@@ -202,10 +203,8 @@ impl Source {
 
     /// Each link is followed once, and only to something that the walk would not reach anyway.
     fn follow(&self, link: &Path, followed: &mut Vec<PathBuf>) -> Option<Metadata> {
-        let (real, root) = (
-            fs::canonicalize(link).ok()?,
-            fs::canonicalize(&self.root).ok()?,
-        );
+        let real = fs::canonicalize(link).ok()?;
+        let root = fs::canonicalize(&self.root).ok()?;
         let is_known = real.starts_with(&root)
             || root.starts_with(&real)
             || followed.iter().any(|earlier| real.starts_with(earlier));

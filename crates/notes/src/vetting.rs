@@ -2,15 +2,15 @@
 
 use anyhow::{Result, anyhow, bail};
 use kibitzer_base::encoding;
-use kibitzer_core::hint;
-use kibitzer_core::lint::{Flaw, Past, lint};
+use kibitzer_core::lint::{Flaw, lint};
 use kibitzer_core::redact::{PRIVATE_BLOCK, secrets};
-use kibitzer_core::trigger::Patterns;
+use kibitzer_core::{Past, Patterns, hint};
 use serde_json::Value;
 
 use crate::{Note, NotePath, front_matter, note};
 
-/// Where the first secret is, and its kind. The header is also searched as it is read, since quoting can hide one.
+/// Where the first secret is, and its kind. The header is also searched as it is read, since
+/// quoting can hide one.
 fn first_secret(text: &str) -> Option<(String, &'static str)> {
     fn within(value: &Value) -> Option<&'static str> {
         match value {

@@ -1,4 +1,5 @@
-//! Drives this crate for `bench/search.py` and the lab: one JSON request per line in, one JSON answer per line out.
+//! Drives this crate for `bench/search.py` and the lab: one JSON request per line in, one JSON
+//! answer per line out.
 //!
 //!     probe INDEX_FOLDER [MODEL_FOLDER]
 

@@ -1,6 +1,6 @@
 //! The part of a section that shows why it matched.
 
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::{cut, one_line};
 
 use crate::terms::terms;
 

@@ -5,7 +5,8 @@ use kibitzer_base::markdown;
 /// About what the embedding model reads at once.
 const MAX_BYTES: usize = 800;
 
-/// The body in pieces that end at headings, else at lines, else at words. An empty body is one empty piece.
+/// The body in pieces that end at headings, else at lines, else at words. An empty body is one
+/// empty piece.
 pub fn sections(body: &str) -> Vec<&str> {
     let mut sections = Vec::new();
     let (mut start, mut end) = (0, 0);

@@ -22,7 +22,8 @@ const STOP_WORDS: &[&str] = &[
 enum Class {
     Separator,
     Spaced,
-    /// A script in which spaces do not mark off words: Thai, Lao, Myanmar, Khmer, Chinese, Japanese and Korean.
+    /// A script in which spaces do not mark off words: Thai, Lao, Myanmar, Khmer, Chinese, Japanese
+    /// and Korean.
     Unspaced,
 }
 

@@ -1,6 +1,6 @@
 #![cfg(test)]
 
-use kibitzer_core::event::{Action, Event};
+use kibitzer_core::{Action, Event};
 use kibitzer_search::{Document, Index, MAX_CANDIDATES, Planner};
 
 const NOTHING: [&str; 0] = [];

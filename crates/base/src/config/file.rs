@@ -65,7 +65,8 @@ pub fn edit(file: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) ->
     files::write(file, text.as_bytes())
 }
 
-/// Sets a dotted name, or removes it if `value` is null. `is_same` knows the name's other spellings.
+/// Sets a dotted name, or removes it if `value` is null. `is_same` knows the name's other
+/// spellings.
 pub fn put(
     document: &mut DocumentMut,
     name: &str,

@@ -26,7 +26,8 @@ pub enum Kind {
     Texts,
 }
 
-/// What a repository's own settings may do to a key. They are untrusted, so they can only ask for less.
+/// What a repository's own settings may do to a key. They are untrusted, so they can only ask for
+/// less.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Repository {
     Nothing,
@@ -37,7 +38,8 @@ pub enum Repository {
 }
 
 impl Key {
-    /// The key's own spelling of `name`, if that names it. Keys in camel case may be given in snake case.
+    /// The key's own spelling of `name`, if that names it. Keys in camel case may be given in snake
+    /// case.
     pub fn spelling(&self, name: &str) -> Option<String> {
         if let Some((start, end)) = self.name.split_once('*') {
             let chosen = name.strip_prefix(start)?.strip_suffix(end)?;

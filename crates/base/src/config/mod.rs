@@ -1,4 +1,5 @@
-//! Settings: the defaults, then the user's file, then the environment, then what a repository turns down.
+//! Settings: the defaults, then the user's file, then the environment, then what a repository turns
+//! down.
 
 pub mod file;
 pub mod key;
@@ -9,7 +10,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use self::key::Key;
 pub use self::settings::{Backend, Category, Provider, RetainMode, Settings};
@@ -115,7 +116,8 @@ impl Config {
                     .push(format!("the variable {variable} {cause}"));
             }
         }
-        // What is wrong in a repository's file is only a warning, or any clone could stop every command.
+        // What is wrong in a repository's file is only a warning, or any clone could stop every
+        // command.
         let faults = config.read_file(&workspace.join(REPOSITORY_FILE), false);
         config.warnings.extend(faults);
         config
@@ -215,6 +217,8 @@ fn category_in(name: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::config::key::Kind;
 

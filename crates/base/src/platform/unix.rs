@@ -46,7 +46,8 @@ pub fn file_version(file: &Metadata) -> String {
 /// What stays the same when a folder is renamed within one file system.
 pub fn folder_identity(folder: &Path) -> Option<String> {
     let metadata = fs::metadata(folder).ok()?;
-    // Inode numbers are reused, so the number alone would give a new folder the notes of a deleted one.
+    // Inode numbers are reused, so the number alone would give a new folder the notes of a deleted
+    // one.
     let born = metadata
         .created()
         .ok()?

@@ -13,7 +13,8 @@ pub struct Checkout {
     pub root: PathBuf,
 }
 
-/// `folder` must be canonical. A repository of dotfiles in `home` does not make one project of all that is below it.
+/// `folder` must be canonical. A repository of dotfiles in `home` does not make one project of all
+/// that is below it.
 pub fn find(folder: &Path, home: &Path) -> Option<Checkout> {
     let mut above = folder
         .ancestors()
@@ -25,8 +26,8 @@ pub fn find(folder: &Path, home: &Path) -> Option<Checkout> {
     })
 }
 
-/// Follows a linked worktree to its repository. The repository must link back, so that an unpacked archive cannot
-/// claim another project's notes.
+/// Follows a linked worktree to its repository. The repository must link back, so that an unpacked
+/// archive cannot claim another project's notes.
 fn main_worktree(workspace: &Path) -> Option<PathBuf> {
     let line = |file: &Path| {
         Some(

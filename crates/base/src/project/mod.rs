@@ -23,8 +23,8 @@ pub struct Project {
     pub workspace: PathBuf,
     /// The main worktree.
     pub root: PathBuf,
-    /// This project's parts of the data, state and cache folders. The cache is per worktree, as a repository's
-    /// notes are.
+    /// This project's parts of the data, state and cache folders. The cache is per worktree, as a
+    /// repository's notes are.
     pub data: PathBuf,
     pub state: PathBuf,
     pub cache: PathBuf,
@@ -101,7 +101,8 @@ impl Project {
         }
     }
 
-    /// What all clones of this repository have in common. `None` outside git, and before the first commit.
+    /// What all clones of this repository have in common. `None` outside git, and before the first
+    /// commit.
     pub fn first_commit(&self, dirs: &Dirs, variables: &Variables) -> Option<String> {
         let known = registry::get(dirs, &self.root)
             .filter(|record| record.folder_identity == platform::folder_identity(&self.root));

@@ -1,4 +1,5 @@
-//! Which project each known checkout belongs to: one small file per checkout, so that a hook reads only its own.
+//! Which project each known checkout belongs to: one small file per checkout, so that a hook reads
+//! only its own.
 
 use std::path::Path;
 use std::time::Duration;
@@ -31,8 +32,9 @@ impl Registration {
         }
     }
 
-    /// Whether another folder has taken this record's path: one of another history, or any other while the recorded
-    /// folder lives on elsewhere. A fresh clone or a restored backup in the old place is the same project.
+    /// Whether another folder has taken this record's path: one of another history, or any other
+    /// while the recorded folder lives on elsewhere. A fresh clone or a restored backup in the old
+    /// place is the same project.
     pub fn is_replaced(&self, dirs: &Dirs, variables: &Variables) -> bool {
         let root = Path::new(&self.root);
         if self.folder_identity.is_none() || self.folder_identity == folder_identity(root) {
@@ -82,8 +84,8 @@ pub fn all(dirs: &Dirs) -> Vec<Registration> {
     records
 }
 
-/// The record of the checkout that has been moved to `root`: the same folder under a new name, or the same history
-/// where the project has no folder left.
+/// The record of the checkout that has been moved to `root`: the same folder under a new name, or
+/// the same history where the project has no folder left.
 pub fn moved_here(dirs: &Dirs, root: &Path, variables: &Variables) -> Option<Registration> {
     let records = all(dirs);
     let identity = folder_identity(root);

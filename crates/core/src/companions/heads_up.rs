@@ -99,10 +99,8 @@ impl HeadsUp {
         let (Some(last), Some(window)) = (self.last.replace(reading), window) else {
             return records;
         };
-        let (before, now) = (
-            percent(last.tokens, last.window.unwrap_or(window)),
-            percent(tokens, window),
-        );
+        let before = percent(last.tokens, last.window.unwrap_or(window));
+        let now = percent(tokens, window);
         let crossed = policy
             .thresholds
             .iter()
@@ -130,7 +128,8 @@ impl HeadsUp {
         records
     }
 
-    /// After a final answer that can't carry it, the heads-up waits for a prompt, however long that takes.
+    /// After a final answer that can't carry it, the heads-up waits for a prompt, however long that
+    /// takes.
     fn defer(&mut self, policy: &Policy, carrier: Carrier, outbox: &mut Outbox) {
         let Some(threshold) = self.crossed.take() else {
             return;

@@ -1,4 +1,5 @@
-//! Keeps a provider's error in front of the user, and frees a session from a request that can never succeed.
+//! Keeps a provider's error in front of the user, and frees a session from a request that can never
+//! succeed.
 
 use std::path::Path;
 

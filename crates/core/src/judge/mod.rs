@@ -1,5 +1,5 @@
-//! The resident judge's rules: what it is shown, when it may wake, and when it must stop. "Resident" needs no
-//! process: the judge is a stored list of messages.
+//! The resident judge's rules: what it is shown, when it may wake, and when it must stop.
+//! "Resident" needs no process: the judge is a stored list of messages.
 
 mod backlog;
 mod envelope;

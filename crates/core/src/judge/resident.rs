@@ -124,13 +124,15 @@ impl Resident {
         }
     }
 
-    /// Takes back the candidates that are no longer wanted, such as those that a trigger has raised meanwhile.
+    /// Takes back the candidates that are no longer wanted, such as those that a trigger has raised
+    /// meanwhile.
     pub fn keep_offers(&mut self, mut is_wanted: impl FnMut(&Offer) -> bool) {
         self.unsent.offers.retain(&mut is_wanted);
         self.unjudged.offers.retain(is_wanted);
     }
 
-    /// Starts a wake with one envelope, after handing over to a successor if the conversation has grown too long.
+    /// Starts a wake with one envelope, after handing over to a successor if the conversation has
+    /// grown too long.
     pub fn begin(&mut self, now: Millis, session: &str, limits: &Limits) -> Wake {
         if self.tokens.saturating_mul(10) >= limits.max_tokens.saturating_mul(6) {
             self.forget();
@@ -179,7 +181,8 @@ impl Resident {
         wake.offers.extend(backlog.offers);
     }
 
-    /// Lets the judge nudge a note, and returns the path to show it under: its id, if another note has its path.
+    /// Lets the judge nudge a note, and returns the path to show it under: its id, if another note
+    /// has its path.
     pub fn introduce(&mut self, id: &str, path: &str) -> String {
         let name = if self.known.get(path).is_none_or(|owner| owner == id) {
             path
@@ -195,7 +198,8 @@ impl Resident {
         self.known.get(path).map(String::as_str)
     }
 
-    /// Adds the model's reply, or its tools' results. `tokens` is the conversation's size, where that was measured.
+    /// Adds the model's reply, or its tools' results. `tokens` is the conversation's size, where
+    /// that was measured.
     pub fn add(&mut self, message: Message, tokens: Option<u64>) {
         self.messages.push(message);
         self.tokens = tokens.unwrap_or(self.tokens);
@@ -229,8 +233,8 @@ impl Resident {
         self.unsent.clone_from(&self.unjudged);
     }
 
-    /// Abandons the wake and backs off. `chance` is a random number from 0 to 1, and `requested` is the provider's
-    /// `retry-after`. Returns how many failures there have been in a row.
+    /// Abandons the wake and backs off. `chance` is a random number from 0 to 1, and `requested` is
+    /// the provider's `retry-after`. Returns how many failures there have been in a row.
     pub fn fail(&mut self, now: Millis, chance: f64, requested: Option<Duration>) -> u32 {
         self.abandon();
         self.pace.failed(now, chance, requested)

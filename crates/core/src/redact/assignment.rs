@@ -257,7 +257,8 @@ fn quoted_value(text: &str, start: usize, name: &str, named: Named) -> Option<Ra
         .then_some(first..first + value.len())
 }
 
-/// A value that would pass for code, where its place shows that it is not: after a variable, or alone on its line.
+/// A value that would pass for code, where its place shows that it is not: after a variable, or
+/// alone on its line.
 fn punctuated_value(
     text: &str,
     start: usize,

@@ -1,5 +1,5 @@
-//! Finds secrets and replaces them. This is a scanner rather than a set of regular expressions because it runs in
-//! every hook, where compiling them would cost more than all the other work.
+//! Finds secrets and replaces them. This is a scanner rather than a set of regular expressions
+//! because it runs in every hook, where compiling them would cost more than all the other work.
 
 mod assignment;
 mod token;
@@ -15,10 +15,12 @@ use crate::text::{cut, head};
 pub const MASK: &str = "[redacted]";
 /// The kind of secret that the user has marked as one.
 pub const PRIVATE_BLOCK: &str = "a <private> block";
-/// How far past a cut the scanner looks, so that it sees the whole of a secret that straddles the cut.
+/// How far past a cut the scanner looks, so that it sees the whole of a secret that straddles the
+/// cut.
 const LOOK_AHEAD: usize = 8192;
 
-/// Text that may be stored or sent. Only the redactor makes it, apart from reading back what was stored.
+/// Text that may be stored or sent. Only the redactor makes it, apart from reading back what was
+/// stored.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Redacted(String);
@@ -204,7 +206,8 @@ fn url_password(text: &str, colon: usize) -> Option<Secret> {
         .or_else(|| rest.split_once('@').filter(|_| !is_port))?;
     let first = start + user.len() + 1;
     let span = first..first + password.len();
-    // A password that repeats the user's name is a development default, and the name stays in the text anyway.
+    // A password that repeats the user's name is a development default, and the name stays in the
+    // text anyway.
     (password != user && !value::is_placeholder(password)).then_some(Secret {
         span,
         what: "a password in a URL",

@@ -51,7 +51,8 @@ const VENDORS: &[(&str, usize, &str)] = &[
 ];
 const JWT: &str = "a JSON web token";
 
-/// Each prefix's first two bytes, as a bit table, so that most words are passed over with one look-up.
+/// Each prefix's first two bytes, as a bit table, so that most words are passed over with one
+/// look-up.
 const STARTS: [u128; 128] = {
     let mut starts = [0; 128];
     let mut at = 0;

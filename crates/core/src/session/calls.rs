@@ -33,8 +33,8 @@ enum Stage {
 }
 
 impl Calls {
-    /// Some hosts report one call, or one result, through two hooks. An id that comes again in a new call, after its
-    /// result, is a provider that numbers the calls of each turn afresh.
+    /// Some hosts report one call, or one result, through two hooks. An id that comes again in a
+    /// new call, after its result, is a provider that numbers the calls of each turn afresh.
     pub fn is_repeat(&self, event: &Event) -> bool {
         let stage = |id: &String| {
             self.0
@@ -74,13 +74,15 @@ impl Calls {
         })
     }
 
-    /// A call that is still open when the user speaks will get no result, and must not take a later call's.
+    /// A call that is still open when the user speaks will get no result, and must not take a later
+    /// call's.
     pub fn abandon_unnamed(&mut self) {
         self.0.retain(|call| !call.0.is_empty());
     }
 }
 
-/// The Markdown files that a call names. Kibitzer's own tools and commands take a path without its extension too.
+/// The Markdown files that a call names. Kibitzer's own tools and commands take a path without its
+/// extension too.
 pub(super) fn named_notes(action: &Action, about_memory: bool) -> Vec<String> {
     let is_markdown = |path: &str| path.ends_with(".md") || path.ends_with(".mdc");
     let completed = |path: &str| {

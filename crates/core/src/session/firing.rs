@@ -1,4 +1,5 @@
-//! Decides, for one event, which notes' triggers speak, which hold the call, and why the others keep quiet.
+//! Decides, for one event, which notes' triggers speak, which hold the call, and why the others
+//! keep quiet.
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;
@@ -23,7 +24,8 @@ struct Verdict {
     length: usize,
 }
 
-/// `None` if no trigger matches. `earlier` gives the texts of the events that an `unless` can see, latest first.
+/// `None` if no trigger matches. `earlier` gives the texts of the events that an `unless` can see,
+/// latest first.
 fn verdict<'a>(
     card: &Card,
     event: &Event<impl AsRef<str>>,
@@ -35,10 +37,8 @@ fn verdict<'a>(
         let Some(matches) = trigger.find(event, patterns) else {
             continue;
         };
-        let (reason, length) = (
-            describe(&matches, patterns),
-            matches.iter().map(|each| each.length).sum(),
-        );
+        let reason = describe(&matches, patterns);
+        let length = matches.iter().map(|each| each.length).sum();
         let veto = trigger.get(Key::Unless).and_then(|_| {
             let mut veto_in = |text: &str| Some(trigger.veto(text, patterns)?.describe(patterns));
             let here = veto_in(&event.text()).map(|veto| format!("{veto} in the same event"));

@@ -14,7 +14,8 @@ const MAX_OPENED: usize = 64;
 pub(super) struct Ledger {
     surfaced: BTreeSet<String>,
     held: BTreeSet<String>,
-    /// The Markdown files that the agent has read or written, as it named them, and whether each is surely a note.
+    /// The Markdown files that the agent has read or written, as it named them, and whether each is
+    /// surely a note.
     opened: VecDeque<(String, bool)>,
 }
 
@@ -31,7 +32,8 @@ impl Ledger {
                 reason: "the note has already surfaced in this session",
             });
         }
-        // Outside the stores, a bare file name is too little to tell a note from a project's file of the same name.
+        // Outside the stores, a bare file name is too little to tell a note from a project's file
+        // of the same name.
         let located = card.id.replace(':', "/");
         let is_note = |(opened, in_store): &(String, bool)| {
             let ends_in = |end: &str| {

@@ -1,4 +1,5 @@
-//! One conversation, as a state machine. A caller loads it, lets it handle an input, stores it, and only then delivers.
+//! One conversation, as a state machine. A caller loads it, lets it handle an input, stores it, and
+//! only then delivers.
 
 mod calls;
 mod firing;
@@ -144,12 +145,7 @@ impl Session {
                 .iter()
                 .rfind(|signal| matches!(signal, Signal::Event(Event::ToolCall { .. })))
         {
-            let result = Event::ToolResult {
-                id: id.clone(),
-                tool: tool.clone(),
-                text,
-                is_error: true,
-            };
+            let result = Event::result(id, tool, text, true);
             self.step(&Signal::Event(result), carrier, &mut world, effects);
         }
     }
@@ -267,7 +263,8 @@ impl Session {
         })
     }
 
-    /// Returns whether the call is about the memory alone. Of a command that does other work too, only that is kept.
+    /// Returns whether the call is about the memory alone. Of a command that does other work too,
+    /// only that is kept.
     fn open_call(&mut self, place: &Place, id: &str, tool: &str, action: &mut Action) -> bool {
         let concerns_memory = place.concerns_memory(tool, action);
         for path in calls::named_notes(action, concerns_memory) {

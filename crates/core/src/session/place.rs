@@ -1,4 +1,5 @@
-//! Where the agent works, and where the notes are. Paths are compared as text, with `/` between their parts.
+//! Where the agent works, and where the notes are. Paths are compared as text, with `/` between
+//! their parts.
 
 use crate::event::{Action, Event};
 use crate::shell;
@@ -11,7 +12,8 @@ pub struct Place {
     pub roots: Vec<String>,
     /// The folders that hold notes, in each form that an agent might write them.
     pub stores: Vec<String>,
-    /// Folders of the project that hold notes. Reading there is reading notes, but changing them is work too.
+    /// Folders of the project that hold notes. Reading there is reading notes, but changing them is
+    /// work too.
     pub repository_stores: Vec<String>,
 }
 
@@ -32,18 +34,15 @@ const OTHER_TOOLS: &[&str] = &[
 impl Place {
     /// Makes the paths in a call relative to the project, where they are inside it.
     pub fn localise(&self, event: &mut Event) {
-        match event {
-            Event::ToolCall {
-                action: Action::Read { path },
-                ..
-            } => *path = self.relative(path),
-            Event::ToolCall {
-                action: Action::Edit { changes },
-                ..
-            } => {
-                changes
-                    .iter_mut()
-                    .for_each(|change| change.path = self.relative(&change.path));
+        let Event::ToolCall { action, .. } = event else {
+            return;
+        };
+        match action {
+            Action::Read { path } => *path = self.relative(path),
+            Action::Edit { changes } => {
+                for change in changes {
+                    change.path = self.relative(&change.path);
+                }
             }
             _ => {}
         }
@@ -66,7 +65,8 @@ impl Place {
         inside.map_or_else(|| whole.clone(), str::to_owned)
     }
 
-    /// Whether a call reads or writes the memory itself. Such a call is about notes, and is no step of the work.
+    /// Whether a call reads or writes the memory itself. Such a call is about notes, and is no step
+    /// of the work.
     pub fn concerns_memory(&self, tool: &str, action: &Action) -> bool {
         match action {
             Action::Shell { command } => {
@@ -88,7 +88,8 @@ impl Place {
         }
     }
 
-    /// What else a line that concerns the memory does, so that looking up a note cannot hide a force push.
+    /// What else a line that concerns the memory does, so that looking up a note cannot hide a
+    /// force push.
     pub(super) fn other_work(&self, line: &str) -> Option<String> {
         let is_idle = |command: &Command| ["", "cd", "echo", "mkdir"].contains(&command.head()[0]);
         let commands = shell::commands(line);

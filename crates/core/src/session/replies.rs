@@ -1,4 +1,5 @@
-//! Puts the model's text in its place when hooks report it twice, or before it is known to be the model's.
+//! Puts the model's text in its place when hooks report it twice, or before it is known to be the
+//! model's.
 
 use std::collections::VecDeque;
 
@@ -15,7 +16,8 @@ const REMEMBERED: usize = 4;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Replies {
-    /// Digests of the latest texts since the prompt: a hook cannot know what an earlier hook reported.
+    /// Digests of the latest texts since the prompt: a hook cannot know what an earlier hook
+    /// reported.
     seen: VecDeque<u64>,
     draft: Option<(u64, Redacted)>,
 }
@@ -35,7 +37,8 @@ impl Replies {
         false
     }
 
-    /// The text to step ahead of `signal`. Only a model calls tools, so a call shows that the draft was its own.
+    /// The text to step ahead of `signal`. Only a model calls tools, so a call shows that the draft
+    /// was its own.
     pub fn confirmed_by(&mut self, signal: &Signal) -> Option<Signal> {
         let (digest, text) = self
             .draft

@@ -115,10 +115,8 @@ impl Sim {
 }
 
 fn card(name: &str, triggers: serde_json::Value) -> Card {
-    let (path, hint) = (
-        format!("{name}.md"),
-        format!("The {name} step failed before."),
-    );
+    let path = format!("{name}.md");
+    let hint = format!("The {name} step failed before.");
     let triggers = serde_json::from_value(triggers).unwrap();
     Card {
         id: path.clone(),

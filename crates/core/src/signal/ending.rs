@@ -19,7 +19,8 @@ impl Stop {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ending {
     pub stop: Stop,
-    /// The type of the provider's stop details, or the host's own word for them. It may be left from an earlier try.
+    /// The type of the provider's stop details, or the host's own word for them. It may be left
+    /// from an earlier try.
     pub details: Option<String>,
     pub error: Option<String>,
     /// Text, thinking, a tool call or a block of an unknown kind.

@@ -13,7 +13,8 @@ pub enum Signal {
         resumed: bool,
     },
     Event(Event),
-    /// Text that the host is showing in the model's place. It may be the model's, or an error of the host's own.
+    /// Text that the host is showing in the model's place. It may be the model's, or an error of
+    /// the host's own.
     Draft(String),
     /// The host has replaced the conversation with a summary.
     Compacted,

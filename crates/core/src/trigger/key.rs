@@ -1,11 +1,24 @@
 //! The keys of a trigger.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Key {
     Command,
     Path,
@@ -17,40 +30,25 @@ pub enum Key {
 }
 
 impl Key {
-    pub const ALL: [Key; 7] = [
-        Key::Command,
-        Key::Path,
-        Key::Content,
-        Key::Search,
-        Key::Output,
-        Key::Prompt,
-        Key::Unless,
-    ];
+    pub const ALL: &[Key] = <Key as strum::VariantArray>::VARIANTS;
 
-    /// Its name, the kind of event that it watches, and what it matches there.
-    fn facts(self) -> (&'static str, Option<Surface>, &'static str) {
-        use Surface::{Command, Edit, Output, Prompt, Search};
+    /// The kind of event that it watches, and what it matches there.
+    fn facts(self) -> (Option<Surface>, &'static str) {
+        use Surface::*;
         match self {
-            Key::Command => ("command", Some(Command), "A shell command about to run"),
+            Key::Command => (Some(Command), "A shell command about to run"),
             Key::Path => (
-                "path",
                 Some(Edit),
                 "The path of a file about to be edited or written",
             ),
-            Key::Content => ("content", Some(Edit), "The new text of that edit or write"),
+            Key::Content => (Some(Edit), "The new text of that edit or write"),
             Key::Search => (
-                "search",
                 Some(Search),
                 "A grep's pattern, or the path of a file being read",
             ),
-            Key::Output => (
-                "output",
-                Some(Output),
-                "A tool's result, such as an error message",
-            ),
-            Key::Prompt => ("prompt", Some(Prompt), "The user's prompt"),
+            Key::Output => (Some(Output), "A tool's result, such as an error message"),
+            Key::Prompt => (Some(Prompt), "The user's prompt"),
             Key::Unless => (
-                "unless",
                 None,
                 "Keeps the trigger quiet if it matches this event or a recent one: the agent \
                  already complies or knows",
@@ -59,21 +57,15 @@ impl Key {
     }
 
     pub fn name(self) -> &'static str {
-        self.facts().0
+        self.into()
     }
 
     pub fn surface(self) -> Option<Surface> {
-        self.facts().1
+        self.facts().0
     }
 
     pub fn description(self) -> &'static str {
-        self.facts().2
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
+        self.facts().1
     }
 }
 

@@ -14,7 +14,8 @@ const MAX_EXACT: usize = 24;
 const MAX_CLASS: usize = 8;
 const MAX_LITERAL_BYTES: usize = 40;
 
-/// Patterns and texts both go through this. It maps all that matches an ASCII letter to that letter.
+/// Patterns and texts both go through this. It maps all that matches an ASCII letter to that
+/// letter.
 pub(super) fn fold(text: &str) -> String {
     let text = text.to_ascii_lowercase();
     let lower = |c: char| {
@@ -165,7 +166,8 @@ fn choice(branches: Vec<Known>) -> Known {
     if let Some(strings) = exact.filter(|strings| strings.len() <= MAX_EXACT) {
         return Known::Exact(strings);
     }
-    // Whichever branch matches, its own clause of each rank holds, and so does the union over all branches.
+    // Whichever branch matches, its own clause of each rank holds, and so does the union over all
+    // branches.
     let ranked: Vec<Vec<Clause>> = branches.into_iter().map(Known::into_clauses).collect();
     let union = |rank: usize| {
         ranked.iter().try_fold(Clause::new(), |all, clauses| {

@@ -27,7 +27,7 @@ pub struct Trigger(BTreeMap<Key, String>);
 pub enum Fault {
     #[error("it must be keys with patterns, such as `- command: 'git push'`")]
     NoKeys,
-    #[error("`{0}` is not a trigger key; the keys are {keys}", keys = Key::ALL.map(Key::name).join(", "))]
+    #[error("`{0}` is not a trigger key; the keys are {keys}", keys = Key::ALL.iter().map(|key| key.name()).collect::<Vec<_>>().join(", "))]
     UnknownKey(String),
     #[error("`{0}` must be one pattern; put it in single quotes")]
     NoPattern(Key),
@@ -58,7 +58,8 @@ impl Trigger {
                 continue;
             }
             let key = Key::ALL
-                .into_iter()
+                .iter()
+                .copied()
                 .find(|key| name.eq_ignore_ascii_case(key.name()));
             let key = key.ok_or_else(|| Fault::UnknownKey(name.to_lowercase()))?;
             let pattern = scalar(value).ok_or(Fault::NoPattern(key))?;
@@ -152,8 +153,8 @@ impl Trigger {
 }
 
 impl Match<'_> {
-    /// Quotes the pattern and what it matched. The text is searched again once redacted, because a match may hold
-    /// too little of a secret for the redactor to know it.
+    /// Quotes the pattern and what it matched. The text is searched again once redacted, because a
+    /// match may hold too little of a secret for the redactor to know it.
     pub fn describe(&self, patterns: &mut Patterns) -> String {
         let Match {
             key, pattern, text, ..

@@ -35,8 +35,9 @@ pub(super) fn parse(pattern: &str) -> Result<Hir, String> {
             error.span().start.column
         )
     })?;
-    // Ignoring case turns each letter into a class, which makes indexing several times slower. The prefilter folds
-    // ASCII letters itself, so only other letters, and arithmetic on classes, need it done here.
+    // Ignoring case turns each letter into a class, which makes indexing several times slower. The
+    // prefilter folds ASCII letters itself, so only other letters, and arithmetic on classes, need
+    // it done here.
     let needs_cases = !is_ascii(pattern) || ast::visit(&ast, RefuseSetOperations).is_err();
     let hir = TranslatorBuilder::new()
         .case_insensitive(needs_cases)

@@ -1,8 +1,9 @@
 //! Finds the few triggers that could match an event, without compiling or even loading the others.
 //!
-//! A trigger is filed under *keys*: hashes of short pieces of the strings that it requires. An event is cut into all
-//! such pieces; a [`Sieve`] discards those under which nothing is filed; and the triggers under the rest are checked
-//! against their [`Filter`]. Each step may let too much through, and none loses a match.
+//! A trigger is filed under *keys*: hashes of short pieces of the strings that it requires. An
+//! event is cut into all such pieces; a [`Sieve`] discards those under which nothing is filed; and
+//! the triggers under the rest are checked against their [`Filter`]. Each step may let too much
+//! through, and none loses a match.
 
 use super::literals::{Clause, chance, fold, required};
 use super::{Fault, Key, Surface, Trigger, pattern, views};
@@ -53,8 +54,9 @@ impl Filter {
         Ok(Self { surface, clauses })
     }
 
-    /// The keys to file the trigger under: one for each string of one clause. `load` tells how many triggers a key
-    /// has already, so that strings which many notes share are passed over for ones that set this note apart.
+    /// The keys to file the trigger under: one for each string of one clause. `load` tells how many
+    /// triggers a key has already, so that strings which many notes share are passed over for ones
+    /// that set this note apart.
     pub fn keys(&self, load: impl Fn(Bucket) -> u64) -> Vec<Bucket> {
         let cheapest = |literal: &String| {
             let length = PIECES.into_iter().find(|&length| length <= literal.len())?;
@@ -95,7 +97,8 @@ impl Filter {
     }
 }
 
-/// A Bloom filter over the keys of one surface, in 64-bit words. One more word says which lengths of piece are in use.
+/// A Bloom filter over the keys of one surface, in 64-bit words. One more word says which lengths
+/// of piece are in use.
 #[derive(Debug, Clone, Default)]
 pub struct Sieve(pub Vec<u8>);
 

@@ -84,10 +84,10 @@ fn each_key_sees_only_its_own_kind_of_event() {
         ("none", Event::Assistant { text: "needle" }),
     ];
     for (seen_by, event) in &events {
-        for key in &Key::ALL.map(Key::name)[..6] {
+        for key in Key::ALL[..6].iter().map(|key| key.name()) {
             assert_eq!(
-                fires(json!({*key: "needle"}), event),
-                key == seen_by,
+                fires(json!({key: "needle"}), event),
+                key == *seen_by,
                 "{key} on {event:?}"
             );
         }

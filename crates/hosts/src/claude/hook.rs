@@ -1,14 +1,15 @@
-//! Claude Code's hooks. The reply's text, its usage and any change of model come from the end of the transcript.
+//! Claude Code's hooks. The reply's text, its usage and any change of model come from the end of
+//! the transcript.
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_core::signal::{Carrier, Companion, Ending, Signal, Stop};
+use kibitzer_core::{Carrier, Companion, Ending, Signal, Stop};
 use serde_json::Value;
 
+use crate::Host;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
 use crate::tools::text_of;
-use crate::{Host, tools};
 
 const USAGE: &[&str] = &[
     "input_tokens",
@@ -54,7 +55,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             report.add_prompt(text(&payload["prompt"]));
             WITH_PROMPT
         }
-        // Text that came in one piece may not be in the transcript by the time of its call. Streamed text is.
+        // Text that came in one piece may not be in the transcript by the time of its call.
+        // Streamed text is.
         "MessageDisplay" if payload["index"] == 0 && payload["final"] == true => {
             report
                 .signals
@@ -83,7 +85,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             }
             WITH_RESULT
         }
-        // Kibitzer installs the batch hook, which sees more. These serve a hook that someone has set up by hand.
+        // Kibitzer installs the batch hook, which sees more. These serve a hook that someone has
+        // set up by hand.
         event @ ("PostToolUse" | "PostToolUseFailure") => {
             Latest::of(report).tell(report, window);
             add_call(report, payload);
@@ -132,7 +135,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             Carrier::Nothing
         }
         "SessionEnd" => {
-            // The transcript may have lagged at `Stop`, and in print mode no other hook may follow a failed request.
+            // The transcript may have lagged at `Stop`, and in print mode no other hook may follow
+            // a failed request.
             let latest = Latest::of(report);
             report.add_usage(latest.tokens, window);
             if let Some(error) = latest.error {
@@ -153,11 +157,11 @@ fn subagent_transcript(parent: &Path, agent: &str) -> PathBuf {
 }
 
 fn add_call(report: &mut Report, call: &Value) {
-    report.add(tools::call(
-        text(&call["tool_use_id"]),
-        text(&call["tool_name"]),
+    report.add_call(
+        &call["tool_use_id"],
+        &call["tool_name"],
         &call["tool_input"],
-    ));
+    );
 }
 
 /// The model's latest reply to the current prompt.

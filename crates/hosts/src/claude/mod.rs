@@ -8,8 +8,7 @@ pub mod transcript;
 use std::path::{Path, PathBuf};
 
 use kibitzer_base::files;
-use kibitzer_core::reply::TextLimit;
-use kibitzer_core::session::Source;
+use kibitzer_core::{Source, TextLimit};
 
 use crate::capabilities::{Feature, REPAIR_INSTEAD, STATUS_ONLY, Support};
 use crate::dirs::Folders;

@@ -22,7 +22,8 @@ pub const DIALECT: Dialect = Dialect {
     listed_session,
 };
 
-/// Bookkeeping that points at the latest turn, or holds a copy of it. Titles, costs and file history are not.
+/// Bookkeeping that points at the latest turn, or holds a copy of it. Titles, costs and file
+/// history are not.
 const ABOUT_THE_TURN: &[&str] = &[
     "last-prompt",
     "queue-operation",

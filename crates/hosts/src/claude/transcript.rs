@@ -1,10 +1,11 @@
-//! Claude Code's session files: a tree with one line per content block, among many kinds of bookkeeping.
+//! Claude Code's session files: a tree with one line per content block, among many kinds of
+//! bookkeeping.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use kibitzer_core::signal::Signal;
+use kibitzer_core::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,7 +46,8 @@ fn recognize(record: &Value) -> Option<Header> {
     })
 }
 
-/// Parallel tool results, progress and attachments fork the tree too. Only a fork with a prompt in it was rewound.
+/// Parallel tool results, progress and attachments fork the tree too. Only a fork with a prompt in
+/// it was rewound.
 fn abandoned(file: &File) -> io::Result<Abandoned> {
     branch::follow(file, link, |line| {
         ClaudeLine::parse(line).is_ok_and(|record| record.starts_turn())
@@ -153,7 +155,8 @@ struct Records {
     has_main_agent: bool,
     /// Each line of a message repeats its usage.
     measured_message: Option<String>,
-    /// The last thing read was the model's text. Older versions store no stop reason, only what follows the turn.
+    /// The last thing read was the model's text. Older versions store no stop reason, only what
+    /// follows the turn.
     may_be_answer: bool,
 }
 

@@ -1,5 +1,5 @@
-//! Codex's tool calls in a saved session, as its hooks report them: the calls inside an `exec` script one by one, and
-//! output without the header that the model gets.
+//! Codex's tool calls in a saved session, as its hooks report them: the calls inside an `exec`
+//! script one by one, and output without the header that the model gets.
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -112,7 +112,8 @@ impl Calls {
         self.open.result(id, text, failed, emit);
     }
 
-    /// Only items tell what a script really ran, computed commands included. A direct call has records of its own.
+    /// Only items tell what a script really ran, computed commands included. A direct call has
+    /// records of its own.
     pub fn item(&mut self, item: Item, emit: Emit) {
         if !item.id.starts_with("exec-") {
             return;
@@ -172,7 +173,8 @@ impl Calls {
         }
     }
 
-    /// Notes that the running script has an item, and takes the call in its source that the item reports.
+    /// Notes that the running script has an item, and takes the call in its source that the item
+    /// reports.
     fn claim(&mut self, is_it: impl Fn(&Call) -> bool) -> Option<Call> {
         let script = self.scripts.first_mut()?;
         script.has_items = true;

@@ -1,7 +1,6 @@
 //! Codex's hooks. The reply's text, usage and errors come from the end of the transcript.
 
-use kibitzer_core::event::{Action, Event};
-use kibitzer_core::signal::{Carrier, Companion, Ending, Signal};
+use kibitzer_core::{Action, Carrier, Companion, Ending, Event, Signal};
 use serde_json::Value;
 
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, some_text, text, tokens};
@@ -29,7 +28,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             report.add_prompt(text(&payload["prompt"]));
             WITH_PROMPT
         }
-        // A failed patch, or a command that is still running, has no hook after it. So this one carries too.
+        // A failed patch, or a command that is still running, has no hook after it. So this one
+        // carries too.
         "PreToolUse" => {
             latest_texts(report)
                 .iter()
@@ -69,7 +69,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     })
 }
 
-/// Codex takes a patch in a here-document away from the shell, and asks about it again as `apply_patch`.
+/// Codex takes a patch in a here-document away from the shell, and asks about it again as
+/// `apply_patch`.
 fn is_asked_again(call: &Event, payload: &Value) -> bool {
     matches!(call, Event::ToolCall { tool, action: Action::Edit { .. }, .. } if tool == "Bash")
         && text(&payload["tool_input"]["command"])
@@ -96,7 +97,8 @@ fn latest_texts(report: &Report) -> Vec<String> {
     .collect()
 }
 
-/// The latest measured tokens, and the window. A compaction's own request says nothing of what it left.
+/// The latest measured tokens, and the window. A compaction's own request says nothing of what it
+/// left.
 fn usage(report: &Report) -> (Option<u64>, Option<u64>) {
     let (mut used, mut window) = (None, None);
     let marks = &[

@@ -35,7 +35,8 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
         Piece::Server(Server {
             file: folder.join("config.toml"),
             section: "mcp_servers",
-            // A server gets only the variables named here, and must find the same store as the hooks.
+            // A server gets only the variables named here, and must find the same store as the
+            // hooks.
             fields: json!({"command": command, "args": args, "env_vars": setup.variables}),
             permission: Some(("default_tools_approval_mode", "approve".into())),
         }),
@@ -83,7 +84,8 @@ fn is_key_of(key: &str, hook: &Placed, file: &Path) -> bool {
         .is_some_and(|named| Path::new(named).canonicalize().ok() == file.canonicalize().ok())
 }
 
-/// What Codex stores when the user trusts a hook. It is only ever compared: approving is for the user.
+/// What Codex stores when the user trusts a hook. It is only ever compared: approving is for the
+/// user.
 fn fingerprint(hook: &Placed) -> String {
     let mut handler = hook.handler.clone();
     handler["async"] = (handler["async"] == true).into();

@@ -7,8 +7,7 @@ pub mod repair;
 mod script;
 pub mod transcript;
 
-use kibitzer_core::reply::TextLimit;
-use kibitzer_core::session::Source;
+use kibitzer_core::{Source, TextLimit};
 
 use crate::capabilities::{Feature, NO_FALLBACK, REPAIR_INSTEAD, STATUS_ONLY, Support};
 use crate::hook::answer::claude_style;

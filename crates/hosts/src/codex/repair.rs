@@ -50,8 +50,8 @@ fn step(line: &str) -> serde_json::Result<Step> {
     })
 }
 
-/// Codex indexes a file with ordinals by byte offset, and loses later turns from that index if the file shrinks. So
-/// there a line gives way to an empty token count of the same length.
+/// Codex indexes a file with ordinals by byte offset, and loses later turns from that index if the
+/// file shrinks. So there a line gives way to an empty token count of the same length.
 fn fate(line: &Line) -> Fate {
     let record: Value = serde_json::from_str(&line.text).unwrap_or_default();
     let Some(ordinal) = record.get("ordinal") else {

@@ -1,12 +1,12 @@
-//! Codex's rollout files: a list of `{type, payload}`, where `response_item` is what the model sees and `event_msg`
-//! what the user sees.
+//! Codex's rollout files: a list of `{type, payload}`, where `response_item` is what the model sees
+//! and `event_msg` what the user sees.
 
 use std::fs::File;
 use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use kibitzer_core::signal::Signal;
+use kibitzer_core::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -159,7 +159,8 @@ impl Payload {
 #[derive(Default)]
 struct Rollout {
     calls: Calls,
-    /// The model's last text, held back since only the next record shows whether it is a compaction's summary.
+    /// The model's last text, held back since only the next record shows whether it is a
+    /// compaction's summary.
     said: String,
     /// Codex repeats its figures after requests that measured nothing.
     usage: Option<TokenInfo>,

@@ -1,8 +1,7 @@
-//! Gemini CLI's hooks. `AfterModel` would run once for each streamed chunk, so the reply's text, its usage and the
-//! ids of its calls come from the end of the transcript.
+//! Gemini CLI's hooks. `AfterModel` would run once for each streamed chunk, so the reply's text,
+//! its usage and the ids of its calls come from the end of the transcript.
 
-use kibitzer_core::reply::Reply;
-use kibitzer_core::signal::{Carrier, Signal};
+use kibitzer_core::{Carrier, Reply, Signal};
 use serde_json::{Value, json};
 
 use crate::hook::answer::for_the_model;
@@ -39,10 +38,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             Carrier::Nothing
         }
         "AfterTool" => {
-            let (latest, response) = (
-                Latest::about_call(report, payload),
-                &payload["tool_response"],
-            );
+            let latest = Latest::about_call(report, payload);
+            let response = &payload["tool_response"];
             let id = latest.call(payload).map_or("", |(_, id)| id);
             let error = some_text(&response["error"]["message"]);
             let failed = error.is_some();
@@ -111,8 +108,9 @@ impl Latest {
         latest
     }
 
-    /// A subagent's hooks look just like its parent's. But while a subagent runs, a call that the parent's reply does
-    /// not hold must be the subagent's, and then that reply says nothing about it.
+    /// A subagent's hooks look just like its parent's. But while a subagent runs, a call that the
+    /// parent's reply does not hold must be the subagent's, and then that reply says nothing about
+    /// it.
     fn about_call(report: &mut Report, payload: &Value) -> Self {
         let latest = Self::of(report);
         let is_running = |call: &Value| call["name"] == SUBAGENT_TOOL && call["result"].is_null();
@@ -126,7 +124,8 @@ impl Latest {
         Self::default()
     }
 
-    /// The place and the id of the unfinished call that a payload is about, unless twins make that a guess.
+    /// The place and the id of the unfinished call that a payload is about, unless twins make that
+    /// a guess.
     fn call(&self, payload: &Value) -> Option<(usize, &str)> {
         let mut matching =
             list(&self.message["toolCalls"])

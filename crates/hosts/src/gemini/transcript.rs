@@ -1,4 +1,5 @@
-//! Gemini CLI's chat files: a log of changes to a list of messages. A message is written again whenever it grows.
+//! Gemini CLI's chat files: a log of changes to a list of messages. A message is written again
+//! whenever it grows.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -7,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use kibitzer_base::files;
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::{Event, Signal};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -208,12 +208,8 @@ impl Chat {
         for call in message.tool_calls {
             if !call.result.is_null() && seen.results.insert(call.id.clone()) {
                 let (text, is_error) = (output(&call.result), call.status != "success");
-                emit(Signal::Event(Event::ToolResult {
-                    id: call.id,
-                    tool: call.name,
-                    text,
-                    is_error,
-                }));
+                let result = Event::result(&call.id, &call.name, text, is_error);
+                emit(Signal::Event(result));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The parts of an answer that hosts share.
 
-use kibitzer_core::reply::Reply;
+use kibitzer_core::Reply;
 use serde_json::{Value, json};
 
 use super::Report;
@@ -17,7 +17,8 @@ pub fn claude_style(report: &Report, reply: &Reply) -> Value {
     json!({"hookSpecificOutput": specific, "systemMessage": reply.notice_text()})
 }
 
-/// All text for the model. A refused call may have no result event, so its reason takes the hidden text along.
+/// All text for the model. A refused call may have no result event, so its reason takes the hidden
+/// text along.
 pub fn for_the_model(reply: &Reply) -> Option<String> {
     [reply.refusal.clone(), reply.hidden_text()]
         .into_iter()

@@ -6,8 +6,7 @@ pub(crate) mod tail;
 
 use std::path::PathBuf;
 
-use kibitzer_core::reply::Reply;
-use kibitzer_core::signal::{Carrier, Signal};
+use kibitzer_core::{Carrier, Reply, Signal};
 
 pub use self::payload::decode;
 use crate::Host;
@@ -48,7 +47,8 @@ pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Report>, PayloadError>
     }
 }
 
-/// What to print for the host, if anything. Even an empty reply may have to take down a pinned error.
+/// What to print for the host, if anything. Even an empty reply may have to take down a pinned
+/// error.
 pub fn render(host: Host, report: &Report, reply: &Reply) -> Option<String> {
     let mut answer = (host.spec().answer)(report, reply);
     let fields = answer.as_object_mut()?;

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::{Carrier, Companion, Signal, Via};
+use kibitzer_core::{Carrier, Companion, Event, Signal, Via};
 use serde_json::Value;
 
 use super::Report;
@@ -45,7 +44,8 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The sum of the counts under `keys`, unless it is zero, as it is where the provider measured nothing.
+/// The sum of the counts under `keys`, unless it is zero, as it is where the provider measured
+/// nothing.
 pub fn tokens(usage: &Value, keys: &[&str]) -> Option<u64> {
     Some(
         keys.iter()
@@ -78,13 +78,12 @@ impl Report {
         }
     }
 
+    pub(crate) fn add_call(&mut self, id: &Value, tool: &Value, args: &Value) {
+        self.add(crate::tools::call(text(id), text(tool), args));
+    }
+
     pub(crate) fn add_result(&mut self, id: &str, tool: &str, text: String, is_error: bool) {
-        self.add(Event::ToolResult {
-            id: id.into(),
-            tool: tool.into(),
-            text,
-            is_error,
-        });
+        self.add(Event::result(id, tool, text, is_error));
     }
 
     /// A subagent's context is not the session's, and it has no user to tell.

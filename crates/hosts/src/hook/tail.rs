@@ -1,4 +1,5 @@
-//! The last records of a transcript, for what a host's payloads leave out. The cost does not grow with the file.
+//! The last records of a transcript, for what a host's payloads leave out. The cost does not grow
+//! with the file.
 
 use std::fs::File;
 use std::io;
@@ -11,7 +12,8 @@ const FIRST_READ: u64 = 32 << 10;
 /// Whatever lies further back than this is treated as unknown.
 const REACH: u64 = 2 << 20;
 
-/// The JSON lines of a file that hold one of `marks`, last first. A file that can't be read has none.
+/// The JSON lines of a file that hold one of `marks`, last first. A file that can't be read has
+/// none.
 pub fn records(
     path: Option<&Path>,
     marks: &'static [&'static str],

@@ -1,7 +1,6 @@
-use kibitzer_core::event::Event;
 use kibitzer_core::outbox::Outbox;
-use kibitzer_core::reply::{Aside, Nudge, TextLimit};
-use kibitzer_core::signal::Companion;
+use kibitzer_core::reply::Nudge;
+use kibitzer_core::{Aside, Companion, Event, TextLimit};
 use serde_json::{Value, json};
 
 use super::payload::{WITH_PROMPT, WITH_RESULT};
@@ -220,7 +219,7 @@ fn gemini_tells_of_a_compaction_once_and_carries_nothing_on_a_failed_tool() {
 
 #[test]
 fn the_end_of_a_pi_turn_carries_only_what_costs_no_turn_and_hides_no_answer() {
-    let wake = Carrier::Model(kibitzer_core::signal::Via::Wake);
+    let wake = Carrier::Model(kibitzer_core::Via::Wake);
     for (host, mode, stop, results, carrier) in [
         (Host::Pi, "print", "toolUse", 1, WITH_RESULT),
         (Host::Pi, "print", "stop", 0, Carrier::Nothing),
@@ -254,10 +253,8 @@ fn a_pi_session_is_stranded_from_just_after_its_last_good_turn() {
         "toolUse",
         json!([{"type": "toolCall"}]),
     );
-    let (prompt, result) = (
-        entry("prompt", "user", "", json!("big")),
-        entry("result", "toolResult", "", json!("log")),
-    );
+    let prompt = entry("prompt", "user", "", json!("big"));
+    let result = entry("result", "toolResult", "", json!("log"));
     let failed = entry("failed", "assistant", "error", json!([]));
     let thought = entry(
         "thought",

@@ -1,7 +1,7 @@
 //! Files that are Kibitzer's alone: extensions, skills and commands.
 //!
-//! The last line carries a checksum of the rest. It tells a file from an older release, which may be replaced, from
-//! one that a person wrote or edited, which may not.
+//! The last line carries a checksum of the rest. It tells a file from an older release, which may
+//! be replaced, from one that a person wrote or edited, which may not.
 
 use std::path::{Path, PathBuf};
 
@@ -128,7 +128,8 @@ impl Document {
     }
 }
 
-/// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's extension.
+/// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's
+/// extension.
 pub fn memory_command(path: PathBuf, program: &Program) -> Document {
     const DESCRIPTION: &str =
         "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";

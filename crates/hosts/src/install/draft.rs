@@ -137,7 +137,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Runs `edit` on a settings file, which need not exist. A file that Kibitzer made goes when it is empty again.
+    /// Runs `edit` on a settings file, which need not exist. A file that Kibitzer made goes when it
+    /// is empty again.
     pub(super) fn edit(
         &mut self,
         path: &Path,
@@ -214,7 +215,8 @@ impl Draft {
                 InstallError::new(&path, cause, "Use folder names that are Unicode")
             })?);
         }
-        // The receipt goes first, so that an install which is killed halfway can still be taken back.
+        // The receipt goes first, so that an install which is killed halfway can still be taken
+        // back.
         let receipt = disk::Write {
             before: self.read(&path)?,
             after,

@@ -1,4 +1,5 @@
-//! Command hooks, in the layout that Claude Code, Codex and Gemini CLI share: `hooks.EVENT[group].hooks[handler]`.
+//! Command hooks, in the layout that Claude Code, Codex and Gemini CLI share:
+//! `hooks.EVENT[group].hooks[handler]`.
 
 use serde_json::{Value, json};
 
@@ -7,7 +8,8 @@ use super::json::Edited;
 use super::{Program, json};
 use crate::Host;
 
-/// How long a host waits for a hook. It bounds its own waits far lower; this is for a machine that has stalled.
+/// How long a host waits for a hook. It bounds its own waits far lower; this is for a machine that
+/// has stalled.
 pub const TIMEOUT_SECONDS: u64 = 20;
 
 /// One of Kibitzer's hooks in a settings file.
@@ -66,7 +68,8 @@ pub fn placed(settings: &Value, host: Host) -> Vec<Placed> {
     found
 }
 
-/// Leaves one hook on each event that the host must send. A hook that is there keeps its place and its other fields.
+/// Leaves one hook on each event that the host must send. A hook that is there keeps its place and
+/// its other fields.
 pub(super) fn add(
     sheet: &mut Sheet,
     host: Host,

@@ -1,4 +1,5 @@
-//! Edits a JSON settings file, comments allowed, by the path of an entry. A step into a list is its index.
+//! Edits a JSON settings file, comments allowed, by the path of an entry. A step into a list is its
+//! index.
 
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
@@ -13,7 +14,8 @@ use super::splice::Container;
 /// The error is the cause, for a message that names the file.
 pub type Edited<T = ()> = Result<T, String>;
 
-/// No host reads more than comments and trailing commas, so anything looser is a mistake in the file.
+/// No host reads more than comments and trailing commas, so anything looser is a mistake in the
+/// file.
 const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -162,7 +164,8 @@ fn append(sheet: &mut Sheet, path: &[&str], key: Option<&str>, value: &Value) ->
     Ok(())
 }
 
-/// Removes an entry if it is there, and with it the objects and lists that were made only to hold it.
+/// Removes an entry if it is there, and with it the objects and lists that were made only to hold
+/// it.
 pub fn remove(sheet: &mut Sheet, path: &[&str]) -> Edited {
     if get(sheet, path)?.is_none() {
         return Ok(());

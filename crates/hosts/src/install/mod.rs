@@ -1,8 +1,9 @@
 //! Connects Kibitzer to a host, and disconnects it.
 //!
-//! Each host lists the [`Piece`]s that it needs. They are added to, or taken from, a [`Draft`] in memory, and only a
-//! complete draft reaches the disk, so a bad settings file never leaves a host half connected. Settings are edited by
-//! splices that can be taken back exactly, which is why no copy of them (they hold keys) is ever kept.
+//! Each host lists the [`Piece`]s that it needs. They are added to, or taken from, a [`Draft`] in
+//! memory, and only a complete draft reaches the disk, so a bad settings file never leaves a host
+//! half connected. Settings are edited by splices that can be taken back exactly, which is why no
+//! copy of them (they hold keys) is ever kept.
 
 mod disk;
 mod document;
@@ -49,7 +50,8 @@ pub struct Setup {
     /// The binary that the hosts will run.
     pub program: Program,
     pub skills: Vec<Skill>,
-    /// The environment variables that the MCP server reads, for hosts that pass on only those they are told of.
+    /// The environment variables that the MCP server reads, for hosts that pass on only those they
+    /// are told of.
     pub variables: Vec<String>,
     /// Kibitzer's record of the files and folders that it made.
     pub receipt: PathBuf,

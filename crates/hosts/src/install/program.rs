@@ -15,7 +15,8 @@ const MARK: &str = " # kibitzer";
 pub struct Program(pub(super) String);
 
 impl Program {
-    /// Prefers a link to `binary` on the search path: package managers keep that name across upgrades.
+    /// Prefers a link to `binary` on the search path: package managers keep that name across
+    /// upgrades.
     pub fn locate(binary: &Path, search_path: &[PathBuf]) -> Result<Self> {
         let link = files::find_program("kibitzer", search_path)
             .filter(|link| disk::resolve(link) == disk::resolve(binary));
@@ -55,7 +56,8 @@ impl Program {
         disk::resolve(path) == disk::resolve(self.path())
     }
 
-    /// One word in sh, bash, zsh and fish, in which no host finds a `$NAME` or `{env:NAME}` to fill in.
+    /// One word in sh, bash, zsh and fish, in which no host finds a `$NAME` or `{env:NAME}` to fill
+    /// in.
     pub(crate) fn quoted(&self) -> String {
         let quote = |character: char| match character {
             '\'' | '\\' => format!("'\\{character}'"),
@@ -65,7 +67,8 @@ impl Program {
         format!("'{}'", self.0.chars().map(quote).collect::<String>())
     }
 
-    /// Succeeds in silence when the binary is gone or broken: Gemini CLI takes a shell's complaint for a refusal.
+    /// Succeeds in silence when the binary is gone or broken: Gemini CLI takes a shell's complaint
+    /// for a refusal.
     pub(super) fn hook_command(&self, host: Host) -> String {
         format!("{} hook {host} 2>/dev/null || true{MARK}", self.quoted())
     }

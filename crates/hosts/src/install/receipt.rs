@@ -1,6 +1,8 @@
-//! What cannot be read back from the settings: whether a file, a folder or an empty list was there before.
+//! What cannot be read back from the settings: whether a file, a folder or an empty list was there
+//! before.
 //!
-//! Losing the receipt costs only tidiness: an uninstall then leaves empty folders and `{}` files behind.
+//! Losing the receipt costs only tidiness: an uninstall then leaves empty folders and `{}` files
+//! behind.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

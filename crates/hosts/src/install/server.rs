@@ -22,7 +22,8 @@ pub const TOOLS: [&str; 8] = [
     "reflect",
 ];
 
-/// The MCP server's entry, in JSON or in TOML by the file's extension. Fields that the user adds to it stay.
+/// The MCP server's entry, in JSON or in TOML by the file's extension. Fields that the user adds to
+/// it stay.
 #[derive(Debug)]
 pub struct Server {
     pub file: PathBuf,

@@ -1,7 +1,8 @@
-//! Adds a member to the text of a JSON object or list, and takes it out again, leaving every other byte alone.
+//! Adds a member to the text of a JSON object or list, and takes it out again, leaving every other
+//! byte alone.
 //!
-//! `remove` is the exact inverse of `append`. The parser's own editing tree is not used because it lays out afresh
-//! the container that it touches.
+//! `remove` is the exact inverse of `append`. The parser's own editing tree is not used because it
+//! lays out afresh the container that it touches.
 
 use std::ops::Range;
 

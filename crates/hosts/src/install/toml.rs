@@ -1,6 +1,8 @@
-//! Adds a `[section.name]` table to a TOML file and takes it out again, leaving every other byte alone.
+//! Adds a `[section.name]` table to a TOML file and takes it out again, leaving every other byte
+//! alone.
 //!
-//! The parser only locates things: writing its document back would change line ends and the end of the file.
+//! The parser only locates things: writing its document back would change line ends and the end of
+//! the file.
 
 use std::ops::Range;
 
@@ -51,7 +53,8 @@ pub fn get(sheet: &Sheet, path: [&str; 2]) -> Edited<Option<Value>> {
     Ok(find(&document, path).map(|table| from_toml(&table.clone().into())))
 }
 
-/// Sets strings and lists of strings in the table, which is added at the end of the file if need be.
+/// Sets strings and lists of strings in the table, which is added at the end of the file if need
+/// be.
 pub fn set(sheet: &mut Sheet, path: [&str; 2], fields: &Map<String, Value>) -> Edited {
     let (name, line_end) = (path.join("."), sheet.line_end());
     if get(sheet, path)?.is_none() {
@@ -88,7 +91,8 @@ pub fn set(sheet: &mut Sheet, path: [&str; 2], fields: &Map<String, Value>) -> E
     parse(&sheet.text).map(drop)
 }
 
-/// Removes the table and those below it, such as the approvals that a host stores for a server's tools.
+/// Removes the table and those below it, such as the approvals that a host stores for a server's
+/// tools.
 pub fn remove(sheet: &mut Sheet, path: [&str; 2]) -> Edited {
     fn collect(text: &str, table: &Table, found: &mut Vec<Range<usize>>) {
         if !table.is_implicit() && !table.is_dotted() {

@@ -1,7 +1,7 @@
 //! The payloads of `shims/opencode.ts`, and the answers that it acts on.
 
-use kibitzer_core::reply::{Reply, TITLE};
-use kibitzer_core::signal::{Carrier, Companion, Ending, Signal};
+use kibitzer_core::reply::TITLE;
+use kibitzer_core::{Carrier, Companion, Ending, Reply, Signal};
 use serde_json::{Value, json};
 
 use crate::hook::Report;

@@ -1,4 +1,5 @@
-//! OpenCode loads a plugin file, and takes MCP servers and permissions in `opencode.json` or `opencode.jsonc`.
+//! OpenCode loads a plugin file, and takes MCP servers and permissions in `opencode.json` or
+//! `opencode.jsonc`.
 
 use std::path::PathBuf;
 

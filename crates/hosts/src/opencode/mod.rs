@@ -5,8 +5,7 @@ pub mod hook;
 pub mod install;
 pub mod transcript;
 
-use kibitzer_core::reply::TextLimit;
-use kibitzer_core::session::Source;
+use kibitzer_core::{Source, TextLimit};
 
 use crate::capabilities::{Feature, NO_FALLBACK, STATUS_ONLY, Support};
 use crate::dirs::Folders;

@@ -1,8 +1,8 @@
-//! OpenCode's sessions, one message with its parts to a line. The message's own fields are beside `parts` or, as in
-//! `opencode export`, under `info`. A first line with `info` alone describes the session.
+//! OpenCode's sessions, one message with its parts to a line. The message's own fields are beside
+//! `parts` or, as in `opencode export`, under `info`. A first line with `info` alone describes the
+//! session.
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::{Event, Signal};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -150,12 +150,7 @@ fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit
         let exit_code = state.metadata.and_then(|metadata| metadata.exit.as_i64());
         let is_error = state.error.is_some() || exit_code.is_some_and(|code| code != 0);
         if let Some(text) = state.output.or(state.error) {
-            emit(Signal::Event(Event::ToolResult {
-                id,
-                tool,
-                text,
-                is_error,
-            }));
+            emit(Signal::Event(Event::result(&id, &tool, text, is_error)));
         }
     }
     let (tokens, cache) = (&message.tokens, &message.tokens["cache"]);

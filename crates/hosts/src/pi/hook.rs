@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use kibitzer_core::companions::rejected;
-use kibitzer_core::reply::{RECALL, Reply, Text};
-use kibitzer_core::signal::{Carrier, Companion, Ending, Signal, Stop, Stranded, Via};
+use kibitzer_core::reply::{RECALL, Text};
+use kibitzer_core::signal::Stranded;
+use kibitzer_core::{Carrier, Companion, Ending, Reply, Signal, Stop, Via};
 use serde_json::{Value, json};
 
+use crate::Host;
 use crate::hook::Report;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::tools::text_of;
-use crate::{Host, tools};
 
 /// Calling this ends an omp subagent, and a message left after it would start it again.
 const FINAL_TOOL: &str = "yield";
@@ -52,11 +53,11 @@ pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier>
         }
         "tool_call" => {
             report.add_assistant(&text_of(&message["content"]));
-            report.add(tools::call(
-                text(&payload["toolCallId"]),
-                text(&payload["toolName"]),
+            report.add_call(
+                &payload["toolCallId"],
+                &payload["toolName"],
                 &payload["input"],
-            ));
+            );
             Carrier::Nothing
         }
         // omp does not wait for `turn_end` either, so there each result is a carrier.
@@ -125,11 +126,7 @@ fn add_reply(report: &mut Report, message: &Value, window: Option<u64>, asked: &
     let stop = ending.stop;
     // The calls of a broken reply never run, and must not use up a hold.
     for call in calls(message).filter(|call| stop.is_complete() && !asked.contains(&call["id"])) {
-        report.add(tools::call(
-            text(&call["id"]),
-            text(&call["name"]),
-            &call["arguments"],
-        ));
+        report.add_call(&call["id"], &call["name"], &call["arguments"]);
     }
     report.add_usage(used(message), window);
     report.add_companion(Companion::Ending(ending));
@@ -177,8 +174,8 @@ fn ending(message: &Value) -> Ending {
     }
 }
 
-/// `tail` runs from the last reply that had content. If that reply made calls, their results were what was rejected,
-/// and it goes with them.
+/// `tail` runs from the last reply that had content. If that reply made calls, their results were
+/// what was rejected, and it goes with them.
 fn stranded(session: &str, tail: &[Value]) -> Option<Stranded> {
     let messages: Vec<&Value> = tail
         .iter()

@@ -58,7 +58,8 @@ fn has_package(setup: &Setup, draft: &Draft) -> bool {
         .is_ok_and(lists_it)
 }
 
-/// Both hosts obey `PI_CODING_AGENT_DIR`. When it gives them one folder, this is the host that the folder is not for.
+/// Both hosts obey `PI_CODING_AGENT_DIR`. When it gives them one folder, this is the host that the
+/// folder is not for.
 fn shadowed(dirs: &HostDirs) -> Option<Host> {
     let folder = dirs.config(Host::Pi);
     let is_omps = || {

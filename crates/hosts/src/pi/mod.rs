@@ -7,8 +7,7 @@ pub mod transcript;
 
 use std::path::PathBuf;
 
-use kibitzer_core::reply::TextLimit;
-use kibitzer_core::session::Source;
+use kibitzer_core::{Source, TextLimit};
 
 use crate::capabilities::{Feature, Support};
 use crate::dirs::Folders;

@@ -1,7 +1,7 @@
-//! Session files of pi and omp: a header, then a tree of entries. The oldest files are a plain list.
+//! Session files of pi and omp: a header, then a tree of entries. The oldest files are a plain
+//! list.
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::{Event, Signal};
 use serde::Deserialize;
 use serde_json::Value;
 

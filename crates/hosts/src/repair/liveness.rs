@@ -1,10 +1,10 @@
-//! Whether a running host is in a session. A host that is would write to the replaced file, or go on from entries
-//! that are gone.
+//! Whether a running host is in a session. A host that is would write to the replaced file, or go
+//! on from entries that are gone.
 //!
-//! Codex and omp hold their file open, and Claude Code lists each process with its session. pi leaves no such sign, so
-//! a host that runs in the session's folder counts unless it is known to be in another session.
+//! Codex and omp hold their file open, and Claude Code lists each process with its session. pi
+//! leaves no such sign, so a host that runs in the session's folder counts unless it is known to be
+//! in another session.
 
-use std::fs;
 use std::path::Path;
 
 use kibitzer_base::platform::processes::Process;
@@ -101,10 +101,8 @@ mod tests {
             r#"{"sessionId": "other"}"#,
         )
         .unwrap();
-        let (transcript, dirs) = (
-            Transcript::open(&file).unwrap(),
-            HostDirs::new(&home, &Default::default()),
-        );
+        let transcript = Transcript::open(&file).unwrap();
+        let dirs = HostDirs::new(&home, &Default::default());
         let (here, away) = (home.as_path(), Path::new("/"));
         for (host, id, command, cwd, writes, is_held) in [
             (Host::Pi, 1, "pi pi", here, None, true),

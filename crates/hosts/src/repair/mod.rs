@@ -1,4 +1,5 @@
-//! Frees a session whose last request was rejected for its size, and which the host would send again for ever.
+//! Frees a session whose last request was rejected for its size, and which the host would send
+//! again for ever.
 
 pub(crate) mod liveness;
 
@@ -25,9 +26,11 @@ pub(crate) struct Dialect {
     pub link: fn(&str) -> serde_json::Result<Link>,
     /// What becomes of a line that comes after the cut and is no node of the tree.
     pub fate: fn(&Line) -> Fate,
-    /// Records that make the node `parent` the place where the host goes on, given a number from which to make an unused id.
+    /// Records that make the node `parent` the place where the host goes on, given a number from
+    /// which to make an unused id.
     pub anchor: fn(&Transcript, u128, Option<&str>) -> Vec<Value>,
-    /// Whether the process is one of the host's that may be in a session without holding its file open.
+    /// Whether the process is one of the host's that may be in a session without holding its file
+    /// open.
     pub may_hide: fn(&Process, Host) -> bool,
     /// The session that the host lists for a process.
     pub listed_session: fn(&HostDirs, u32) -> Option<String>,
@@ -101,8 +104,9 @@ impl Checked {
         ))
     }
 
-    /// Rewinds to the last good turn, in place or into the new file `output`. The original and the removed prompts
-    /// are saved in a new folder under `keep`. Gives `None`, and writes nothing, if there is nothing to remove.
+    /// Rewinds to the last good turn, in place or into the new file `output`. The original and the
+    /// removed prompts are saved in a new folder under `keep`. Gives `None`, and writes nothing, if
+    /// there is nothing to remove.
     pub fn repair(
         &self,
         dirs: &HostDirs,

@@ -1,5 +1,5 @@
-//! Writes a session without its rejected tail. The result takes the original's place in one step, once a backup is
-//! safely on disk.
+//! Writes a session without its rejected tail. The result takes the original's place in one step,
+//! once a backup is safely on disk.
 
 use std::collections::HashSet;
 use std::fs::File;

@@ -1,6 +1,6 @@
 //! Follows a session to its end, and keeps what came after the last reply that a provider gave.
 
-use kibitzer_core::signal::Ending;
+use kibitzer_core::Ending;
 
 use crate::transcript::lines;
 use crate::transcript::lines::Line;
@@ -10,7 +10,8 @@ pub(crate) enum Step {
     /// A record that belongs to the prompt after it.
     TurnStart,
     Prompt(String),
-    /// Some of a real turn. A reply may take several lines, which then follow each other or share a `message`.
+    /// Some of a real turn. A reply may take several lines, which then follow each other or share a
+    /// `message`.
     Reply {
         message: Option<String>,
     },
@@ -170,8 +171,8 @@ impl Tail {
         })
     }
 
-    /// Providers refuse a tool call without its result, so results go together with the reply that asked for them.
-    /// They stay where a larger prompt came after them.
+    /// Providers refuse a tool call without its result, so results go together with the reply that
+    /// asked for them. They stay where a larger prompt came after them.
     fn cut(&self) -> Option<u64> {
         let results = self
             .pieces

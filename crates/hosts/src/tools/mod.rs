@@ -3,7 +3,7 @@
 mod patch;
 mod shell;
 
-use kibitzer_core::event::{Action, Change, Event};
+use kibitzer_core::{Action, Change, Event};
 use serde_json::Value;
 
 use crate::Host;

@@ -1,6 +1,6 @@
 //! Reads the patch languages: `apply_patch` envelopes, and omp's hashline and tagged forms.
 
-use kibitzer_core::event::Change;
+use kibitzer_core::Change;
 
 const FILE_HEADERS: &[&str] = &["*** Add File:", "*** Update File:", "*** Delete File:"];
 const MOVES: &[&str] = &["*** Move to:", "MV "];
@@ -64,7 +64,8 @@ fn hashline_header(line: &str) -> Option<&str> {
     )
 }
 
-/// `<SM:EDIT path="…">` with `<SM:FIND>`, `<SM:PUT>` and `<SM:AFTER>` inside. Without a path, the last one holds.
+/// `<SM:EDIT path="…">` with `<SM:FIND>`, `<SM:PUT>` and `<SM:AFTER>` inside. Without a path, the
+/// last one holds.
 fn tagged(patch: &str) -> Vec<Change> {
     let mut path = "";
     let change = |section: &str, path: &str| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kibitzer_core::event::{Action, Change};
+use kibitzer_core::{Action, Change};
 use serde_json::Value;
 
 use super::patch;
@@ -47,7 +47,8 @@ fn line(words: &[&str]) -> String {
     }
 }
 
-/// The changes of `[cd DIR &&] apply_patch <<EOF …`. A line that does anything more stays a command.
+/// The changes of `[cd DIR &&] apply_patch <<EOF …`. A line that does anything more stays a
+/// command.
 fn patch_in(command: &str) -> Option<Vec<Change>> {
     let (before, rest) = command.split_once("*** Begin Patch")?;
     let (body, after) = rest.rsplit_once("*** End Patch")?;

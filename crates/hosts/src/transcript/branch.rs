@@ -66,10 +66,11 @@ pub fn unstated() -> Option<String> {
     Some(String::new())
 }
 
-/// Walks from the last node to the root. A parent always precedes its child, so one id is all there is to remember.
+/// Walks from the last node to the root. A parent always precedes its child, so one id is all there
+/// is to remember.
 ///
-/// Nodes that lie between a child and its parent are abandoned from the first one for which `starts_branch` holds.
-/// Where a parent is missing, what came before is kept.
+/// Nodes that lie between a child and its parent are abandoned from the first one for which
+/// `starts_branch` holds. Where a parent is missing, what came before is kept.
 pub fn follow(
     file: &File,
     mut link: impl FnMut(&str) -> serde_json::Result<Link>,

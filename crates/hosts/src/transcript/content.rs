@@ -1,10 +1,10 @@
-//! Message content, which every host stores as a string or as a list of blocks, and the signals made from it.
+//! Message content, which every host stores as a string or as a list of blocks, and the signals
+//! made from it.
 
 use std::collections::HashMap;
 use std::fmt;
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::{Companion, Signal};
+use kibitzer_core::{Companion, Event, Signal};
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -112,7 +112,8 @@ pub fn assistant(text: String, emit: Emit) {
     }
 }
 
-/// Hosts write zeros where the provider measured nothing. An odd figure costs the reading, and not the message.
+/// Hosts write zeros where the provider measured nothing. An odd figure costs the reading, and not
+/// the message.
 pub fn usage(counts: &[&Value], window: Option<u64>, emit: Emit) {
     let add = |sum: u64, count: &&Value| {
         if count.is_null() {
@@ -143,11 +144,6 @@ impl OpenCalls {
 
     pub fn result(&mut self, id: String, text: String, is_error: bool, emit: Emit) {
         let tool = self.0.remove(&id).unwrap_or_default();
-        emit(Signal::Event(Event::ToolResult {
-            id,
-            tool,
-            text,
-            is_error,
-        }));
+        emit(Signal::Event(Event::result(&id, &tool, text, is_error)));
     }
 }

@@ -1,5 +1,5 @@
-//! Sessions saved as one JSON object with a list of `messages`: `opencode export`, and older Gemini CLI chats.
-//! A bare list of records, such as `jq --slurp` makes, is read too.
+//! Sessions saved as one JSON object with a list of `messages`: `opencode export`, and older Gemini
+//! CLI chats. A bare list of records, such as `jq --slurp` makes, is read too.
 
 use std::fs::File;
 use std::io::{BufReader, Seek, Write};

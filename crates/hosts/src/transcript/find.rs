@@ -1,4 +1,5 @@
-//! Finds the sessions that the hosts have saved for a project, by reading the start of as few files as possible.
+//! Finds the sessions that the hosts have saved for a project, by reading the start of as few files
+//! as possible.
 
 use std::cmp::Reverse;
 use std::fs;
@@ -29,7 +30,8 @@ impl Saved {
     }
 }
 
-/// Every host's sessions that ran in or under one of `roots`, newest first. Subagents' sessions are left out.
+/// Every host's sessions that ran in or under one of `roots`, newest first. Subagents' sessions are
+/// left out.
 pub fn find(dirs: &HostDirs, roots: &[PathBuf]) -> Vec<Saved> {
     let roots: &Vec<_> = &roots.iter().flat_map(|root| spellings(root)).collect();
     let of_host = |host: Host| (host.spec().find)(&Search { host, roots }, &dirs.data(host));
@@ -63,8 +65,9 @@ impl Search<'_> {
         )
     }
 
-    /// A folder is named after its sessions' working folder, in a way that differs by host and version but always
-    /// loses punctuation. One file shows whether the others can be the project's.
+    /// A folder is named after its sessions' working folder, in a way that differs by host and
+    /// version but always loses punctuation. One file shows whether the others can be the
+    /// project's.
     pub fn in_slug_folders(&self, parent: &Path) -> Vec<Saved> {
         let letters = |path: &Path| {
             path.to_string_lossy()

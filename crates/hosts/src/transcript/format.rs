@@ -113,7 +113,8 @@ fn complete(mut header: Header, format: &Format, lines: &mut Lines) -> io::Resul
     Ok(header)
 }
 
-/// Parses a record. One whose `type` is not among `known` may use the same keys for other things, and is no fault.
+/// Parses a record. One whose `type` is not among `known` may use the same keys for other things,
+/// and is no fault.
 pub fn record<T: DeserializeOwned>(line: &str, known: &[&str]) -> serde_json::Result<Option<T>> {
     #[derive(Deserialize)]
     struct Typed {

@@ -146,7 +146,8 @@ fn too_long(line: &str) -> io::Error {
     ))
 }
 
-/// Any line may have a byte order mark, since files get joined. A crash can leave zeros where data should be.
+/// Any line may have a byte order mark, since files get joined. A crash can leave zeros where data
+/// should be.
 fn trim(line: &[u8]) -> &[u8] {
     let zeros = line.iter().take_while(|&&byte| byte == 0).count();
     let line = &line[zeros..];
@@ -155,8 +156,8 @@ fn trim(line: &[u8]) -> &[u8] {
         .trim_ascii()
 }
 
-/// JavaScript hosts cut text in the middle of a surrogate pair and write the half as an escape. Such an escape, like
-/// a byte that is not UTF-8, becomes U+FFFD and does not cost the line.
+/// JavaScript hosts cut text in the middle of a surrogate pair and write the half as an escape.
+/// Such an escape, like a byte that is not UTF-8, becomes U+FFFD and does not cost the line.
 pub fn decode(line: &[u8]) -> Cow<'_, str> {
     let mut text =
         str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);

@@ -1,7 +1,8 @@
 //! Reads a saved session of any host as the signals that its hooks would have sent.
 //!
-//! Every input first becomes a file of UTF-8 JSON Lines (`source`). One pass from the end finds the stretches that
-//! the user rewound (`branch`), and one from the start reads the rest, so memory holds a line and not the file.
+//! Every input first becomes a file of UTF-8 JSON Lines (`source`). One pass from the end finds the
+//! stretches that the user rewound (`branch`), and one from the start reads the rest, so memory
+//! holds a line and not the file.
 
 pub(crate) mod branch;
 pub(crate) mod content;
@@ -16,10 +17,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use kibitzer_core::signal::Signal;
+use kibitzer_core::Signal;
 
 pub use self::find::{Saved, find};
-use self::format::{Format, Header};
+use self::format::Format;
 use self::lines::{Line, Lines};
 use self::source::Source;
 use crate::Host;
@@ -74,20 +75,13 @@ impl Transcript {
         let Source { lines, is_copy } = source::open(path, session).map_err(failed)?;
         let (host, header) = format::detect(&lines).map_err(failed)?;
         let format = format::of(host);
-        let Header {
-            mut cwd,
-            session,
-            is_subagent,
-        } = header;
-        if let Some(folder) = format.folder {
-            cwd = folder(path);
-        }
+
         Ok(Self {
             host,
-            cwd,
-            session,
+            cwd: format.folder.map_or(header.cwd, |folder| folder(path)),
+            session: header.session,
             is_read_in_place: !is_copy,
-            is_subagent,
+            is_subagent: header.is_subagent,
             path: path.into(),
             format,
             lines,

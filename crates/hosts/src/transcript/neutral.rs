@@ -1,7 +1,6 @@
 //! The neutral format: one event to a line.
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::Signal;
+use kibitzer_core::{Event, Signal};
 use serde::Deserialize;
 use serde::de::Error;
 use serde_json::Value;

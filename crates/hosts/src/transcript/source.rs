@@ -1,5 +1,6 @@
-//! Turns what the user names into a file of UTF-8 JSON Lines that can be read from both ends. An ordinary transcript
-//! is used in place; anything else is copied to a private temporary file that has no name.
+//! Turns what the user names into a file of UTF-8 JSON Lines that can be read from both ends. An
+//! ordinary transcript is used in place; anything else is copied to a private temporary file that
+//! has no name.
 
 use std::fs::File;
 use std::io;
@@ -58,7 +59,8 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
     }
 }
 
-/// Spares reading all of a large binary file, or an endless stream, to learn that it is no transcript.
+/// Spares reading all of a large binary file, or an endless stream, to learn that it is no
+/// transcript.
 fn check_is_text(head: &str) -> io::Result<()> {
     let head = head.trim_start_matches('\u{feff}').trim_start();
     match head.chars().next() {

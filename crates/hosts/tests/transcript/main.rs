@@ -1,5 +1,5 @@
-//! Reading, finding and repairing saved sessions. Each host's fixture tells the same short story, among the records
-//! that a reader must leave out.
+//! Reading, finding and repairing saved sessions. Each host's fixture tells the same short story,
+//! among the records that a reader must leave out.
 
 #![cfg(test)]
 
@@ -12,10 +12,9 @@ mod repair;
 use std::fs;
 use std::path::PathBuf;
 
-use kibitzer_core::event::Event;
-use kibitzer_core::signal::{Companion, Signal};
-use kibitzer_hosts::Host;
-use kibitzer_hosts::transcript::{Transcript, TranscriptError};
+use kibitzer_core::{Companion, Event, Signal};
+use kibitzer_hosts::transcript::TranscriptError;
+use kibitzer_hosts::{Host, Transcript};
 use tempfile::TempDir;
 
 const NEUTRAL: &str = include_str!("fixtures/neutral.jsonl");

@@ -1,11 +1,10 @@
 //! Has the model arm one note, and sends a faulty answer back to it once.
 
 use kibitzer_core::chat::estimate_tokens;
-use kibitzer_core::lint::Past;
-use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::escape_attribute;
-use kibitzer_model::jobs::{Asker, JobError};
-use kibitzer_notes::overlay::Arming;
+use kibitzer_core::{Past, Redacted};
+use kibitzer_model::{Asker, JobError};
+use kibitzer_notes::Arming;
 
 use super::layout;
 use super::review::{Review, review};

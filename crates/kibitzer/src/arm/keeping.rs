@@ -1,13 +1,13 @@
-//! Stores a hint and triggers: in the note's front matter where the note is ours, and otherwise in the overlay.
+//! Stores a hint and triggers: in the note's front matter where the note is ours, and otherwise in
+//! the overlay.
 
 use anyhow::{Result, ensure};
-use kibitzer_core::lint::Past;
+use kibitzer_core::Past;
 use kibitzer_core::redact::secrets;
-use kibitzer_notes::overlay::Arming;
-use kibitzer_notes::sources::{GLOBAL, Kind};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::store::saving::{Author, Write};
-use kibitzer_notes::{Entry, Note, NotePath, Store, front_matter, note};
+use kibitzer_notes::{
+    Arming, Author, Entry, GLOBAL, Kind, Note, NotePath, Store, Write, front_matter, note,
+};
 use serde_json::{Value, json};
 
 use super::author::Subject;

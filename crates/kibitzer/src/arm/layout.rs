@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use kibitzer_base::files::slashed;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::one_line;
+use kibitzer_core::{Redacted, one_line};
 
 use crate::app::App;
 
@@ -57,7 +56,8 @@ fn walk(workspace: &Path) -> Folders {
     folders
 }
 
-/// One line per folder. A large project first loses names from each line, and then its deepest folders.
+/// One line per folder. A large project first loses names from each line, and then its deepest
+/// folders.
 fn render(folders: &Folders) -> String {
     let mut text = String::new();
     for most in [40, 12, 5, 2] {

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use kibitzer_base::files;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_core::backoff::Backoff;
-use kibitzer_notes::overlay::Arming;
-use kibitzer_notes::{Entry, Note};
+use kibitzer_base::{JsonFile, files};
+use kibitzer_core::Backoff;
+use kibitzer_notes::{Arming, Entry, Note};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -38,7 +36,8 @@ impl Ledger {
         file(app).write(self)
     }
 
-    /// Whether the note says something new, and still has the triggers that were written for what it said before.
+    /// Whether the note says something new, and still has the triggers that were written for what
+    /// it said before.
     pub fn is_outdated(&self, entry: &Entry) -> bool {
         self.written.get(&entry.card.id).is_some_and(|written| {
             written.hash != entry.hash
@@ -54,7 +53,7 @@ impl Ledger {
 /// A digest of what a note says, apart from its other keys and its spacing.
 pub fn substance(note: &Note) -> String {
     files::digest(
-        kibitzer_core::text::one_line(&format!("{} {}", note.description, note.body)),
+        kibitzer_core::one_line(&format!("{} {}", note.description, note.body)),
         16,
     )
 }

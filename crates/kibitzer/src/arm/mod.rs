@@ -10,14 +10,13 @@ mod review;
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::lock::Lock;
-use kibitzer_core::lint::Past;
-use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, outage, work_through};
+use kibitzer_base::{Lock, now};
+use kibitzer_core::Past;
+use kibitzer_model::jobs::{RETRIES, count_failure, outage, work_through};
+use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::arming::save_outside;
-use kibitzer_notes::overlay::Arming;
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Catalog, Entry, Store};
+use kibitzer_notes::{Arming, Catalog, Entry, Store};
 
 use self::author::Author;
 use self::keeping::Job;
@@ -26,7 +25,8 @@ use self::ledger::Ledger;
 pub use self::ledger::substance;
 use crate::app::App;
 
-/// The background commits, looks at the settings and lets a waiting command in after this many notes.
+/// The background commits, looks at the settings and lets a waiting command in after this many
+/// notes.
 const BATCH: usize = 10;
 
 /// What became of one note.
@@ -37,7 +37,8 @@ pub fn may_arm(entry: &Entry) -> bool {
     entry.is_readable && !entry.card.is_system() && entry.card.is_current(now())
 }
 
-/// A note whose triggers are all broken is for its writer to mend, and not for a model to overwrite.
+/// A note whose triggers are all broken is for its writer to mend, and not for a model to
+/// overwrite.
 fn lacks_triggers(entry: &Entry) -> bool {
     entry.needs_arming(now()) && entry.bad_triggers.is_empty()
 }
@@ -78,7 +79,8 @@ pub fn estimate(author: &Author, entries: &[Entry]) -> u64 {
         .sum()
 }
 
-/// Held from choosing notes until their triggers are stored, so that no two processes pay for the same note.
+/// Held from choosing notes until their triggers are stored, so that no two processes pay for the
+/// same note.
 pub fn lease(app: &App, timeout: Duration) -> Result<Option<Lock>> {
     Lock::take_within(&app.project.state.join("arming.lock"), timeout)
 }
@@ -233,14 +235,9 @@ fn keep(
             _ => format!("Arm {} notes", writes.len()),
         };
         report.warnings.extend(
-            saving::apply(
-                &store,
-                &writes,
-                saving::Author::Armer,
-                &message,
-                &Past::none(),
-            )?
-            .remarks,
+            store
+                .apply(&writes, saving::Author::Armer, &message, &Past::none())?
+                .remarks,
         );
     }
     ledger.save(app)

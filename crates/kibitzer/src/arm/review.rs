@@ -1,11 +1,9 @@
 //! Checks a model's hint and triggers, and keeps those that are sound.
 
-use kibitzer_core::hint;
-use kibitzer_core::lint::{Past, lint};
+use kibitzer_core::lint::lint;
 use kibitzer_core::redact::MASK;
-use kibitzer_core::text::one_line;
-use kibitzer_core::trigger::{Patterns, Trigger};
-use kibitzer_notes::overlay::Arming;
+use kibitzer_core::{Past, Patterns, Trigger, hint, one_line};
+use kibitzer_notes::Arming;
 use serde_json::Value;
 
 const MAX_TRIGGERS: usize = 5;
@@ -41,7 +39,8 @@ pub fn review(answer: &Value, wants_hint: bool, past: &Past) -> Review {
         let fault = match sound_trigger(item, past, &mut patterns) {
             Ok(trigger) if arming.triggers.contains(&trigger) => None,
             Ok(trigger) => {
-                // The example may be what is wrong, so the trigger stays unless its author replaces it.
+                // The example may be what is wrong, so the trigger stays unless its author replaces
+                // it.
                 let doubt = item["example"]
                     .as_str()
                     .and_then(|text| missed_example(&trigger, text, &mut patterns));

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use kibitzer_base::config::Backend;
-use kibitzer_base::finding::Finding;
-use kibitzer_base::foreign;
+use kibitzer_base::{Backend, Finding, foreign};
 use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 

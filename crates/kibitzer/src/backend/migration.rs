@@ -7,8 +7,8 @@ use toml_edit::{Decor, DocumentMut, Item};
 
 use crate::app::App;
 
-/// The surroundings with the new settings, if the file was rewritten. One that cannot be written stays as it is, and
-/// its old key is honoured.
+/// The surroundings with the new settings, if the file was rewritten. One that cannot be written
+/// stays as it is, and its old key is honoured.
 pub fn migrate(app: &App) -> Option<App> {
     let enabled = app.config.old_switch?;
     if *app.config.origin("memory.backend") == Origin::File(app.dirs.config_file.clone()) {
@@ -48,7 +48,8 @@ fn rewrite(document: &mut DocumentMut, enabled: bool) -> Result<()> {
     Ok(())
 }
 
-/// Removes the key, and its table if that leaves it empty. Returns the comments that went with them.
+/// Removes the key, and its table if that leaves it empty. Returns the comments that went with
+/// them.
 fn remove_old_key(document: &mut DocumentMut) -> String {
     let Some(table) = document
         .get_mut("memories")

@@ -6,14 +6,9 @@ mod migration;
 pub mod takeover;
 
 use anyhow::Result;
-use kibitzer_base::config::Backend;
-use kibitzer_base::faults;
-use kibitzer_core::event::Event;
-use kibitzer_core::reply::Aside;
-use kibitzer_core::session::Input;
-use kibitzer_core::signal::Signal;
-use kibitzer_hosts::Host;
-use kibitzer_hosts::hook::Report;
+use kibitzer_base::{Backend, faults};
+use kibitzer_core::{Aside, Event, Input, Signal};
+use kibitzer_hosts::{Host, Report};
 
 pub use self::checks::checks;
 pub use self::migration::migrate;
@@ -29,16 +24,15 @@ use crate::record::sessions;
 const SUMMARY: &str = "memory-summary";
 const UNSETTLED: &str = "hindsight-unsettled";
 
-/// Runs in every hook before the report's signals are stepped. What it puts in the outbox rides this reply.
+/// Runs in every hook before the report's signals are stepped. What it puts in the outbox rides
+/// this reply.
 pub fn before_step(app: &App, host: Host, report: &Report, journal: &Journal) -> Result<()> {
     let Some(edges) = Edges::of(host, report) else {
         return Ok(());
     };
     migrate(app);
-    let (backend, session) = (
-        app.config.backend(),
-        sessions::name(host, &report.session, None),
-    );
+    let backend = app.config.backend();
+    let session = sessions::name(host, &report.session, None);
     if backend == Backend::Hindsight
         && let Err(cause) = settled::check(app)
     {

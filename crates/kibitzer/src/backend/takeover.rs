@@ -5,9 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kibitzer_base::config::Config;
 use kibitzer_base::config::key::Kind;
-use kibitzer_base::{config, foreign};
+use kibitzer_base::{Config, config, foreign};
 use kibitzer_hosts::{Host, omo};
 use serde_json::Value;
 
@@ -25,10 +24,7 @@ impl Offer {
     pub fn question(&self) -> String {
         let shown = |(name, value): &(String, String)| match config::find(name) {
             Ok((key, _)) if key.kind == Kind::Secret => name.clone(),
-            _ => format!(
-                "{name} = {}",
-                kibitzer_core::redact::Redacted::new(value).cut(80)
-            ),
+            _ => format!("{name} = {}", kibitzer_core::Redacted::new(value).cut(80)),
         };
         let settings: Vec<String> = self.settings.iter().map(shown).collect();
         format!(

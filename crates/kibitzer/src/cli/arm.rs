@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
-use kibitzer_base::clock::now;
-use kibitzer_core::decision::Silence;
-use kibitzer_model::jobs::NO_MODEL;
+use kibitzer_base::now;
+use kibitzer_core::Silence;
+use kibitzer_model::NO_MODEL;
 use kibitzer_notes::{Catalog, Entry};
 use serde_json::json;
 

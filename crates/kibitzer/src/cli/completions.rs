@@ -20,7 +20,8 @@ pub fn run(args: &Args, command: Command) -> Result<()> {
     Ok(io::stdout().write_all(&script)?)
 }
 
-/// The generators offer hidden commands too, and a command cannot be taken out, so the tree is built again.
+/// The generators offer hidden commands too, and a command cannot be taken out, so the tree is
+/// built again.
 fn without_hidden(command: &Command) -> Command {
     let name: &'static str = command.get_name().to_owned().leak();
     Command::new(name)

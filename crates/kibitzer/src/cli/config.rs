@@ -75,7 +75,7 @@ fn list(app: &App, output: &Output) -> Result<()> {
         let origin = app.config.origin(name).to_string();
         let value = match app.config.value(key, name) {
             Value::String(_) if key.kind == Kind::Secret => json!(kibitzer_core::redact::MASK),
-            Value::String(text) => json!(kibitzer_core::redact::Redacted::new(&text)),
+            Value::String(text) => json!(kibitzer_core::Redacted::new(&text)),
             value => value,
         };
         let line = Line::new()

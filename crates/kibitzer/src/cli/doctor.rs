@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 use anyhow::Result;
-use kibitzer_base::finding::{Finding, Level};
+use kibitzer_base::{Finding, Level};
 
 use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
@@ -32,14 +32,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 fn print(finding: &Finding, output: &Output) -> Result<()> {
-    let Finding {
-        level,
-        topic,
-        text,
-        fix,
-    } = finding;
-    let topic = format!(" {topic:9} ");
-    let line = match level {
+    let text = &finding.text;
+    let topic = format!(" {:9} ", finding.topic);
+    let line = match finding.level {
         Level::Ok => Line::new()
             .coloured(AnsiColor::Green, "✓")
             .plain(topic)
@@ -51,6 +46,8 @@ fn print(finding: &Finding, output: &Output) -> Result<()> {
             .plain(text),
     };
     output.row(&serde_json::to_value(finding)?, line)?;
-    fix.iter()
+    finding
+        .fix
+        .iter()
         .try_for_each(|fix| output.text(format!("{:12}→ {fix}", "")))
 }

@@ -7,8 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kibitzer_base::{config, files};
 use kibitzer_hosts::Host;
-use kibitzer_model::Login;
-use kibitzer_model::jobs::NO_MODEL;
+use kibitzer_model::{Login, NO_MODEL};
 use kibitzer_notes::Catalog;
 
 use self::found::Found;
@@ -175,10 +174,8 @@ impl Offers<'_> {
         let Some(login) = best.filter(|_| self.app.config.deep_category().is_none()) else {
             return Ok(None);
         };
-        let (title, model) = (
-            login.program().parse::<Host>()?.title(),
-            login.cheap_model().unwrap_or("its default model"),
-        );
+        let title = login.program().parse::<Host>()?.title();
+        let model = login.cheap_model().unwrap_or("its default model");
         let question = format!(
             "Use your {title} login, with {model}, for Kibitzer's model? It draws on that account."
         );

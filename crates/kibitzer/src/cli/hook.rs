@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use std::{io, panic};
 
 use anyhow::{Context, Result};
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::{database, faults, files};
+use kibitzer_base::{Dirs, database, faults, files};
 use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::{parse, render};
 

@@ -1,8 +1,7 @@
 //! `kibitzer index`.
 
 use anyhow::Result;
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_notes::{Catalog, Searcher};
 use serde_json::json;
 
 use super::output::{Output, advance, counted};

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use kibitzer_base::clock::date;
-use kibitzer_base::config::Backend;
-use kibitzer_model::jobs::NO_MODEL;
-use kibitzer_notes::overlay::Arming;
+use kibitzer_base::{Backend, date};
+use kibitzer_model::NO_MODEL;
+use kibitzer_notes::Arming;
 use serde_json::json;
 
 use super::output::{Line, Output, Reported, advance, counted};
@@ -57,22 +56,15 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
 }
 
 fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -> Result<()> {
-    let Draft {
-        path,
-        kind,
-        description,
-        evidence,
-        supersedes,
-        ..
-    } = draft;
+    let (path, description, evidence) = (&draft.path, &draft.description, &draft.evidence);
     let triggers = arming.map_or(0, |arming| arming.triggers.len());
     let quotes: Vec<&str> = evidence
         .iter()
         .map(|lesson| lesson.quote.as_str())
         .collect();
     let row = json!({
-        "path": path, "kind": kind, "description": description, "triggers": triggers, "quotes": quotes,
-        "supersedes": supersedes, "in_review": waits,
+        "path": path, "kind": draft.kind, "description": description, "triggers": triggers, "quotes": quotes,
+        "supersedes": draft.supersedes, "in_review": waits,
     });
     let state = if arming.is_some() {
         counted(triggers, "trigger")
@@ -93,7 +85,8 @@ fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -
     }
     output.row(
         &row,
-        supersedes
+        draft
+            .supersedes
             .iter()
             .fold(line, |line, old| line.dim(format!("\n  replaces {old}"))),
     )
@@ -101,10 +94,8 @@ fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -
 
 fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output) -> Result<()> {
     output.warn_all(&report.warnings);
-    let (notes, sessions) = (
-        counted(report.notes.len(), "note"),
-        counted(report.sessions, "session"),
-    );
+    let notes = counted(report.notes.len(), "note");
+    let sessions = counted(report.sessions, "session");
     output.say(format!(
         "Learned {notes} from {sessions}, for {}.",
         tokens(spent)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use kibitzer_base::project::Project;
+use kibitzer_base::Project;
 use kibitzer_notes::Library;
 use kibitzer_notes::link::link;
 use serde_json::json;

@@ -1,8 +1,7 @@
 //! `kibitzer memory`.
 
 use anyhow::{Result, bail};
-use kibitzer_base::config::Backend;
-use kibitzer_base::faults;
+use kibitzer_base::{Backend, faults};
 use serde_json::{Map, Value, json};
 
 use super::output::{Line, Output, counted};
@@ -23,7 +22,8 @@ pub struct Args {
 enum Command {
     /// Show what the backend gives the agent (the default)
     View {
-        /// With hindsight: ask the server about this, instead of showing what the latest session got
+        /// With hindsight: ask the server about this, instead of showing what the latest session
+        /// got
         query: Vec<String>,
     },
     /// Learn from past sessions now; with hindsight, send all that is queued
@@ -83,11 +83,8 @@ fn view(app: &App, backend: Backend, query: &str, output: &Output) -> Result<()>
 }
 
 fn flush(app: &App, output: &Output) -> Result<()> {
-    let sender::Round {
-        stored,
-        running,
-        rejected,
-    } = sender::flush(app)?;
+    let round = sender::flush(app)?;
+    let (stored, running, rejected) = (round.stored, round.running, round.rejected);
     let unfinished = if running > 0 {
         format!(" It is still working on {running}.")
     } else {

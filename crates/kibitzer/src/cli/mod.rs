@@ -112,13 +112,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // The parser exits with 2 on wrong usage, and that status blocks the user's prompt in three hosts.
+    // The parser exits with 2 on wrong usage, and that status blocks the user's prompt in three
+    // hosts.
     if let Some(host) = hook::invoked() {
         hook::run(&host);
         return ExitCode::SUCCESS;
     }
     let cli = Cli::parse();
-    let output = Output::new(cli.json);
+    let output = Output { json: cli.json };
     match run(cli, &output) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -187,7 +188,8 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
     }
 }
 
-/// A wrong setting stops a command, unless that command is a way to find or mend it, or an agent depends on it.
+/// A wrong setting stops a command, unless that command is a way to find or mend it, or an agent
+/// depends on it.
 fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
     if matches!(command, Command::Doctor(_) | Command::Mcp(_)) {
         return Ok(());

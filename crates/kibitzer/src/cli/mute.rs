@@ -3,14 +3,10 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
-use kibitzer_base::clock::now;
-use kibitzer_core::Millis;
-use kibitzer_core::card::Card;
-use kibitzer_core::decision::Silence;
+use kibitzer_base::now;
 use kibitzer_core::shell::quote;
-use kibitzer_notes::Catalog;
-use kibitzer_notes::choices::Choices;
-use kibitzer_notes::sources::GLOBAL;
+use kibitzer_core::{Card, Millis, Silence};
+use kibitzer_notes::{Catalog, Choices, GLOBAL};
 use serde_json::json;
 
 use super::output::Output;

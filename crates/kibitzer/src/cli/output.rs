@@ -20,7 +20,8 @@ pub struct Output {
     pub json: bool,
 }
 
-/// A line for a person. Each piece is cleaned as it is added, so no note or transcript can send escape codes.
+/// A line for a person. Each piece is cleaned as it is added, so no note or transcript can send
+/// escape codes.
 #[derive(Debug, Default, Clone)]
 pub struct Line(String);
 
@@ -61,10 +62,6 @@ impl<T: AsRef<str>> From<T> for Line {
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
-        Self { json }
-    }
-
     /// One result, in whichever form was asked for.
     pub fn row(&self, json: &Value, text: impl Into<Line>) -> Result<()> {
         self.data(json)?;
@@ -73,20 +70,18 @@ impl Output {
 
     /// Printed only with `--json`.
     pub fn data(&self, json: &Value) -> Result<()> {
-        Ok(if self.json {
-            writeln!(io::stdout(), "{json}")
-        } else {
-            Ok(())
-        }?)
+        if self.json {
+            writeln!(io::stdout(), "{json}")?;
+        }
+        Ok(())
     }
 
     /// Printed only without `--json`.
     pub fn text(&self, text: impl Into<Line>) -> Result<()> {
-        Ok(if self.json {
-            Ok(())
-        } else {
-            writeln!(anstream::stdout(), "{}", text.into().0)
-        }?)
+        if !self.json {
+            writeln!(anstream::stdout(), "{}", text.into().0)?;
+        }
+        Ok(())
     }
 
     /// Progress, or what to do next.
@@ -128,12 +123,12 @@ impl Output {
 
     /// Whether there is a person to ask.
     pub fn can_ask(&self) -> bool {
-        !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+        !self.json && has_terminal()
     }
 
     /// Asks a person at a terminal, whom `--json` must not get past. A script is taken at its word.
     pub fn is_agreed(&self, question: &str) -> Result<bool> {
-        if !Self::new(false).can_ask() {
+        if !has_terminal() {
             return Ok(true);
         }
         ensure!(
@@ -183,4 +178,8 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// "1 note", "2 notes".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

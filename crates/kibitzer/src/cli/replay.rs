@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kibitzer_core::decision::{Decision, Outcome};
-use kibitzer_core::mark::Mark;
-use kibitzer_hosts::transcript::Transcript;
-use kibitzer_model::meter::Metered;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_core::{Decision, Mark, Outcome};
+use kibitzer_hosts::Transcript;
+use kibitzer_model::Metered;
+use kibitzer_notes::Searcher;
 use serde_json::json;
 
 use super::index::prepare;
@@ -44,7 +43,8 @@ pub struct Args {
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let page = args.html.as_ref().map(|file| app.cwd.join(file));
     page.as_deref().map(timeline::check_target).transpose()?;
-    // Every file is checked before any is replayed. Only pipes stay open, since they cannot be opened twice.
+    // Every file is checked before any is replayed. Only pipes stay open, since they cannot be
+    // opened twice.
     let checked = |file: &PathBuf| {
         Transcript::open(file).map(|transcript| (!file.is_file()).then_some(transcript))
     };
@@ -158,16 +158,13 @@ fn play(
 
 fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {
     let Decision {
-        cursor,
-        path,
-        by,
-        reason,
-        hint,
-        outcome,
-        ..
+        cursor, path, hint, ..
     } = decision;
-    let held = *outcome == Outcome::Held;
-    let row = json!({"file": file, "cursor": cursor, "path": path, "hint": hint, "by": by, "held": held, "reason": reason});
+    let (outcome, reason) = (&decision.outcome, &decision.reason);
+    let row = json!({
+        "file": file, "cursor": cursor, "path": path, "hint": hint, "by": decision.by,
+        "held": *outcome == Outcome::Held, "reason": reason,
+    });
     let line = why::verdict(
         Line::from(format!("  event {cursor}: ")),
         Cause::Engine(*outcome),

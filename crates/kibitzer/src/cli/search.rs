@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use kibitzer_core::text::{cut, one_line};
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::{Found, Searcher};
+use kibitzer_core::{cut, one_line};
+use kibitzer_notes::{Catalog, Searcher};
 use serde_json::json;
 
 use super::index::prepare;
@@ -49,12 +48,8 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
             "No note matches."
         });
     }
-    for Found {
-        entry,
-        score,
-        excerpt,
-    } in hits
-    {
+    for hit in hits {
+        let (entry, score, excerpt) = (hit.entry, hit.score, hit.excerpt);
         let row = json!({"path": entry.card.path, "score": score, "excerpt": excerpt, "store": entry.store, "description": entry.description});
         let title = Line::new()
             .bold(&entry.card.id)

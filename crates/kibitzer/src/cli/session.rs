@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use kibitzer_base::files;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::{Redacted, cut, one_line};
 use kibitzer_hosts::repair;
-use kibitzer_hosts::repair::{Checked, Piece, PieceKind, Repaired, Verdict};
+use kibitzer_hosts::repair::{Checked, Piece, PieceKind, Verdict};
 use serde_json::{Value, json};
 
 use super::output::{Line, Output, Reported, counted};
@@ -68,12 +67,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     else {
         return output.row(&json, text + " Nothing was changed.");
     };
-    let Repaired {
-        written,
-        backup,
-        prompts,
-        removed_lines,
-    } = repaired;
+    let removed_lines = repaired.removed_lines;
     json["status"] = "repaired".into();
     json["removed_lines"] = removed_lines.into();
     let mut lines = vec![
@@ -81,9 +75,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         format!("Removed {}.", counted(removed_lines, "line")).into(),
     ];
     let paths = [
-        ("written", "Repaired", Some(written)),
-        ("backup", "Backup", backup),
-        ("prompt", "Prompt", prompts),
+        ("written", "Repaired", Some(repaired.written)),
+        ("backup", "Backup", repaired.backup),
+        ("prompt", "Prompt", repaired.prompts),
     ];
     for (key, label, path) in paths {
         if let Some(path) = path {

@@ -1,10 +1,11 @@
-//! What the commands that spend tokens share: waiting for their turn, and naming the cost before it is paid.
+//! What the commands that spend tokens share: waiting for their turn, and naming the cost before it
+//! is paid.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kibitzer_base::Lock;
 use kibitzer_base::config::Provider;
-use kibitzer_base::lock::Lock;
 
 use super::output::Output;
 use crate::app::App;
@@ -27,7 +28,8 @@ pub fn wait_for(
         .with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
 }
 
-/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than that.
+/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than
+/// that.
 pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
     if estimate <= app.config.daily_tokens || !output.can_ask() {
         return Ok(true);

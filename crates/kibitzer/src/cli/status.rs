@@ -3,10 +3,10 @@
 use anstyle::AnsiColor;
 use anyhow::Result;
 use indicatif::HumanCount;
-use kibitzer_base::clock::ago;
+use kibitzer_base::ago;
 use kibitzer_base::faults::CountedFault;
+use kibitzer_core::one_line;
 use kibitzer_core::shell::quote;
-use kibitzer_core::text::one_line;
 
 use super::output::{Line, Output, counted};
 use crate::app::App;

@@ -6,8 +6,7 @@ use std::io::Write;
 
 use anstyle::AnsiColor;
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::config;
+use kibitzer_base::{config, now};
 use kibitzer_hosts::Host;
 use serde_json::{Value, json};
 

@@ -1,8 +1,7 @@
 //! `kibitzer trust`.
 
 use anyhow::Result;
-use kibitzer_notes::choices::Choices;
-use kibitzer_notes::{Catalog, Entry};
+use kibitzer_notes::{Catalog, Choices, Entry};
 use serde_json::json;
 
 use super::output::{Line, Output, counted};

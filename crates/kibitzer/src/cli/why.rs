@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use anstyle::AnsiColor;
 use anyhow::Result;
-use kibitzer_core::decision::Outcome;
-use kibitzer_core::event::Cursor;
 use kibitzer_core::shell::quote;
+use kibitzer_core::{Cursor, Outcome};
 use kibitzer_notes::Catalog;
 use serde_json::json;
 
@@ -39,10 +38,8 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         output.say(no_session(app));
         return Ok(());
     };
-    let (log, catalog) = (
-        SessionLog::of(&recording, app)?,
-        Catalog::recent(app.library())?,
-    );
+    let log = SessionLog::of(&recording, app)?;
+    let catalog = Catalog::recent(app.library())?;
     let mut entries = catalog.entries()?;
     let named = args
         .path
@@ -106,7 +103,8 @@ fn id_of(name: &str, catalog: &Catalog, log: &SessionLog) -> Result<String> {
         })
 }
 
-/// JSON has every row. For a person, repeats are folded and, unless `in_full`, long lists of silences are cut short.
+/// JSON has every row. For a person, repeats are folded and, unless `in_full`, long lists of
+/// silences are cut short.
 pub fn print(
     rows: &[Explanation],
     file: Option<&str>,
@@ -129,10 +127,8 @@ pub fn print(
             .or_default()
             .push(row.cursor)
     });
-    let (mut shown, mut left_out) = (
-        HashMap::<Cause, usize>::new(),
-        BTreeMap::<Cause, usize>::new(),
-    );
+    let mut shown = HashMap::<Cause, usize>::new();
+    let mut left_out = BTreeMap::<Cause, usize>::new();
     for row in rows {
         let repeats = cursors.remove(&(row.id.as_str(), row.outcome));
         if row.outcome.spoke() {

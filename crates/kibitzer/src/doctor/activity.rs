@@ -1,10 +1,8 @@
 //! When hosts last called, and what went wrong where nobody could be told.
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, MINUTE, now};
-use kibitzer_base::faults;
 use kibitzer_base::faults::{CountedFault, Fault};
-use kibitzer_base::finding::Finding;
+use kibitzer_base::{DAY, Finding, MINUTE, faults, now};
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 
@@ -32,7 +30,8 @@ impl LastEvents {
     }
 }
 
-/// Events from the future mean that the clock has jumped. Which reading was the wrong one cannot be told.
+/// Events from the future mean that the clock has jumped. Which reading was the wrong one cannot be
+/// told.
 pub fn clock(app: &App) -> Result<Vec<Finding>> {
     let journals = sessions::all(&app.dirs)
         .into_iter()
@@ -55,7 +54,8 @@ pub fn clock(app: &App) -> Result<Vec<Finding>> {
     Ok(ahead.map(finding).into_iter().collect())
 }
 
-/// A hook's fault is a problem until that host has got an event through. Background work has checks of its own.
+/// A hook's fault is a problem until that host has got an event through. Background work has checks
+/// of its own.
 pub fn faults(app: &App) -> Result<Vec<Finding>> {
     let mut recent = faults::since(&app.dirs, now() - DAY);
     recent.retain(|fault| fault.at <= now());

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, ago, now};
-use kibitzer_base::finding::Finding;
+use kibitzer_base::{DAY, Finding, ago, now};
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 use kibitzer_hosts::install::{Connection, Installer, Program};

@@ -1,4 +1,5 @@
-//! Checks that everything works. Each check is a small function, and one that fails does not stop the rest.
+//! Checks that everything works. Each check is a small function, and one that fails does not stop
+//! the rest.
 
 mod activity;
 mod hosts;
@@ -8,7 +9,7 @@ mod settings;
 mod storage;
 
 use anyhow::Result;
-use kibitzer_base::finding::Finding;
+use kibitzer_base::Finding;
 
 pub use self::model::try_models;
 use crate::app::App;

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::clock::ago;
-use kibitzer_base::finding::Finding;
+use kibitzer_base::{Finding, ago};
 use kibitzer_core::chat::Message;
-use kibitzer_model::Request;
-use kibitzer_model::meter::Meter;
+use kibitzer_model::{Meter, Request};
 
 use crate::app::App;
 
@@ -21,7 +19,8 @@ fn in_use(app: &App) -> BTreeSet<String> {
         .collect()
 }
 
-/// Makes one small call to each model in use. The meter records how it went, and `categories` reports that.
+/// Makes one small call to each model in use. The meter records how it went, and `categories`
+/// reports that.
 pub fn try_models(app: &App) {
     let messages = &[Message::User {
         text: "Reply with the word ready.".into(),
@@ -78,7 +77,7 @@ pub fn categories(app: &App) -> Result<Vec<Finding>> {
             )
             .with_fix(fix),
         );
-    } else if app.config.judge && !app.config.has_model(&judge) {
+    } else if app.config.judge && !app.config.has_model(judge) {
         findings.push(
             Finding::note(
                 "model",
@@ -108,7 +107,7 @@ pub fn budget(app: &App) -> Result<Vec<Finding>> {
         Finding::problem(
             "model",
             text,
-            String::from("Raise memory.daily_token_limit, or wait for tomorrow"),
+            "Raise memory.daily_token_limit, or wait for tomorrow",
         )
     }])
 }

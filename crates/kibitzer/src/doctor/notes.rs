@@ -1,10 +1,9 @@
 //! Whether the notes can be read and found.
 
 use anyhow::Result;
-use kibitzer_base::finding::{Finding, Level};
-use kibitzer_notes::searcher::{Searcher, model_folder};
-use kibitzer_notes::sources::Kind;
-use kibitzer_notes::{Catalog, Entry};
+use kibitzer_base::{Finding, Level};
+use kibitzer_notes::searcher::model_folder;
+use kibitzer_notes::{Catalog, Entry, Kind, Searcher};
 use kibitzer_search::{Embedder, embedding};
 
 use crate::app::App;
@@ -25,11 +24,7 @@ pub fn sources(app: &App) -> Result<Vec<Finding>> {
             folder.display(),
             folder.read_dir().err()?
         );
-        Some(Finding::problem(
-            "notes",
-            text,
-            String::from("Correct memory.sources"),
-        ))
+        Some(Finding::problem("notes", text, "Correct memory.sources"))
     };
     Ok(folders.filter_map(unreadable).collect())
 }
@@ -98,10 +93,8 @@ pub fn index(app: &App) -> Result<Vec<Finding>> {
 
 pub fn embedding_model(app: &App) -> Result<Vec<Finding>> {
     const LEXICAL: &str = "search is lexical (it matches words only)";
-    let (folder, is_users) = (
-        model_folder(app.library()),
-        app.config.embedding_folder.as_deref().is_some(),
-    );
+    let folder = model_folder(app.library());
+    let is_users = app.config.embedding_folder.as_deref().is_some();
     let download = "Run `kibitzer index` in a project that has notes";
     Ok(vec![if !app.config.embedding {
         Finding::note(

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use kibitzer_base::files;
-use kibitzer_base::finding::Finding;
+use kibitzer_base::{Finding, files};
 
 use crate::app::App;
 use crate::setup;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use kibitzer_base::finding::Finding;
-use kibitzer_base::{database, files, platform};
+use kibitzer_base::{Finding, database, files, platform};
 use rusqlite::{Connection, OpenFlags};
 
 use crate::app::App;
@@ -117,7 +116,7 @@ fn damage(file: &Path) -> Option<String> {
         },
     );
     match verdict.map_err(anyhow::Error::from) {
-        Ok(verdict) => (verdict != "ok").then(|| kibitzer_core::text::one_line(&verdict)),
+        Ok(verdict) => (verdict != "ok").then(|| kibitzer_core::one_line(&verdict)),
         Err(error) => database::is_damage(&error).then(|| error.to_string()),
     }
 }

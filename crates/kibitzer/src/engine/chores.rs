@@ -1,14 +1,13 @@
-//! A project's background work. It runs when a session starts or notes have changed, and exits when it is done.
+//! A project's background work. It runs when a session starts or notes have changed, and exits when
+//! it is done.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, millis, now};
-use kibitzer_base::{faults, files};
+use kibitzer_base::{DAY, faults, files, millis, now};
 use kibitzer_core::Millis;
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_notes::{Catalog, Searcher};
 
 use crate::app::App;
 use crate::jobs::Job;
@@ -16,7 +15,8 @@ use crate::judge::audit;
 use crate::record::sessions;
 use crate::{arm, backend};
 
-/// A session's events go after this long without use. Its ledger stays for a year, in case it is resumed.
+/// A session's events go after this long without use. Its ledger stays for a year, in case it is
+/// resumed.
 const EVENTS_AGE: Millis = 30 * DAY;
 const LEDGER_AGE: Millis = 365 * DAY;
 /// The most that all sessions' events may take together. The oldest go first.
@@ -47,7 +47,8 @@ fn each(app: &App, chores: &[Chore]) -> Result<()> {
     Ok(())
 }
 
-/// Only the judge needs the search index to be ready, and only for it is the embedding model fetched unasked.
+/// Only the judge needs the search index to be ready, and only for it is the embedding model
+/// fetched unasked.
 fn index(app: &App) -> Result<()> {
     if app.config.judge_category().is_none() {
         return Ok(());

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use kibitzer_base::files;
 use kibitzer_core::companions::fallback::Architect;
-use kibitzer_core::companions::{Incident, Policy, fallback, heads_up};
-use kibitzer_core::mark::Mark;
-use kibitzer_core::session::Effects;
+use kibitzer_core::companions::{Policy, fallback, heads_up};
+use kibitzer_core::{Effects, Incident, Mark};
 use kibitzer_hosts::omo;
 
 use crate::app::App;

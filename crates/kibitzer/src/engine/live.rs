@@ -1,18 +1,13 @@
-//! One report from a host: let the session handle it, commit, and only then reply. A crash in between loses a hint
-//! rather than repeating it.
+//! One report from a host: let the session handle it, commit, and only then reply. A crash in
+//! between loses a hint rather than repeating it.
 
 use std::time::Instant;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::{database, faults};
-use kibitzer_core::event::Event;
-use kibitzer_core::reply::{Aside, Reply};
-use kibitzer_core::session::{Input, Policy, World};
-use kibitzer_core::signal::{Carrier, Signal};
-use kibitzer_core::trigger::{Patterns, UNLESS_WINDOW};
-use kibitzer_hosts::Host;
-use kibitzer_hosts::hook::Report;
+use kibitzer_base::{database, faults, now};
+use kibitzer_core::trigger::UNLESS_WINDOW;
+use kibitzer_core::{Aside, Carrier, Event, Input, Patterns, Policy, Reply, Signal, World};
+use kibitzer_hosts::{Host, Report};
 use kibitzer_notes::Catalog;
 use kibitzer_notes::catalog::Freshness;
 

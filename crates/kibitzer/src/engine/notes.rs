@@ -3,20 +3,19 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_core::card::Card;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::Notes;
+use kibitzer_base::now;
 use kibitzer_core::trigger::prefilter::Probe;
+use kibitzer_core::{Card, Notes, Redacted};
 use kibitzer_hosts::{Host, omo};
-use kibitzer_notes::sources::{Kind, OH_MY_OPENAGENT};
-use kibitzer_notes::{Catalog, Entry, Note};
+use kibitzer_notes::sources::OH_MY_OPENAGENT;
+use kibitzer_notes::{Catalog, Entry, Kind, Note};
 
 use crate::app::App;
 
 pub struct SessionNotes<'a> {
     pub app: &'a App,
-    /// `None` when recall is off or the catalog cannot be opened. The rest of a session goes on without it.
+    /// `None` when recall is off or the catalog cannot be opened. The rest of a session goes on
+    /// without it.
     catalog: Option<&'a Catalog>,
     host: Option<Host>,
 
@@ -79,7 +78,8 @@ impl Notes for SessionNotes<'_> {
             .collect()
     }
 
-    /// Other tools let an agent write their `system/` notes, so only ours and a trusted repository's are given.
+    /// Other tools let an agent write their `system/` notes, so only ours and a trusted
+    /// repository's are given.
     fn briefing(&self) -> Option<String> {
         let section = |entry: Entry| {
             let text = entry.text().ok().filter(|_| entry.kind != Kind::Outside)?;

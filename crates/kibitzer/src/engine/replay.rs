@@ -1,22 +1,17 @@
-//! Runs transcripts through the same session machine and the same judge as a live session, with nothing stored.
+//! Runs transcripts through the same session machine and the same judge as a live session, with
+//! nothing stored.
 
 use std::path::Path;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::project::Project;
-use kibitzer_core::Millis;
-use kibitzer_core::event::{Cursor, Recorded};
-use kibitzer_core::judge::Offer;
-use kibitzer_core::mark::Mark;
-use kibitzer_core::session::{Effects, Input, Policy, Session};
-use kibitzer_core::signal::Signal;
-use kibitzer_core::simulation::Simulation;
-use kibitzer_core::trigger::Patterns;
-use kibitzer_hosts::transcript::Transcript;
-use kibitzer_model::meter::Metered;
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_base::{Project, now};
+use kibitzer_core::{
+    Cursor, Effects, Input, Mark, Millis, Offer, Patterns, Policy, Recorded, Session, Signal,
+    Simulation,
+};
+use kibitzer_hosts::Transcript;
+use kibitzer_model::Metered;
+use kibitzer_notes::{Catalog, Searcher};
 
 use super::companions;
 use super::notes::SessionNotes;
@@ -24,7 +19,8 @@ use crate::app::App;
 use crate::judge::{Judge, JudgeState, JudgedSession};
 use crate::policy;
 
-/// Not every transcript has times, so for the judge's cooldown and backoff each event takes this long.
+/// Not every transcript has times, so for the judge's cooldown and backoff each event takes this
+/// long.
 const EVENT_MILLIS: Millis = 5000;
 /// How far back the judge's `session_entries` reaches.
 const JUDGE_WINDOW: usize = 500;
@@ -70,21 +66,13 @@ impl<'a> Replay<'a> {
         visit: &mut dyn FnMut(Item) -> Result<()>,
     ) -> Result<Vec<String>> {
         let policy = &self.policy(transcript)?;
-        let Self {
-            app,
-            catalog,
-            judging,
-            patterns,
-            ..
-        } = self;
+        let (app, catalog, judging) = (self.app, &self.catalog, &mut self.judging);
         let notes = SessionNotes::new(app, Some(catalog), transcript.host);
 
-        let (card, session) = (
-            &|id: &str| notes.card_of(id),
-            transcript.session.as_deref().unwrap_or("replay"),
-        );
+        let card = &|id: &str| notes.card_of(id);
+        let session = transcript.session.as_deref().unwrap_or("replay");
         let mut played = Played {
-            simulation: Simulation::new(now(), policy.clone(), &notes, patterns),
+            simulation: Simulation::new(now(), policy.clone(), &notes, &mut self.patterns),
             marks: Vec::new(),
         };
         if judging.is_some() {
@@ -131,7 +119,8 @@ impl<'a> Replay<'a> {
         outcome.map(|()| warnings)
     }
 
-    /// Paths are relative to the project that the agent worked in, which need not be the one that we are in.
+    /// Paths are relative to the project that the agent worked in, which need not be the one that
+    /// we are in.
     fn policy(&self, transcript: &Transcript) -> Result<Policy> {
         let app = self.app;
         let mut policy = match &transcript.cwd {

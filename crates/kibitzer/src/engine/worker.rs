@@ -1,18 +1,12 @@
-//! The per-session worker, in which the judge runs. A hook starts it and never waits for it. It follows the session's
-//! database, and exits when the session ends or has been idle for a while.
+//! The per-session worker, in which the judge runs. A hook starts it and never waits for it. It
+//! follows the session's database, and exits when the session ends or has been idle for a while.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::now;
-use kibitzer_base::faults;
-use kibitzer_core::Millis;
-use kibitzer_core::event::{Cursor, Event, Recorded};
-use kibitzer_core::judge::Offer;
-use kibitzer_core::mark::Mark;
-use kibitzer_core::session::{Effects, Input, Session};
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_base::{faults, now};
+use kibitzer_core::{Cursor, Effects, Event, Input, Mark, Millis, Offer, Recorded, Session};
+use kibitzer_notes::{Catalog, Searcher};
 
 use super::notes::SessionNotes;
 use crate::app::App;

@@ -3,11 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_base::files;
-use kibitzer_base::lock::Lock;
+use kibitzer_base::{Lock, files};
 use kibitzer_core::chat::estimate_tokens;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{head, one_line};
+use kibitzer_core::text::head;
+use kibitzer_core::{Redacted, one_line};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
@@ -173,7 +172,8 @@ impl<'a> Api<'a> {
         self.prepare(&self.home(&Bank::of(self.app)), deadline)?;
         for place in self.places() {
             let results = self.search(&place, query.as_str(), deadline)?;
-            // The server has filtered by tag. One that ignores the filter still says which tags a result has.
+            // The server has filtered by tag. One that ignores the filter still says which tags a
+            // result has.
             let is_ours = |result: &&Value| {
                 !place.is_shared || result.get("tags").is_none() || has_tag(&place, result)
             };
@@ -287,7 +287,8 @@ impl<'a> Api<'a> {
     }
 }
 
-/// The start of `text`, redacted and without injected blocks. `None` if it holds no word, which the server refuses.
+/// The start of `text`, redacted and without injected blocks. `None` if it holds no word, which the
+/// server refuses.
 pub fn query_from(text: &str) -> Option<Redacted> {
     let mut query = Redacted::head(
         kibitzer_core::injected::strip(text).trim(),

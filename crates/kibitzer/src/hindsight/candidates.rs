@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::config::Backend;
-use kibitzer_core::event::Event;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::Backend;
+use kibitzer_core::{Event, Redacted};
 use kibitzer_search::terms;
 
 use super::api::{Api, Recollection, query_from};
@@ -72,8 +71,9 @@ fn known_to(journal: &Journal, given: Vec<String>) -> Result<impl Fn(&Recollecti
     })
 }
 
-/// The server returns its nearest memories however far they are, and its similarity scores depend on its embedding
-/// model. So it takes the reranker's verdict, or words in common: two, and up to four between long texts.
+/// The server returns its nearest memories however far they are, and its similarity scores depend
+/// on its embedding model. So it takes the reranker's verdict, or words in common: two, and up to
+/// four between long texts.
 fn shows_evidence(asked: &HashSet<String>, memory: &Recollection) -> bool {
     let held: HashSet<String> = terms(memory.text.as_str()).into_iter().collect();
     let needed = (asked.len().min(held.len()) / 5).clamp(2, 4);

@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use kibitzer_base::faults;
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::signal::Signal;
-use kibitzer_hosts::Host;
-use kibitzer_hosts::hook::Report;
+use kibitzer_core::{Cursor, Event, Signal};
+use kibitzer_hosts::{Host, Report};
 use serde::{Deserialize, Serialize};
 
 use super::spool::{Entry, Speaker, Speech, Spool};
@@ -119,7 +117,8 @@ fn catch_up(journal: &Journal, every: u64, edges: Edges) -> Result<Option<bool>>
     })
 }
 
-/// Moves `cursor` to the last event. The journal's text is redacted already, and holds no injected block.
+/// Moves `cursor` to the last event. The journal's text is redacted already, and holds no injected
+/// block.
 fn speeches_after(journal: &Journal, cursor: &mut Cursor) -> Result<Vec<Speech>> {
     let mut speeches = Vec::new();
     loop {
@@ -148,7 +147,8 @@ fn speeches_after(journal: &Journal, cursor: &mut Cursor) -> Result<Vec<Speech>>
     }
 }
 
-/// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a subagent.
+/// The edges of a session and of its turns. Nothing else concerns a backend, and neither does a
+/// subagent.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Edges {
     pub start: bool,

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use kibitzer_base::{files, http};
-use kibitzer_core::redact::{MASK, Redacted};
-use kibitzer_core::text::one_line;
+use kibitzer_core::redact::MASK;
+use kibitzer_core::{Redacted, one_line};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use ureq::Agent;
@@ -101,10 +101,8 @@ impl Client {
         } else {
             body.to_string()
         };
-        let (start, request) = (
-            Instant::now(),
-            format!("{method} {path}, {} bytes", body.len()),
-        );
+        let start = Instant::now();
+        let request = format!("{method} {path}, {} bytes", body.len());
         let answer = self.exchange(
             method,
             &path,

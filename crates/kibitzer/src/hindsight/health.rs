@@ -4,7 +4,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kibitzer_base::finding::Finding;
+use kibitzer_base::Finding;
 use serde::Serialize;
 
 use super::api::Api;
@@ -43,7 +43,8 @@ pub fn stats(app: &App) -> Result<Stats> {
     })
 }
 
-/// Deletes the project's documents from the server, and then its queue. Returns how many documents there were.
+/// Deletes the project's documents from the server, and then its queue. Returns how many documents
+/// there were.
 pub fn clear(app: &App) -> Result<usize> {
     let _turn = sender::take_turn(app)?;
     let api = Api::new(app)?;
@@ -86,11 +87,9 @@ pub fn checks(app: &App) -> Vec<Finding> {
 fn probe(app: &App, api: &Api) -> Finding {
     let started = Instant::now();
     let answer = api.recall("project", PROBE_TIMEOUT);
-    let (server, bank, time) = (
-        &api.client.server,
-        api.home(&Bank::of(app)).bank,
-        started.elapsed(),
-    );
+    let server = &api.client.server;
+    let bank = api.home(&Bank::of(app)).bank;
+    let time = started.elapsed();
     match answer {
         Ok(_) if time < PROMPT_LIMIT => {
             Finding::ok(TOPIC, format!("{server} answers for the bank {bank}"))

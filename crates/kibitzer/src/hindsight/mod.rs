@@ -1,7 +1,8 @@
-//! Remembers through a Hindsight server. Hooks only touch files: other processes make every request.
+//! Remembers through a Hindsight server. Hooks only touch files: other processes make every
+//! request.
 //!
-//! `capture` copies each turn to a `spool`, and the `sender` sends it from there. `opening` recalls for a session's
-//! first prompt, and `candidates` for the judge.
+//! `capture` copies each turn to a `spool`, and the `sender` sends it from there. `opening` recalls
+//! for a session's first prompt, and `candidates` for the judge.
 
 mod api;
 pub mod candidates;

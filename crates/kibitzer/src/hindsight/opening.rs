@@ -1,16 +1,13 @@
-//! Recall for a session's first prompt. A second process asks the server and puts the answer in the outbox, where it
-//! rides this prompt if it comes in time, and else the next carrier.
+//! Recall for a session's first prompt. A second process asks the server and puts the answer in the
+//! outbox, where it rides this prompt if it comes in time, and else the next carrier.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_base::config::Backend;
-use kibitzer_base::files;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::reply::Aside;
-use kibitzer_core::session::Input;
+use kibitzer_base::{Backend, files};
+use kibitzer_core::{Aside, Input, Redacted};
 use kibitzer_hosts::Host;
 use serde::{Deserialize, Serialize};
 
@@ -71,8 +68,8 @@ pub(super) fn forget_latest(app: &App) {
     let _ = fs::remove_file(latest_file(app));
 }
 
-/// The paths of the memories that this session was given. `None` while that is not known yet, and if `query` is the
-/// very one that they answer.
+/// The paths of the memories that this session was given. `None` while that is not known yet, and
+/// if `query` is the very one that they answer.
 pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option<Vec<String>>> {
     Ok(match journal.get(STATE)? {
         Some(Opening::Given {
@@ -84,7 +81,8 @@ pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option
     })
 }
 
-/// Runs in the hook. Until the server has answered once, each prompt asks again, but only the first one waits.
+/// Runs in the hook. Until the server has answered once, each prompt asks again, but only the first
+/// one waits.
 pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal) -> Result<()> {
     let started = Instant::now();
     let before = journal.get(STATE)?;
@@ -108,7 +106,8 @@ pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal
     Ok(())
 }
 
-/// Keeps the judge from asking the server too: its process cannot see which variables the hook had to ignore.
+/// Keeps the judge from asking the server too: its process cannot see which variables the hook had
+/// to ignore.
 pub fn withhold(journal: &Journal) -> Result<()> {
     journal.transaction(|| match journal.get(STATE)? {
         Some(Opening::Given { .. }) => Ok(()),

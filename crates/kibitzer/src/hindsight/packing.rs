@@ -1,15 +1,15 @@
 //! Turns what is due in a spool into the next request.
 //!
-//! Sending a document again replaces it, which makes a retry harmless. The danger is to replace it with less, so an id
-//! is used again only while the spool still starts with the very bytes that it was made from.
+//! Sending a document again replaces it, which makes a retry harmless. The danger is to replace it
+//! with less, so an id is used again only while the spool still starts with the very bytes that it
+//! was made from.
 
 use std::collections::HashSet;
 
 use kibitzer_base::config::RetainMode;
 use kibitzer_base::files;
-use kibitzer_core::Millis;
-use kibitzer_core::backoff::Backoff;
 use kibitzer_core::text::printable;
+use kibitzer_core::{Backoff, Millis};
 use serde::{Deserialize, Serialize};
 
 use super::random_hex;
@@ -130,7 +130,8 @@ fn due_speeches(spool: &[u8]) -> (Vec<Placed>, usize) {
     let (mut speeches, mut due, mut seen) = (Vec::new(), 0, HashSet::new());
     for (end, entry) in entries(spool) {
         match entry {
-            // A hook that is killed before its commit leaves a copy, which the next one makes again.
+            // A hook that is killed before its commit leaves a copy, which the next one makes
+            // again.
             Entry::Said(speech)
                 if seen.insert((
                     speech.at,
@@ -173,7 +174,7 @@ pub fn new_operation() -> String {
 
 #[cfg(test)]
 mod tests {
-    use kibitzer_core::redact::Redacted;
+    use kibitzer_core::Redacted;
 
     use super::*;
 
@@ -234,10 +235,8 @@ mod tests {
         let words: Vec<String> = (0..9)
             .map(|digit| format!("{digit}.").repeat(30_000))
             .collect();
-        let (spool, progress) = (
-            spool(&format!("{} !", words.join(" "))),
-            &mut Progress::default(),
-        );
+        let spool = spool(&format!("{} !", words.join(" ")));
+        let progress = &mut Progress::default();
         let parts: Vec<_> =
             std::iter::from_fn(|| next(progress, &spool, RetainMode::FullSession)).collect();
         assert_eq!(

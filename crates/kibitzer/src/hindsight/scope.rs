@@ -1,8 +1,7 @@
 //! Where on the server a project's memories are kept.
 
 use anyhow::Result;
-use kibitzer_base::files;
-use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::{JsonFile, files};
 use kibitzer_core::text::head;
 use serde::{Deserialize, Serialize};
 
@@ -73,8 +72,8 @@ pub struct Place {
     pub is_shared: bool,
 }
 
-/// What the server knows a project by: its first commit, which all clones share. Without one it gets a random key,
-/// because unrelated folders on two machines can have the same path.
+/// What the server knows a project by: its first commit, which all clones share. Without one it
+/// gets a random key, because unrelated folders on two machines can have the same path.
 #[derive(Debug, Clone)]
 pub struct ProjectKeys {
     current: String,

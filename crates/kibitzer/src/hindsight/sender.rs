@@ -1,16 +1,14 @@
-//! Sends what is due in a project's spools. A parcel leaves the queue only when the server says that it is stored, so
-//! this process can be killed at any point.
+//! Sends what is due in a project's spools. A parcel leaves the queue only when the server says
+//! that it is stored, so this process can be killed at any point.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use kibitzer_base::clock::{MINUTE, now};
-use kibitzer_base::config::{Backend, RetainMode};
-use kibitzer_base::files;
-use kibitzer_base::lock::Lock;
-use kibitzer_core::backoff::{Backoff, Schedule};
+use kibitzer_base::config::RetainMode;
+use kibitzer_base::{Backend, Lock, MINUTE, files, now};
+use kibitzer_core::{Backoff, Schedule};
 
 use super::api::{Api, Operation};
 use super::client::ServerError;
@@ -131,7 +129,8 @@ pub fn flush(app: &App) -> Result<Round> {
     Ok(all)
 }
 
-/// Takes each spool as far as it goes without waiting. `at_once` ignores the pause after a rejection.
+/// Takes each spool as far as it goes without waiting. `at_once` ignores the pause after a
+/// rejection.
 fn round(app: &App, at_once: bool) -> Result<Round> {
     files::open_private(&behind_marker(app))?;
     Spool::sweep(app);

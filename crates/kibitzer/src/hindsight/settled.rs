@@ -1,9 +1,8 @@
-//! Whether the settings are the user's own. A default that stands in for a wrong or hidden value could name another
-//! server or bank than the user meant, or capture what they had turned off.
+//! Whether the settings are the user's own. A default that stands in for a wrong or hidden value
+//! could name another server or bank than the user meant, or capture what they had turned off.
 
 use anyhow::{Result, bail};
-use kibitzer_base::config;
-use kibitzer_base::config::Config;
+use kibitzer_base::{Config, config};
 
 use crate::app::App;
 

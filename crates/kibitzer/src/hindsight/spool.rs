@@ -1,18 +1,15 @@
 //! The queue: one append-only file for each session or retained fact.
 //!
-//! It is apart from the session's database, which may be swept or replaced. Hooks append without a lock, and only the
-//! sender writes the progress that is kept beside each file.
+//! It is apart from the session's database, which may be swept or replaced. Hooks append without a
+//! lock, and only the sender writes the progress that is kept beside each file.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::{DAY, millis, now};
-use kibitzer_base::files;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_core::Millis;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{DAY, JsonFile, files, millis, now};
+use kibitzer_core::{Millis, Redacted};
 use serde::{Deserialize, Serialize};
 
 use super::folder;
@@ -20,7 +17,8 @@ use super::packing::Progress;
 use super::scope::Bank;
 use crate::app::App;
 
-/// A spool that has been delivered is kept this long, so that a resumed session adds to the same document.
+/// A spool that has been delivered is kept this long, so that a resumed session adds to the same
+/// document.
 const KEPT: Millis = 7 * DAY;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -132,7 +130,8 @@ impl Spool {
             && fs::metadata(&self.file).is_ok_and(|file| file.len() == progress.packed as u64)
     }
 
-    /// Adds the entries in one write. It starts a fresh line, in case an earlier write was cut short.
+    /// Adds the entries in one write. It starts a fresh line, in case an earlier write was cut
+    /// short.
     pub fn append(&self, entries: &[Entry]) -> Result<()> {
         let mut file = files::open_private(&self.file)?;
         let header = (file.metadata()?.len() == 0).then(|| Entry::For(self.bank.clone()));

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::clock::now;
-use kibitzer_base::config::Backend;
+use kibitzer_base::{Backend, now};
 use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::injected;
-use kibitzer_core::redact::{Redacted, secrets};
+use kibitzer_core::redact::secrets;
 use kibitzer_core::text::printable;
+use kibitzer_core::{Redacted, injected};
 use serde_json::{Value, json};
 
 use super::api::{Api, Recollection, query_from};

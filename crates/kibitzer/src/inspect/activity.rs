@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use jiff::{ToSpan, ZonedDateTime};
-use kibitzer_core::Millis;
-use kibitzer_core::decision::Outcome;
-use kibitzer_core::mark::Mark;
-use kibitzer_model::meter::Meter;
+use kibitzer_core::{Mark, Millis, Outcome};
+use kibitzer_model::Meter;
 use serde::Serialize;
 
 use crate::app::App;
@@ -52,10 +50,8 @@ pub fn today_and_week(app: &App) -> Result<[Activity; 2]> {
     for Recording { journal, about, .. } in
         Recording::all(app).take_while(|recording| recording.file.modified >= week_start)
     {
-        let (events, marks) = (
-            journal.latest_events(TIMED_EVENTS).unwrap_or_default(),
-            journal.marks().unwrap_or_default(),
-        );
+        let events = journal.latest_events(TIMED_EVENTS).unwrap_or_default();
+        let marks = journal.marks().unwrap_or_default();
         for period in &mut periods {
             let start = period.start;
             let events = events.iter().filter(|event| event.at >= start);

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use ignore::gitignore::Gitignore;
+use kibitzer_base::Git;
 use kibitzer_base::files::slashed;
-use kibitzer_base::git::Git;
 
 use crate::app::App;
 
@@ -118,7 +118,8 @@ fn ends(path: &str) -> Vec<String> {
     starts.map(|start| path[start..].to_owned()).collect()
 }
 
-/// Each word that has the form of a relative path to a file, and whether it is in backticks or a link.
+/// Each word that has the form of a relative path to a file, and whether it is in backticks or a
+/// link.
 fn cited(text: &str) -> impl Iterator<Item = (&str, bool)> {
     text.split_whitespace().filter_map(|word| {
         let link = word.split_once("](").map(|(_, target)| target);

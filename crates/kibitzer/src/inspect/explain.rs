@@ -1,17 +1,12 @@
-//! Accounts for every note in a session. The engine records a decision only where a trigger matched or the judge
-//! looked, so the other silences are worked out here, from the notes as they are now.
+//! Accounts for every note in a session. The engine records a decision only where a trigger matched
+//! or the judge looked, so the other silences are worked out here, from the notes as they are now.
 
 use std::collections::HashMap;
 
-use kibitzer_base::clock::{millis, now};
-use kibitzer_base::files;
-use kibitzer_core::decision::{By, Decision, Outcome, Silence};
-use kibitzer_core::event::Cursor;
-use kibitzer_core::mark::Mark;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::trigger::Patterns;
-use kibitzer_notes::Entry;
-use kibitzer_notes::sources::{Kind, OH_MY_OPENAGENT};
+use kibitzer_base::{files, millis, now};
+use kibitzer_core::{By, Cursor, Decision, Mark, Outcome, Patterns, Redacted, Silence};
+use kibitzer_notes::sources::OH_MY_OPENAGENT;
+use kibitzer_notes::{Entry, Kind};
 use serde::Serialize;
 
 use super::log::SessionLog;
@@ -81,27 +76,19 @@ pub fn decisions(log: &SessionLog) -> Vec<Explanation> {
     let mut waiting: HashMap<&str, usize> = HashMap::new();
     for (at, mark) in &log.marks {
         match mark {
-            Mark::Decision(Decision {
-                cursor,
-                id,
-                path,
-                by,
-                outcome,
-                reason,
-                hint,
-                ..
-            }) => {
-                if *outcome == Outcome::Nudged {
-                    waiting.insert(path, rows.len());
+            Mark::Decision(decision) => {
+                if decision.outcome == Outcome::Nudged {
+                    waiting.insert(&decision.path, rows.len());
                 }
+                let decision = decision.clone();
                 rows.push(Explanation {
-                    cursor: *cursor,
-                    path: path.clone(),
-                    outcome: Cause::Engine(*outcome),
-                    reason: reason.clone(),
-                    id: id.clone(),
-                    by: Some(*by),
-                    hint: hint.clone(),
+                    cursor: decision.cursor,
+                    path: decision.path,
+                    outcome: Cause::Engine(decision.outcome),
+                    reason: decision.reason,
+                    id: decision.id,
+                    by: Some(decision.by),
+                    hint: decision.hint,
                     delivered: None,
                     near: false,
                 });
@@ -117,7 +104,8 @@ pub fn decisions(log: &SessionLog) -> Vec<Explanation> {
     rows
 }
 
-/// The recorded decisions, and one more row for each of `entries` whose silence they leave unexplained.
+/// The recorded decisions, and one more row for each of `entries` whose silence they leave
+/// unexplained.
 pub fn all(app: &App, log: &SessionLog, entries: &[Entry]) -> Vec<Explanation> {
     let mut rows = decisions(log);
     let mut decided: HashMap<&str, Vec<&Decision>> = HashMap::new();
@@ -183,7 +171,8 @@ impl Explainer<'_> {
         let whole = near.filter(|miss| miss.closeness == Closeness::Whole);
         let (outcome, reason, near) = match self.bar(entry) {
             Some((outcome, reason)) => {
-                // An agent may be reading this, and the patterns of an untrusted note are a stranger's words.
+                // An agent may be reading this, and the patterns of an untrusted note are a
+                // stranger's words.
                 let matched =
                     whole.map(|miss| match miss.cursor.filter(|_| entry.card.untrusted) {
                         Some(cursor) => format!("a trigger matched at event {cursor}, but "),

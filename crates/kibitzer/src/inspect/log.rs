@@ -1,10 +1,8 @@
 //! One session's events and marks, whether it was recorded live or replayed.
 
 use anyhow::Result;
-use kibitzer_core::Millis;
-use kibitzer_core::decision::Decision;
-use kibitzer_core::event::{Cursor, Recorded};
-use kibitzer_core::mark::{Mark, Wake};
+use kibitzer_core::mark::Wake;
+use kibitzer_core::{Cursor, Decision, Mark, Millis, Recorded};
 
 use crate::app::App;
 use crate::record::recording::Recording;
@@ -55,12 +53,9 @@ impl SessionLog {
     }
 
     pub fn wakes(&self) -> impl Iterator<Item = (Cursor, &Wake)> {
-        self.marks.iter().filter_map(|(at, mark)| {
-            if let Mark::Wake(it) = mark {
-                Some((*at, it))
-            } else {
-                None
-            }
+        self.marks.iter().filter_map(|(at, mark)| match mark {
+            Mark::Wake(wake) => Some((*at, wake)),
+            _ => None,
         })
     }
 }

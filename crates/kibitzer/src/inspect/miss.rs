@@ -1,9 +1,7 @@
 //! Finds how close a note's triggers came to firing.
 
-use kibitzer_core::event::{Cursor, Event, Recorded};
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
-use kibitzer_core::trigger::{Key, Patterns, Trigger, describe, surface_of};
+use kibitzer_core::trigger::{Key, describe, surface_of};
+use kibitzer_core::{Cursor, Event, Patterns, Recorded, Redacted, Trigger, cut, one_line};
 
 pub const ABOUT_MEMORY: &str = "reading, saving or quoting a note never fires a trigger";
 const QUOTED_CHARS: usize = 100;

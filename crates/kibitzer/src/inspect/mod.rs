@@ -11,8 +11,7 @@ mod track_record;
 pub mod trial;
 pub mod upkeep;
 
-use kibitzer_core::Millis;
-use kibitzer_core::decision::Silence;
+use kibitzer_core::{Millis, Silence};
 use kibitzer_notes::Entry;
 
 use self::explain::Cause;

@@ -1,14 +1,11 @@
 //! The state of one project at a glance.
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, now};
-use kibitzer_base::faults;
 use kibitzer_base::faults::CountedFault;
-use kibitzer_core::Millis;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{DAY, faults, now};
+use kibitzer_core::{Millis, Redacted};
 use kibitzer_hosts::Host;
-use kibitzer_notes::store::inbox::Inbox;
-use kibitzer_notes::{Catalog, Entry, Store, sources};
+use kibitzer_notes::{Catalog, Entry, Inbox, Store, sources};
 use serde::Serialize;
 
 use super::activity;

@@ -1,5 +1,5 @@
-//! Sessions as one HTML page that needs nothing else. All text travels as JSON and the script sets it as text, so
-//! none of it is ever parsed as markup.
+//! Sessions as one HTML page that needs nothing else. All text travels as JSON and the script sets
+//! it as text, so none of it is ever parsed as markup.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -7,14 +7,10 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use kibitzer_base::clock::now;
-use kibitzer_base::files;
-use kibitzer_core::companions::Incident;
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::mark::Mark;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{files, now};
 use kibitzer_core::reply::is_hold_echo;
-use kibitzer_core::text::{cut, map_strings, printable};
+use kibitzer_core::text::{map_strings, printable};
+use kibitzer_core::{Cursor, Event, Incident, Mark, Redacted, cut};
 use kibitzer_notes::{Entry, Note};
 use serde_json::{Value, json};
 
@@ -36,7 +32,8 @@ const EVENT_CHARS: usize = 2000;
 const BODY_CHARS: usize = 4000;
 const MAX_NOTES: usize = 2000;
 
-/// Refuses a file that holds anything but a page, such as a transcript that was meant as the next argument.
+/// Refuses a file that holds anything but a page, such as a transcript that was meant as the next
+/// argument.
 pub fn check_target(file: &Path) -> Result<()> {
     const START: &[u8] = b"<!doctype html";
     let Ok(metadata) = file.metadata() else {
@@ -149,10 +146,9 @@ fn milestone(cursor: Cursor, mark: &Mark) -> Option<Value> {
         }
         _ => return None,
     };
-    let threshold = if let Mark::Companion(Incident::HeadsUp { threshold }) = mark {
-        Some(threshold)
-    } else {
-        None
+    let threshold = match mark {
+        Mark::Companion(Incident::HeadsUp { threshold }) => Some(threshold),
+        _ => None,
     };
     Some(json!({"cursor": cursor, "kind": kind, "text": text, "threshold": threshold}))
 }

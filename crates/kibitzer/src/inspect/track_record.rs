@@ -2,12 +2,8 @@
 
 use std::collections::HashMap;
 
-use kibitzer_base::clock::millis;
-use kibitzer_base::files;
-use kibitzer_core::Millis;
-use kibitzer_core::decision::{By, Decision, Outcome};
-use kibitzer_core::event::{Cursor, Event};
-use kibitzer_core::mark::Mark;
+use kibitzer_base::{files, millis};
+use kibitzer_core::{By, Cursor, Decision, Event, Mark, Millis, Outcome};
 use kibitzer_notes::Entry;
 
 use crate::app::App;
@@ -26,7 +22,8 @@ pub struct TrackRecord {
     pub repeated: usize,
 }
 
-/// By id. Only what a note's present text and triggers did counts, so a note that is armed anew starts afresh.
+/// By id. Only what a note's present text and triggers did counts, so a note that is armed anew
+/// starts afresh.
 pub fn of<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, TrackRecord> {
     let by_id: HashMap<&str, &Entry> = entries
         .iter()

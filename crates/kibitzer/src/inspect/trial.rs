@@ -1,15 +1,11 @@
 //! Tries notes in a simulation, on made-up events or on the project's past sessions.
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_core::card::Card;
-use kibitzer_core::decision::{By, Decision, Outcome};
-use kibitzer_core::event::{Event, Recorded};
-use kibitzer_core::session::{Notes, Policy};
-use kibitzer_core::signal::Signal;
-use kibitzer_core::simulation::Simulation;
-use kibitzer_core::text::{cut, one_line};
-use kibitzer_core::trigger::Patterns;
+use kibitzer_base::now;
+use kibitzer_core::{
+    By, Card, Decision, Event, Notes, Outcome, Patterns, Recorded, Signal, Simulation, cut,
+    one_line,
+};
 
 use super::miss;
 use super::miss::{Closeness, Seen};
@@ -65,10 +61,7 @@ pub fn on_past(
 pub fn on_event(app: &App, card: &Card, event: Event, after: Option<&str>) -> Decision {
     let notes = alone(card);
     let mut patterns = Patterns::default();
-    let policy = Policy {
-        recall: true,
-        ..policy::recall(app, &app.cwd)
-    };
+    let policy = policy::for_trial(app, &app.cwd);
     let mut simulation = Simulation::new(now(), policy, &notes, &mut patterns);
     if let Some(text) = after {
         simulation.play(Signal::Event(Event::Assistant { text: text.into() }));

@@ -4,13 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::finding::Finding;
-use kibitzer_core::decision::Outcome;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::{Finding, now};
 use kibitzer_core::shell::quote;
-use kibitzer_notes::sources::{GLOBAL, Kind};
-use kibitzer_notes::{Catalog, Entry, Note, similar};
+use kibitzer_core::{Outcome, Redacted};
+use kibitzer_notes::{Catalog, Entry, GLOBAL, Kind, Note, similar};
 use serde::Serialize;
 
 use super::citations::Workspace;
@@ -61,10 +58,8 @@ pub fn review<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Vec<Remar
         })
         .collect();
     let remarks_on = |entry: &Entry| {
-        let (id, silence) = (
-            &entry.card.id,
-            entry.card.silence(now()).map(|silence| silence.outcome),
-        );
+        let id = &entry.card.id;
+        let silence = entry.card.silence(now()).map(|silence| silence.outcome);
         let remark = |concern, text: String, fix: String| Remark { concern, text, fix };
 
         let noise = records

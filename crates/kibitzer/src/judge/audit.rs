@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use kibitzer_base::clock::now;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
+use kibitzer_base::{Dirs, files, now};
 use serde_json::Value;
 
 /// The trail and one predecessor are kept, each of at most this size.

@@ -1,16 +1,14 @@
 //! The machine's wake slots, first come first served.
 //!
-//! Each session in line holds a lock on a numbered file, and the first few have the slots. The system frees a dead
-//! owner's lock, and the next one to look removes its file.
+//! Each session in line holds a lock on a numbered file, and the first few have the slots. The
+//! system frees a dead owner's lock, and the next one to look removes its file.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
-use kibitzer_base::lock::Lock;
+use kibitzer_base::{Dirs, Lock, files};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -1,5 +1,5 @@
-//! The resident judge, joined to its notes, its tools and its model. The worker and `replay` drive the same code,
-//! each as a [`JudgedSession`].
+//! The resident judge, joined to its notes, its tools and its model. The worker and `replay` drive
+//! the same code, each as a [`JudgedSession`].
 
 pub mod audit;
 pub mod lease;
@@ -8,16 +8,12 @@ mod wake;
 mod workspace;
 
 use anyhow::Result;
-use kibitzer_core::Millis;
-use kibitzer_core::card::Card;
-use kibitzer_core::decision::{By, Outcome};
-use kibitzer_core::event::{Cursor, Recorded};
-use kibitzer_core::judge::{Limits, Offer, Pause, Resident};
-use kibitzer_core::mark::Mark;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::{Effects, Input, Policy, Session};
-use kibitzer_notes::Catalog;
-use kibitzer_notes::searcher::Searcher;
+use kibitzer_core::judge::{Limits, Pause, Resident};
+use kibitzer_core::{
+    By, Card, Cursor, Effects, Input, Mark, Millis, Offer, Outcome, Policy, Recorded, Redacted,
+    Session,
+};
+use kibitzer_notes::{Catalog, Searcher};
 use kibitzer_search::Planner;
 use serde::{Deserialize, Serialize};
 

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use kibitzer_core::chat::{ToolCall, ToolSpec};
 use kibitzer_core::judge::{Wake, show_event};
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::session::{Input, Proposal};
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::session::Proposal;
+use kibitzer_core::{Input, Redacted, cut, one_line};
 use serde_json::{Value, json};
 
 use super::workspace::{READ_CHARS, Workspace};

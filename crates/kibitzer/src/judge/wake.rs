@@ -4,15 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kibitzer_core::chat::{Message, ToolCall, ToolResult, estimate_tokens};
-use kibitzer_core::decision::Outcome;
 use kibitzer_core::judge::{TELL_USER_AT, Wake};
-use kibitzer_core::mark;
-use kibitzer_core::mark::Mark;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::reply::Aside;
-use kibitzer_core::session::Input;
-use kibitzer_model::Request;
-use kibitzer_model::meter::{CallError, Metered};
+use kibitzer_core::{Aside, Input, Mark, Outcome, Redacted, mark};
+use kibitzer_model::meter::CallError;
+use kibitzer_model::{Metered, Request};
 use serde_json::{Value, json};
 
 use super::{Judge, JudgedSession, tools};
@@ -20,7 +15,8 @@ use super::{Judge, JudgedSession, tools};
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/judge.md");
 /// Room for a model that reasons before it answers.
 const REPLY_TOKENS: u32 = 4096;
-/// What the model writes beside its calls goes nowhere, but would be sent again with every later request.
+/// What the model writes beside its calls goes nowhere, but would be sent again with every later
+/// request.
 const KEPT_CHARS: usize = 2000;
 
 enum End {
@@ -53,7 +49,8 @@ impl Judge<'_> {
         judged.record(Mark::Wake(record))
     }
 
-    /// Runs the wake that is due. A model's failure is no error here: it is recorded, and the judge backs off.
+    /// Runs the wake that is due. A model's failure is no error here: it is recorded, and the judge
+    /// backs off.
     pub fn wake(&mut self, judged: &mut dyn JudgedSession, model: &Result<Metered>) -> Result<()> {
         let model = match model {
             Ok(model) => model,
@@ -90,7 +87,7 @@ impl Judge<'_> {
             }
             End::Failed(error) => {
                 let requested = if let CallError::Model(error) = &error {
-                    error.retry_after()
+                    error.retry_after
                 } else {
                     None
                 };
@@ -122,10 +119,8 @@ impl Judge<'_> {
                 .resident
                 .steer(wake, self.session, &self.limits());
             self.audit(judged, &mut audited);
-            let (messages, timeout) = (
-                self.memory.resident.messages(),
-                Duration::from_millis(left.unsigned_abs()),
-            );
+            let messages = self.memory.resident.messages();
+            let timeout = Duration::from_millis(left.unsigned_abs());
             let reply = match model.complete(&Request {
                 system: INSTRUCTIONS,
                 messages,
@@ -134,7 +129,8 @@ impl Judge<'_> {
                 timeout,
             }) {
                 Ok(reply) => reply,
-                // A model that never answered has judged nothing, so its events must go to the next one.
+                // A model that never answered has judged nothing, so its events must go to the next
+                // one.
                 Err(CallError::Model(error)) if error.is_timeout() && answered => break,
                 Err(error) => return Ok(End::Failed(error)),
             };

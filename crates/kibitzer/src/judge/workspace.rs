@@ -1,5 +1,5 @@
-//! What the judge may see of the project: regular files inside it that git would not ignore, without `.git` and
-//! `.env` files. A file is redacted whole before any of it is matched or cut.
+//! What the judge may see of the project: regular files inside it that git would not ignore,
+//! without `.git` and `.env` files. A file is redacted whole before any of it is matched or cut.
 
 use std::fs;
 use std::fs::File;
@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 
 use ignore::overrides::OverrideBuilder;
 use kibitzer_base::files::slashed;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::cut;
+use kibitzer_core::{Redacted, cut};
 
 use super::tools::Told;
 
@@ -124,7 +123,8 @@ impl<'a> Workspace<'a> {
         is_open.then_some(real)
     }
 
-    /// The open files at or below `target`. The walk starts at the top, so that every ignore file on the way counts.
+    /// The open files at or below `target`. The walk starts at the top, so that every ignore file
+    /// on the way counts.
     fn files_at(&self, target: PathBuf) -> impl Iterator<Item = PathBuf> {
         let mut walk = ignore::WalkBuilder::new(self.root);
         walk.hidden(false)

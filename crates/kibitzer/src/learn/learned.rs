@@ -1,12 +1,10 @@
 //! The notes that learning has written, as they are now.
 
 use anyhow::Result;
-use kibitzer_base::clock::date;
-use kibitzer_core::Millis;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::date;
+use kibitzer_core::{Millis, Redacted};
 use kibitzer_notes::sources::PROJECT;
-use kibitzer_notes::store::saving::Author;
-use kibitzer_notes::{Catalog, Entry, Note, front_matter};
+use kibitzer_notes::{Author, Catalog, Entry, Note, front_matter};
 use serde_json::json;
 
 use super::ledger::{Draft, Kind, Speaker};
@@ -41,7 +39,8 @@ pub fn all(app: &App) -> Result<Vec<Learned>> {
     Ok(all)
 }
 
-/// When its latest evidence was said. `None` for a note that a person or an agent has made their own.
+/// When its latest evidence was said. `None` for a note that a person or an agent has made their
+/// own.
 pub fn time(note: &Note) -> Option<Millis> {
     let time = note
         .header
@@ -62,7 +61,8 @@ pub fn kind(note: &Note) -> Kind {
         .unwrap_or(Kind::Decision)
 }
 
-/// The note's Markdown, not yet armed. The heading keeps a model's text from passing for more front matter.
+/// The note's Markdown, not yet armed. The heading keeps a model's text from passing for more front
+/// matter.
 pub fn compose(draft: &Draft) -> String {
     let mut body = format!(
         "# {}\n\n{}\n\n## Evidence\n\n",
@@ -74,10 +74,8 @@ pub fn compose(draft: &Draft) -> String {
             Speaker::Agent => "the agent wrote",
             Speaker::Tool => "a tool printed",
         };
-        let (host, session) = (
-            lesson.host.title(),
-            kibitzer_core::text::one_line(&lesson.session),
-        );
+        let host = lesson.host.title();
+        let session = kibitzer_core::one_line(&lesson.session);
         body += &format!(
             "- {}, {host} session {session}, {who}: “{}”\n",
             date(lesson.at),

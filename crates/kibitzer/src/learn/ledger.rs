@@ -1,12 +1,11 @@
-//! How far learning has got. Work moves from `sessions` to `lessons` to `drafts` to `notes`, each move in one write of
-//! this file, so a run can be killed anywhere.
+//! How far learning has got. Work moves from `sessions` to `lessons` to `drafts` to `notes`, each
+//! move in one write of this file, so a run can be killed anywhere.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_core::Millis;
-use kibitzer_core::backoff::Backoff;
+use kibitzer_base::JsonFile;
+use kibitzer_core::{Backoff, Millis};
 use kibitzer_hosts::Host;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +16,8 @@ use crate::app::App;
 pub struct Ledger {
     /// By the session's name.
     pub sessions: BTreeMap<String, Progress>,
-    /// Digests of the pieces that have been read. A resumed or forked session pays only for its new ones.
+    /// Digests of the pieces that have been read. A resumed or forked session pays only for its new
+    /// ones.
     pub pieces: BTreeSet<String>,
     /// Digests of the quotations that have been used, so that a deleted note stays deleted.
     pub quotes: BTreeSet<String>,

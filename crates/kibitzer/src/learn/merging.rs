@@ -1,16 +1,15 @@
-//! The second stage: the model turns lessons into new notes. It can never rewrite one, only name it as superseded.
+//! The second stage: the model turns lessons into new notes. It can never rewrite one, only name it
+//! as superseded.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use kibitzer_base::clock::date;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
-use kibitzer_model::jobs::{Asker, JobError};
-use kibitzer_notes::store::inbox::Inbox;
+use kibitzer_base::date;
+use kibitzer_core::{Redacted, cut, one_line};
+use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Catalog, Entry, Note, NotePath, Store};
+use kibitzer_notes::{Catalog, Entry, Inbox, Note, NotePath, Store};
 use serde_json::{Value, json};
 
 use super::learned;
@@ -20,7 +19,8 @@ use crate::app::App;
 use crate::arm::{may_arm, substance};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/learn-merge.md");
-/// Both are halved after each failure, which finds the lesson that the model chokes on and fits a small context.
+/// Both are halved after each failure, which finds the lesson that the model chokes on and fits a
+/// small context.
 const LESSONS_AT_ONCE: usize = 12;
 const NOTES_SHOWN: usize = 48;
 const EXCERPT_CHARS: usize = 500;
@@ -82,7 +82,8 @@ impl Batch {
         Ok(answer)
     }
 
-    /// Moves the batch out of the ledger's lessons, and the answer's notes into its drafts. Returns warnings.
+    /// Moves the batch out of the ledger's lessons, and the answer's notes into its drafts. Returns
+    /// warnings.
     pub fn settle(&self, app: &App, answer: &Value, ledger: &mut Ledger) -> Result<Vec<String>> {
         let (store, mut warnings) = (Store::new(app.library(), false), Vec::new());
         let offered = answer["notes"].as_array().into_iter().flatten();
@@ -147,7 +148,8 @@ fn has_users_word(evidence: &[Lesson]) -> bool {
         .any(|lesson| lesson.said_by == Speaker::User)
 }
 
-/// Keeps only the notes that the draft may supersede. False if the draft itself is the outdated one.
+/// Keeps only the notes that the draft may supersede. False if the draft itself is the outdated
+/// one.
 fn limit_superseding(
     store: &Store,
     ledger: &Ledger,
@@ -217,7 +219,8 @@ fn free_path(store: &Store, ledger: &Ledger, name: &str) -> Result<String> {
     Ok(path)
 }
 
-/// One line for each of the notes that share most words with some lesson, and for what waits in the inbox.
+/// One line for each of the notes that share most words with some lesson, and for what waits in the
+/// inbox.
 fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<String> {
     let words = |text: &str| {
         kibitzer_search::terms(text)

@@ -12,15 +12,11 @@ mod run;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::now;
-use kibitzer_base::config::Backend;
-use kibitzer_base::faults;
-use kibitzer_base::lock::Lock;
-use kibitzer_core::lint::Past;
+use kibitzer_base::{Backend, Lock, faults, now};
+use kibitzer_core::Past;
 use kibitzer_model::jobs;
 use kibitzer_notes::store::saving;
-use kibitzer_notes::store::saving::Write;
-use kibitzer_notes::{NotePath, Store};
+use kibitzer_notes::{NotePath, Store, Write};
 
 pub use self::ledger::Draft;
 use self::ledger::{Kind, Ledger};
@@ -48,7 +44,8 @@ pub fn estimate(app: &App, plan: &Plan) -> u64 {
         + plan.unfinished as u64 * note
 }
 
-/// Records the sessions that hold nothing new, and brings the pages in line with notes that were edited or reviewed.
+/// Records the sessions that hold nothing new, and brings the pages in line with notes that were
+/// edited or reviewed.
 pub fn tidy(app: &App, plan: &Plan) -> Result<()> {
     let mut ledger = Ledger::load(app)?;
     for (name, modified) in &plan.settled {
@@ -130,7 +127,8 @@ pub fn stats(app: &App) -> Result<Vec<(&'static str, u64)>> {
     Ok(figures.map(|(name, figure)| (name, figure as u64)).into())
 }
 
-/// Forgets what was learned, apart from what a person has edited. Returns how many files were removed.
+/// Forgets what was learned, apart from what a person has edited. Returns how many files were
+/// removed.
 pub fn clear(app: &App) -> Result<usize> {
     let _lease = lease(app, Duration::from_secs(10))?
         .context("Kibitzer is learning right now; try again shortly")?;
@@ -146,8 +144,7 @@ pub fn clear(app: &App) -> Result<usize> {
         let removal =
             |each: &learned::Learned| Ok(Write::new(NotePath::new(&each.entry.card.path)?, None));
         let writes = notes.iter().map(removal).collect::<Result<Vec<_>>>()?;
-        let applied = saving::apply(
-            &store,
+        let applied = store.apply(
             &writes,
             saving::Author::User,
             "Clear the learned notes",

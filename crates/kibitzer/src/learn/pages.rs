@@ -1,17 +1,15 @@
-//! `MEMORY.md`, `memory_summary.md` and `skills/`. They are made from the learned notes without a model, so they say
-//! nothing that review, a hand edit or a deletion has taken out. They lie beside the store and not in it, so they are
-//! never nudged, armed or shared.
+//! `MEMORY.md`, `memory_summary.md` and `skills/`. They are made from the learned notes without a
+//! model, so they say nothing that review, a hand edit or a deletion has taken out. They lie beside
+//! the store and not in it, so they are never nudged, armed or shared.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::{date, now};
-use kibitzer_base::files;
+use kibitzer_base::{date, files, now};
 use kibitzer_core::chat::estimate_tokens;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::{Redacted, cut, one_line};
 use kibitzer_notes::{Catalog, front_matter, note};
 use serde_json::json;
 
@@ -40,7 +38,8 @@ pub fn folder(app: &App) -> PathBuf {
     app.project.data.join("learned")
 }
 
-/// What a session gets once. Lines about notes that have fallen silent since the page was made are left out.
+/// What a session gets once. Lines about notes that have fallen silent since the page was made are
+/// left out.
 pub fn summary(app: &App) -> Option<String> {
     let text = note::read_text(&folder(app).join(SUMMARY)).ok()?;
     let (catalog, _) = Catalog::for_hook(app.library(), true).ok()?;
@@ -103,7 +102,8 @@ pub fn publish(app: &App, ledger: &mut Ledger) -> Result<()> {
     ledger.save(app)
 }
 
-/// Removes the pages, and returns how many. They have no history, so one that a person has edited is only renamed.
+/// Removes the pages, and returns how many. They have no history, so one that a person has edited
+/// is only renamed.
 pub fn withdraw(app: &App, ledger: &Ledger) -> Result<usize> {
     let paths: BTreeSet<&str> = ledger
         .pages
@@ -138,7 +138,8 @@ fn remove(app: &App, file: &Path) {
         .try_for_each(fs::remove_dir);
 }
 
-/// Lines that a person added stay, at the top where no cap reaches them, and lines that they removed stay out.
+/// Lines that a person added stay, at the top where no cap reaches them, and lines that they
+/// removed stay out.
 fn with_hand_edits(before: &str, edited: &str, after: &str) -> String {
     let [old, present, new] =
         [before, edited, after].map(|text| text.lines().collect::<HashSet<_>>());

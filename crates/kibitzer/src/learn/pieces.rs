@@ -1,18 +1,18 @@
-//! A transcript as the model reads it: redacted, one short line per event, in pieces that fit a request.
+//! A transcript as the model reads it: redacted, one short line per event, in pieces that fit a
+//! request.
 
 use std::collections::VecDeque;
 
 use kibitzer_base::files;
-use kibitzer_core::event::{Action, Event};
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line};
+use kibitzer_core::{Action, Event, Redacted, cut, one_line};
 
 use super::ledger::Speaker;
 
 const PIECE_BYTES: usize = 60_000;
 /// Of a longer session, only the end is read.
 const MAX_PIECES: usize = 24;
-/// A correction makes no sense without what it answers, so each piece repeats the end of the one before.
+/// A correction makes no sense without what it answers, so each piece repeats the end of the one
+/// before.
 const OVERLAP: usize = 3;
 const PROMPT_CHARS: usize = 4000;
 const ASSISTANT_CHARS: usize = 1500;

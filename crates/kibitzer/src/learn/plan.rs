@@ -1,9 +1,9 @@
 //! Chooses the sessions that a run learns from.
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, HOUR, MINUTE, now};
+use kibitzer_base::{DAY, HOUR, MINUTE, now};
 use kibitzer_core::Millis;
-use kibitzer_hosts::transcript::Saved;
+use kibitzer_hosts::Saved;
 use kibitzer_model::jobs::RETRIES;
 
 use super::ledger::Ledger;
@@ -16,7 +16,8 @@ use crate::record::sessions::SessionFile;
 pub const MAX_AGE: Millis = 30 * DAY;
 const IDLE: Millis = 12 * HOUR;
 const MAX_SESSIONS: usize = 64;
-/// A host that crashed reports no end, so a session also stops being live after this long without an event.
+/// A host that crashed reports no end, so a session also stops being live after this long without
+/// an event.
 const LIVE: Millis = 10 * MINUTE;
 
 #[derive(Debug)]

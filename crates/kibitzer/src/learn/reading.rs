@@ -1,8 +1,9 @@
-//! The first stage: the model reads a piece of a session, and each lesson must be proved by a quotation from it.
+//! The first stage: the model reads a piece of a session, and each lesson must be proved by a
+//! quotation from it.
 
 use kibitzer_core::chat::estimate_tokens;
-use kibitzer_core::text::{cut, one_line};
-use kibitzer_model::jobs::{Asker, JobError};
+use kibitzer_core::{cut, one_line};
+use kibitzer_model::{Asker, JobError};
 use serde_json::Value;
 
 use super::ledger::{Kind, Lesson, Speaker};
@@ -14,7 +15,8 @@ const ANSWER_TOKENS: u64 = 400;
 const MAX_LESSONS: usize = 12;
 const LESSON_CHARS: usize = 1500;
 const SUMMARY_CHARS: usize = 300;
-/// A shorter quotation would be found anywhere. In bytes, since four Chinese characters say as much as twelve letters.
+/// A shorter quotation would be found anywhere. In bytes, since four Chinese characters say as much
+/// as twelve letters.
 const MIN_QUOTE_BYTES: usize = 12;
 const QUOTE_CHARS: usize = 400;
 
@@ -96,7 +98,8 @@ fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
     })
 }
 
-/// The line that holds the quotation, the user's if several do. Spacing and the marks around it do not count.
+/// The line that holds the quotation, the user's if several do. Spacing and the marks around it do
+/// not count.
 fn locate<'a>(quote: &str, lines: &'a [Line]) -> Option<(&'a Line, String)> {
     let quote = one_line(quote);
     let quote = quote.trim_matches(['"', '“', '”', '…', '.', ' ']);

@@ -1,14 +1,12 @@
 //! One run of learning: read sessions, merge their lessons, then arm and save the notes.
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::files;
+use kibitzer_base::{files, now};
 use kibitzer_core::Millis;
-use kibitzer_model::jobs::{Asker, JobError, RETRIES, count_failure, work_through};
-use kibitzer_notes::overlay::Arming;
+use kibitzer_model::jobs::{RETRIES, count_failure, work_through};
+use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::store::saving::Write;
-use kibitzer_notes::{Note, NotePath, Store, front_matter};
+use kibitzer_notes::{Arming, Note, NotePath, Store, Write, front_matter};
 use serde_json::json;
 
 use super::ledger::{Draft, Ledger, Lesson, Progress};
@@ -135,7 +133,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Each batch is saved before the next is merged, so that a later lesson meets the notes of the earlier ones.
+    /// Each batch is saved before the next is merged, so that a later lesson meets the notes of the
+    /// earlier ones.
     fn write_notes(&mut self, progress: OnProgress) -> Result<()> {
         let (author, total) = (Author::new(self.app), self.ledger.unfinished());
         loop {
@@ -172,9 +171,10 @@ impl Run<'_> {
                     Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
                     Err(failure) if failure.is_the_jobs() => {
                         count_failure(&mut ledger.merging, failure);
-                        // The next batch is smaller, and a request that was too long has cost nothing.
+                        // The next batch is smaller, and a request that was too long has cost
+                        // nothing.
                         goes_on = matches!(failure, JobError::TooLong)
-                            && !(ledger.merging.failures > RETRIES.retries);
+                            && ledger.merging.failures <= RETRIES.retries;
                         report.failures.extend(
                             (!goes_on).then(|| format!("lessons could not be merged: {failure}")),
                         );
@@ -220,14 +220,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The note and the marks on those that it supersedes are one commit. Doing it again changes nothing.
+    /// The note and the marks on those that it supersedes are one commit. Doing it again changes
+    /// nothing.
     fn save(&mut self, draft: &Draft, text: &str, arming: Option<Arming>) -> Result<()> {
         let (app, by) = (self.app, saving::Author::Learned);
-        let (store, past, path) = (
-            Store::new(app.library(), false),
-            past::for_lint(app),
-            NotePath::new(&draft.path)?,
-        );
+        let store = Store::new(app.library(), false);
+        let past = past::for_lint(app);
+        let path = NotePath::new(&draft.path)?;
         let plain = Write::new(path.clone(), Some(text.into()));
         if let Err(refusal) = saving::check(&store, &plain, by, &past) {
             self.report
@@ -263,7 +262,7 @@ impl Run<'_> {
                     .push(format!("{old} is not marked as superseded: {refusal:#}")),
             }
         }
-        let saved = saving::apply(&store, &writes, by, &format!("Learn {}", draft.path), &past)?;
+        let saved = store.apply(&writes, by, &format!("Learn {}", draft.path), &past)?;
         self.ledger
             .notes
             .insert(draft.path.clone(), substance(&Note::parse(text)));

@@ -1,8 +1,9 @@
-//! A tool's arguments, read as models send them: unused ones may be null or empty, and others may come as JSON text.
+//! A tool's arguments, read as models send them: unused ones may be null or empty, and others may
+//! come as JSON text.
 
 use anyhow::{Context, Result, bail};
 use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::text::cut;
+use kibitzer_core::cut;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

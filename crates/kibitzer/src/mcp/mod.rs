@@ -13,8 +13,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow};
 use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, printable};
+use kibitzer_core::text::printable;
+use kibitzer_core::{Redacted, cut};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -1,12 +1,10 @@
 //! `memory_search` and `memory_read`.
 
 use anyhow::{Result, ensure};
-use kibitzer_base::clock::now;
-use kibitzer_core::decision::Silence;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{cut, one_line, printable};
-use kibitzer_notes::searcher::Searcher;
-use kibitzer_notes::{Catalog, Entry, Note};
+use kibitzer_base::now;
+use kibitzer_core::text::printable;
+use kibitzer_core::{Redacted, Silence, cut, one_line};
+use kibitzer_notes::{Catalog, Entry, Note, Searcher};
 use serde_json::json;
 
 use super::arguments::Arguments;
@@ -103,10 +101,8 @@ pub fn read(app: &App, arguments: &Arguments) -> Result<String> {
     };
     // A secret that lay across two pages would not be known on either.
     let text = Redacted::new(&printable(&text));
-    let (offset, length) = (
-        arguments.count("offset")?.unwrap_or_default(),
-        text.as_str().chars().count(),
-    );
+    let offset = arguments.count("offset")?.unwrap_or_default();
+    let length = text.as_str().chars().count();
     ensure!(
         offset < length.max(1),
         "the note has only {length} characters; give a smaller `offset`"

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_base::platform;
-use kibitzer_base::project::Project;
+use kibitzer_base::{Project, platform};
 use kibitzer_hosts::Host;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;

@@ -1,5 +1,5 @@
-//! JSON-RPC, one message a line. It speaks both kinds of MCP: the revisions that start with `initialize`, and the
-//! later one in which each request names its revision.
+//! JSON-RPC, one message a line. It speaks both kinds of MCP: the revisions that start with
+//! `initialize`, and the later one in which each request names its revision.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Write};

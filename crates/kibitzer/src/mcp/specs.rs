@@ -1,5 +1,5 @@
-//! What the model is told of each tool. The schemas keep to what every provider accepts: one `type` for each value,
-//! `description`, `properties`, `required`, `items` and an `enum` of strings.
+//! What the model is told of each tool. The schemas keep to what every provider accepts: one `type`
+//! for each value, `description`, `properties`, `required`, `items` and an `enum` of strings.
 
 use kibitzer_core::chat::ToolSpec;
 use kibitzer_core::trigger::Key;
@@ -46,7 +46,8 @@ fn triggers(description: &str, describes_keys: bool) -> Value {
         }
     };
     let keys: Value = Key::ALL
-        .into_iter()
+        .iter()
+        .copied()
         .map(|key| (key.name(), schema(key)))
         .collect();
     json!({"type": "array", "description": description, "items": {"type": "object", "properties": keys}})

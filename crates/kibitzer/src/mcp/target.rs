@@ -1,10 +1,8 @@
 //! Finds the note that an agent names.
 
 use anyhow::{Result, anyhow, ensure};
-use kibitzer_notes::choices::Choices;
-use kibitzer_notes::sources::GLOBAL;
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Catalog, Entry, NotePath, Store};
+use kibitzer_notes::{Catalog, Choices, Entry, GLOBAL, NotePath, Store};
 
 use super::arguments::Arguments;
 use crate::app::App;

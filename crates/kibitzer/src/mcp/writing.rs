@@ -1,15 +1,14 @@
 //! `memory_save`, `memory_edit` and `memory_delete`.
 
 use anyhow::{Result, bail, ensure};
-use kibitzer_base::clock::now;
-use kibitzer_core::hint;
-use kibitzer_core::text::one_line;
+use kibitzer_base::now;
+use kibitzer_core::{hint, one_line};
 use kibitzer_notes::arming::save_outside;
-use kibitzer_notes::overlay::Arming;
-use kibitzer_notes::sources::Kind;
 use kibitzer_notes::store::saving;
-use kibitzer_notes::store::saving::{Author, Write};
-use kibitzer_notes::{Catalog, Entry, Note, NotePath, Store, front_matter, similar, vetting};
+use kibitzer_notes::{
+    Arming, Author, Catalog, Entry, Kind, Note, NotePath, Store, Write, front_matter, similar,
+    vetting,
+};
 use serde_json::Value;
 
 use super::arguments::Arguments;
@@ -28,10 +27,8 @@ const UNARMED: &str =
 
 pub fn save(app: &App, arguments: &Arguments) -> Result<String> {
     let (name, is_global) = target::name(arguments)?;
-    let (store, path) = (
-        Store::new(app.library(), is_global == Some(true)),
-        NotePath::new(&name)?,
-    );
+    let store = Store::new(app.library(), is_global == Some(true));
+    let path = NotePath::new(&name)?;
     let body = arguments
         .required("description")
         .and_then(|_| arguments.required("body"))?;
@@ -85,7 +82,8 @@ pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
     let mut changes = LINES
         .iter()
         .chain(&["triggers", "hold", "body", "old_text"]);
-    // Models pad a call with empty arguments, so an empty one clears its key only if nothing else is asked for.
+    // Models pad a call with empty arguments, so an empty one clears its key only if nothing else
+    // is asked for.
     if changes.all(|name| matches!(arguments.text(name), Ok(None))) {
         ensure!(
             ENDINGS.iter().any(|key| arguments.has(key)),
@@ -142,17 +140,9 @@ pub fn delete(app: &App, arguments: &Arguments) -> Result<String> {
         ),
     };
     let (id, was_kept) = (store.id(path.as_str()), store.file(&path)?.exists());
-    let (message, write) = (
-        format!("Remove {path}"),
-        Write::new(path, None).expecting(Some(before)),
-    );
-    let saved = saving::apply(
-        &store,
-        &[write],
-        Author::Agent,
-        &message,
-        &past::for_lint(app),
-    )?;
+    let message = format!("Remove {path}");
+    let write = Write::new(path, None).expecting(Some(before));
+    let saved = store.apply(&[write], Author::Agent, &message, &past::for_lint(app))?;
     let done = match (was_kept, saved.waits) {
         (false, _) => format!("Withdrew {id}, which was waiting for review."),
         (true, true) => format!("The deletion of {id} {}", waiting(app)),
@@ -219,13 +209,7 @@ fn keep(
         }
     );
     let write = Write::new(path.clone(), Some(text)).expecting(before);
-    let mut saved = saving::apply(
-        store,
-        &[write],
-        Author::Agent,
-        &message,
-        &past::for_lint(app),
-    )?;
+    let mut saved = store.apply(&[write], Author::Agent, &message, &past::for_lint(app))?;
     saved.remarks.extend(advice(&note));
     // The note is safe by now, and a failure to compare it must not say otherwise.
     saved

@@ -1,19 +1,13 @@
-//! One session's database: its state, its events and the marks between them. Each session has a file of its own, so
-//! that sessions never wait for each other and a damaged file costs only one.
+//! One session's database: its state, its events and the marks between them. Each session has a
+//! file of its own, so that sessions never wait for each other and a damaged file costs only one.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use kibitzer_base::clock::now;
-use kibitzer_base::database;
-use kibitzer_base::database::Schema;
-use kibitzer_core::Millis;
-use kibitzer_core::event::{Cursor, Event, Recorded};
-use kibitzer_core::mark::Mark;
-use kibitzer_core::session::{Effects, Input, Session};
-use kibitzer_core::signal::Signal;
+use kibitzer_base::{Schema, database, now};
 use kibitzer_core::trigger::UNLESS_WINDOW;
+use kibitzer_core::{Cursor, Effects, Event, Input, Mark, Millis, Recorded, Session, Signal};
 use kibitzer_hosts::Host;
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
@@ -176,7 +170,7 @@ impl Journal {
                 let short = old
                     .recorded
                     .event
-                    .map(|text| kibitzer_core::text::cut(text, OLD_TOOL_CHARS));
+                    .map(|text| kibitzer_core::cut(text, OLD_TOOL_CHARS));
                 let row = (serde_json::to_string(&short)?, old.recorded.cursor);
                 self.connection
                     .prepare_cached("UPDATE events SET event = ? WHERE cursor = ?")?

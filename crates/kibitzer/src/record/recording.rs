@@ -16,7 +16,8 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// The project's sessions that still have events, latest first. A damaged one is for `doctor` to report.
+    /// The project's sessions that still have events, latest first. A damaged one is for `doctor`
+    /// to report.
     pub fn all(app: &App) -> impl Iterator<Item = Self> + use<> {
         sessions::of_project(app).into_iter().filter_map(Self::open)
     }
@@ -32,7 +33,8 @@ impl Recording {
         })
     }
 
-    /// The session with this id, or with an id that starts so. Without one, the latest that is no subagent's.
+    /// The session with this id, or with an id that starts so. Without one, the latest that is no
+    /// subagent's.
     pub fn choose(app: &App, id: Option<&str>) -> Result<Option<Self>> {
         let Some(id) = id else {
             return Ok(Self::all(app)

@@ -5,9 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kibitzer_base::clock::millis;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::files;
+use kibitzer_base::{Dirs, files, millis};
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 
@@ -71,7 +69,8 @@ pub fn file(dirs: &Dirs, name: &str) -> PathBuf {
     folder(dirs).join(format!("{name}.db"))
 }
 
-/// Lists the session under the project. One that moves between projects keeps one ledger, and is listed under each.
+/// Lists the session under the project. One that moves between projects keeps one ledger, and is
+/// listed under each.
 pub fn add_to_project(app: &App, name: &str) -> Result<()> {
     files::open_private(&app.project.state.join("sessions").join(name)).map(drop)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use kibitzer_core::text::one_line;
+use kibitzer_core::one_line;
 use kibitzer_hosts::Host;
 use serde::Deserialize;
 use serde_json::Value;

@@ -1,8 +1,7 @@
 //! Whether a tip may be shown to this user in this host.
 
 use anyhow::Result;
-use kibitzer_base::clock::DAY;
-use kibitzer_base::{config, foreign};
+use kibitzer_base::{DAY, config, foreign};
 use kibitzer_core::Millis;
 use kibitzer_hosts::Host;
 use kibitzer_hosts::capabilities::{Feature, Support};

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kibitzer_base::clock::DAY;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::{DAY, Dirs, JsonFile};
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 

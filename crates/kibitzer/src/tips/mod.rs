@@ -1,12 +1,12 @@
-//! One-line tips about Kibitzer: at most one a day, and each with an explanation that cites the code.
+//! One-line tips about Kibitzer: at most one a day, and each with an explanation that cites the
+//! code.
 
 pub mod catalog;
 mod gates;
 mod history;
 
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_base::lock::Lock;
+use kibitzer_base::{Lock, now};
 use kibitzer_hosts::Host;
 
 pub use self::catalog::Tip;

@@ -1,5 +1,6 @@
-//! What a release has stored must open, whole, in every later one. `formats/N` holds a home as format N wrote it,
-//! without its caches and git history. A sample is never changed: a new format adds its own.
+//! What a release has stored must open, whole, in every later one. `formats/N` holds a home as
+//! format N wrote it, without its caches and git history. A sample is never changed: a new format
+//! adds its own.
 
 use std::fs;
 use std::path::Path;

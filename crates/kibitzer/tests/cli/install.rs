@@ -1,4 +1,5 @@
-//! `install`, `uninstall` and `completions` from the command line. The edits themselves are tested in `kibitzer-hosts`.
+//! `install`, `uninstall` and `completions` from the command line. The edits themselves are tested
+//! in `kibitzer-hosts`.
 
 use std::fs;
 

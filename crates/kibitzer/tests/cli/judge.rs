@@ -396,7 +396,8 @@ fn workers_killed_at_random_points_lose_no_candidate_and_repeat_no_hint() {
     let (mut random, mut lifetime) = (fastrand::Rng::with_seed(1), std::time::Duration::ZERO);
     for round in 0..crate::common::tools::kills(12) {
         let session = format!("k{round}");
-        // With the judge off the hook starts no worker, so the one that is killed here is the first.
+        // With the judge off the hook starts no worker, so the one that is killed here is the
+        // first.
         home.set("memory.recall.judge", "false");
         home.prompt(&session, PROMPT);
         home.set("memory.recall.judge", "true");

@@ -26,7 +26,8 @@ fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     )
 }
 
-/// Takes each "From now on we JOB with TOOL" for a lesson, and lets a note supersede the others on its job.
+/// Takes each "From now on we JOB with TOOL" for a lesson, and lets a note supersede the others on
+/// its job.
 fn teacher(request: &Value) -> Answer {
     let question = last_message(request);
     if let Some(transcript) = between(question, "transcript") {
@@ -190,7 +191,8 @@ fn a_proved_lesson_becomes_an_armed_note_and_a_second_run_adds_nothing() {
         (calls, head)
     );
 
-    // The session goes on, and is read again, but a note that the user has removed does not come back.
+    // The session goes on, and is read again, but a note that the user has removed does not come
+    // back.
     home.run(&["note", "rm", "learned/install-yarn.md"]);
     session(
         &home,

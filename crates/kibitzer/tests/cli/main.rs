@@ -1,4 +1,5 @@
-//! The real binary in throw-away homes. This is one test program, so that the helpers are compiled and linked once.
+//! The real binary in throw-away homes. This is one test program, so that the helpers are compiled
+//! and linked once.
 #![allow(clippy::unwrap_used)]
 
 mod interface;

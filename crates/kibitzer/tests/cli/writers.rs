@@ -1,4 +1,5 @@
-//! No acknowledged note is lost: not to other writers, the user's git settings, a kill, or a missing git.
+//! No acknowledged note is lost: not to other writers, the user's git settings, a kill, or a
+//! missing git.
 #![cfg(unix)]
 
 use std::fs;
@@ -119,7 +120,8 @@ fn writers_killed_at_any_point_lose_no_acknowledged_note() {
         let mut arguments = saving(&word);
         arguments["body"] = format!("Version {number}.\nMore on {word}.").into();
         if number % 12 == 11 {
-            // Kills also meet the making of the repository. An orphaned git may still be writing in it.
+            // Kills also meet the making of the repository. An orphaned git may still be writing in
+            // it.
             crate::common::eventually("removing .git", || {
                 fs::remove_dir_all(home.store().join(".git")).is_ok()
             });

@@ -48,11 +48,9 @@ pub(super) fn report(output: &Output) -> Result<Report, ModelError> {
         .rev()
         .find_map(result_in)
         .ok_or_else(|| output.crash())?;
-    let (text, usage, stop) = (
-        string(&result["result"]),
-        anthropic::usage(&result["usage"]),
-        anthropic::stop(&result),
-    );
+    let text = string(&result["result"]);
+    let usage = anthropic::usage(&result["usage"]);
+    let stop = anthropic::stop(&result);
     if result["is_error"] == true && stop == Stop::Done {
         let status = result["api_error_status"]
             .as_u64()

@@ -1,4 +1,5 @@
-//! `codex exec`. It has no one switch for a bare model, and the user's config must stay, since it names the provider.
+//! `codex exec`. It has no one switch for a bare model, and the user's config must stay, since it
+//! names the provider.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,4 +1,5 @@
-//! Borrows the login of an agent that the user already has, by running it headless with nothing but its model.
+//! Borrows the login of an agent that the user already has, by running it headless with nothing but
+//! its model.
 
 mod claude;
 mod codex;
@@ -17,7 +18,8 @@ use crate::error::quote;
 use crate::reply::{Stop, estimate_input};
 use crate::{Fault, Model, ModelError, Reply, Request};
 
-/// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start another.
+/// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start
+/// another.
 pub const INNER_VARIABLE: &str = "KIBITZER_INNER";
 
 /// How the agents word the failures that come without an HTTP status.
@@ -54,7 +56,8 @@ pub enum Login {
 }
 
 impl Login {
-    /// Claude Code's default is its dearest model. The other agents have no name that holds for every account.
+    /// Claude Code's default is its dearest model. The other agents have no name that holds for
+    /// every account.
     pub fn cheap_model(self) -> Option<&'static str> {
         (self == Login::Claude).then_some("haiku")
     }
@@ -75,12 +78,8 @@ impl FromStr for Login {
     type Err = ModelError;
 
     fn from_str(name: &str) -> Result<Self, ModelError> {
-        let unknown = || {
-            ModelError::new(
-                Fault::Config,
-                format!("host is {name:?}, not claude, codex or pi"),
-            )
-        };
+        let unknown =
+            || Fault::Config.because(format!("host is {name:?}, not claude, codex or pi"));
         Self::ALL
             .into_iter()
             .find(|login| login.program() == name)
@@ -269,7 +268,7 @@ mod tests {
         for ((read, stdout), fault) in cases {
             let outcome = read(&output(&stdout, ""))
                 .and_then(|report| Reply::default().accept(report.stop, &request));
-            assert_eq!(outcome.unwrap_err().fault(), fault, "{stdout}");
+            assert_eq!(outcome.unwrap_err().fault, fault, "{stdout}");
         }
     }
 
@@ -277,10 +276,10 @@ mod tests {
     fn an_agent_without_a_report_has_failed() {
         let stderr = format!("{}\nerror: unknown option '--new'", "warning ".repeat(100));
         for read in [claude::report, codex::report, pi::report] {
-            assert_eq!(read(&output("", "")).err().unwrap().fault(), Fault::Server);
+            assert_eq!(read(&output("", "")).err().unwrap().fault, Fault::Server);
             let error = read(&output("", &stderr)).err().unwrap();
             assert!(
-                error.fault() == Fault::Program && error.to_string().contains("'--new'"),
+                error.fault == Fault::Program && error.to_string().contains("'--new'"),
                 "{error}"
             );
         }

@@ -1,4 +1,5 @@
-//! Runs an agent in an empty folder, within a deadline. Its input and output are unnamed files, so no pipe can block.
+//! Runs an agent in an empty folder, within a deadline. Its input and output are unnamed files, so
+//! no pipe can block.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -44,7 +45,8 @@ pub(super) struct Output {
 /// The folders and the time that one call has.
 pub(super) struct Workplace {
     program: &'static str,
-    /// The same for each call: agents put it in their prompt, where a new path would defeat the cache.
+    /// The same for each call: agents put it in their prompt, where a new path would defeat the
+    /// cache.
     cwd: PathBuf,
     files: TempDir,
     start: Instant,
@@ -100,14 +102,12 @@ impl Workplace {
         let storage = |error| unwritable(self.files.path(), &error);
         let (stdout, stderr) = self.attach(command, input).map_err(storage)?;
         let mut child = command.spawn().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => ModelError::new(
-                Fault::Program,
-                format!("The program {program} was not found"),
-            ),
-            _ => ModelError::new(
-                Fault::Program,
-                format!("The program {program} could not be started: {error}"),
-            ),
+            io::ErrorKind::NotFound => {
+                Fault::Program.because(format!("The program {program} was not found"))
+            }
+            _ => Fault::Program.because(format!(
+                "The program {program} could not be started: {error}"
+            )),
         })?;
         let status = self
             .wait(&mut child, [&stdout, &stderr])
@@ -134,12 +134,7 @@ impl Workplace {
 
     fn wait(&self, child: &mut Child, outputs: [&File; 2]) -> Result<ExitStatus, ModelError> {
         let program = self.program;
-        let lost = |error| {
-            ModelError::new(
-                Fault::Server,
-                format!("Could not wait for {program}: {error}"),
-            )
-        };
+        let lost = |error| Fault::Server.because(format!("Could not wait for {program}: {error}"));
         loop {
             if let Some(status) = child.try_wait().map_err(lost)? {
                 return Ok(status);
@@ -149,7 +144,7 @@ impl Workplace {
                     .is_ok_and(|file| file.len() > MAX_OUTPUT_BYTES)
             }) {
                 let cause = format!("{program} printed more than {} MiB", MAX_OUTPUT_BYTES >> 20);
-                return Err(ModelError::new(Fault::Malformed, cause));
+                return Err(Fault::Malformed.because(cause));
             }
             if self.start.elapsed() >= self.timeout {
                 return Err(ModelError::timeout(program, self.timeout));
@@ -160,10 +155,7 @@ impl Workplace {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> ModelError {
-    ModelError::new(
-        Fault::Storage,
-        format!("Could not use {}: {error}", path.display()),
-    )
+    Fault::Storage.because(format!("Could not use {}: {error}", path.display()))
 }
 
 fn read(mut file: File) -> io::Result<String> {
@@ -173,7 +165,8 @@ fn read(mut file: File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Removes the folders of calls whose process was killed. What cannot go now is tried again at the next call.
+/// Removes the folders of calls whose process was killed. What cannot go now is tried again at the
+/// next call.
 fn sweep(scratch: &Path) {
     for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
         let age = entry
@@ -189,7 +182,8 @@ fn sweep(scratch: &Path) {
     }
 }
 
-/// The agent is often a launcher, whose child does the work. Errors here mean that it has ended already.
+/// The agent is often a launcher, whose child does the work. Errors here mean that it has ended
+/// already.
 fn kill_group(child: &mut Child) {
     platform::kill_group(child);
     let _ = child.kill();
@@ -256,10 +250,7 @@ mod tests {
     fn endless_output_is_stopped() {
         let scratch = TempDir::new().unwrap();
         assert_eq!(
-            shell(scratch.path(), "yes", "", LONG)
-                .err()
-                .unwrap()
-                .fault(),
+            shell(scratch.path(), "yes", "", LONG).err().unwrap().fault,
             Fault::Malformed
         );
     }
@@ -270,7 +261,7 @@ mod tests {
         let place = Workplace::new("no-such-agent", scratch.path(), LONG).unwrap();
         let error = place.run(&mut place.command(), "").err().unwrap();
         assert!(
-            error.fault() == Fault::Program
+            error.fault == Fault::Program
                 && error.to_string().contains("no-such-agent was not found"),
             "{error}"
         );

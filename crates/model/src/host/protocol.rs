@@ -29,7 +29,8 @@ pub(super) fn instructions(request: &Request) -> String {
     parts.join("\n\n")
 }
 
-/// As JSON, no text can pose as another message, or open the prompt with one of the agent's commands.
+/// As JSON, no text can pose as another message, or open the prompt with one of the agent's
+/// commands.
 pub(super) fn conversation(messages: &[Message]) -> String {
     let result = |answer: &Answer| json!({"role": "tool", "name": answer.call.name, "failed": answer.is_error, "text": answer.text});
     let call = |call: &ToolCall| json!({"name": call.name, "arguments": call.args});
@@ -46,7 +47,8 @@ pub(super) fn conversation(messages: &[Message]) -> String {
         .collect()
 }
 
-/// Agents load the file in ` @path` and the skill in `$name`. The escapes mean the same to a reader of JSON.
+/// Agents load the file in ` @path` and the skill in `$name`. The escapes mean the same to a reader
+/// of JSON.
 fn without_mentions(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for (at, c) in json.char_indices() {
@@ -63,7 +65,8 @@ fn without_mentions(json: &str) -> String {
     safe
 }
 
-/// Moves the calls out of an answer. Only the first set counts: what follows it rests on results that the model made up.
+/// Moves the calls out of an answer. Only the first set counts: what follows it rests on results
+/// that the model made up.
 pub(super) fn take_calls(text: &mut String) -> Result<Vec<ToolCall>, ModelError> {
     let found = objects_in(text)
         .into_iter()
@@ -78,10 +81,9 @@ pub(super) fn take_calls(text: &mut String) -> Result<Vec<ToolCall>, ModelError>
                 .to_owned();
             Ok(calls)
         }
-        None if text.contains("\"tool_calls\"") => Err(ModelError::new(
-            Fault::Malformed,
-            "The model's tool calls are not valid JSON",
-        )),
+        None if text.contains("\"tool_calls\"") => {
+            Err(Fault::Malformed.because("The model's tool calls are not valid JSON"))
+        }
         None => Ok(Vec::new()),
     }
 }
@@ -151,7 +153,7 @@ mod tests {
         assert_eq!(
             names_and_args(r#"{"tool_calls": [{"name": "rea"#)
                 .unwrap_err()
-                .fault(),
+                .fault,
             Fault::Malformed
         );
     }

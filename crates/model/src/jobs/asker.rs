@@ -1,5 +1,5 @@
-//! Puts questions to the model that arms and learns. Each answer is kept on disk until its result is safe, so that a
-//! killed run does not pay for it again.
+//! Puts questions to the model that arms and learns. Each answer is kept on disk until its result
+//! is safe, so that a killed run does not pay for it again.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,15 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, millis, now};
-use kibitzer_base::files;
-use kibitzer_base::json_file::JsonFile;
-use kibitzer_base::project::Project;
-use kibitzer_core::Millis;
-use kibitzer_core::backoff::{Backoff, Schedule};
+use kibitzer_base::{DAY, JsonFile, Project, files, millis, now};
 use kibitzer_core::chat::Message;
-use kibitzer_core::redact::Redacted;
 use kibitzer_core::text::map_strings;
+use kibitzer_core::{Backoff, Millis, Redacted, Schedule};
 use serde_json::Value;
 
 use crate::meter::{CallError, Metered};
@@ -106,8 +101,8 @@ impl<'a> Asker<'a> {
         self.spent.load(Ordering::Relaxed)
     }
 
-    /// The JSON object that the model answers with, redacted, or null if there is none.
-    /// `turns` are the user's and the model's in turn. `job` names the question until `forget` is called.
+    /// The JSON object that the model answers with, redacted, or null if there is none. `turns` are
+    /// the user's and the model's in turn. `job` names the question until `forget` is called.
     pub fn ask(&self, job: &str, system: &str, turns: &[String]) -> Result<Value, JobError> {
         let file = self.answer_file(job, turns.len() / 2);
         if let Ok(Some(answer)) = file.read() {
@@ -198,12 +193,12 @@ impl<'a> Asker<'a> {
                 Err(other) => return Err(JobError::Outage(other.to_string(), None)),
             };
             self.spent
-                .fetch_add(error.usage().billed(), Ordering::Relaxed);
+                .fetch_add(error.usage.billed(), Ordering::Relaxed);
             let passes = matches!(
-                error.fault(),
+                error.fault,
                 Fault::RateLimit | Fault::Server | Fault::Unreachable
             );
-            backoff.fail(&QUICK_RETRIES, 0, error.retry_after());
+            backoff.fail(&QUICK_RETRIES, 0, error.retry_after);
             match backoff.wait_from(&QUICK_RETRIES, 0) {
                 Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => {
                     std::thread::sleep(wait)
@@ -216,16 +211,17 @@ impl<'a> Asker<'a> {
 
 fn job_error(error: &ModelError) -> JobError {
     let cause = Redacted::new(&error.to_string()).into();
-    match error.fault() {
+    match error.fault {
         Fault::ContextOverflow => JobError::TooLong,
         Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => {
             JobError::Failed(cause)
         }
-        _ => JobError::Outage(cause, error.retry_after()),
+        _ => JobError::Outage(cause, error.retry_after),
     }
 }
 
-/// Models often leave a pattern's backslashes single. `\b` is valid JSON, but no one means a backspace by it.
+/// Models often leave a pattern's backslashes single. `\b` is valid JSON, but no one means a
+/// backspace by it.
 fn with_valid_escapes(text: &str) -> String {
     let (mut valid, mut rest) = (String::new(), text.chars());
     while let Some(c) = rest.next() {

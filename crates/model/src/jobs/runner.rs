@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use anyhow::Result;
-use kibitzer_base::clock::{DAY, MINUTE, now};
-use kibitzer_core::backoff::{Backoff, Schedule};
+use kibitzer_base::{DAY, MINUTE, now};
+use kibitzer_core::{Backoff, Schedule};
 
 use super::asker::{Asker, JobError};
 
@@ -21,7 +21,8 @@ pub const RETRIES: Schedule = Schedule {
 const HOPELESS: usize = 5;
 const AT_ONCE: usize = 4;
 
-/// Counts a failure against a job. An outage costs it no try, and only sends it to the back of the line.
+/// Counts a failure against a job. An outage costs it no try, and only sends it to the back of the
+/// line.
 pub fn count_failure(backoff: &mut Backoff, failure: &JobError) {
     if failure.is_the_jobs() {
         backoff.fail(&RETRIES, now(), None);
@@ -30,10 +31,11 @@ pub fn count_failure(backoff: &mut Backoff, failure: &JobError) {
     }
 }
 
-/// Does `work` for each job and hands the outcomes to `done`, on this thread. Returns why it stopped early, if it did.
+/// Does `work` for each job and hands the outcomes to `done`, on this thread. Returns why it
+/// stopped early, if it did.
 ///
-/// For a waiting user several jobs run at once, but only after the first, which finds a wrong key or fills the
-/// provider's prompt cache.
+/// For a waiting user several jobs run at once, but only after the first, which finds a wrong key
+/// or fills the provider's prompt cache.
 pub fn work_through<J: Sync, R: Send>(
     asker: &Asker,
     jobs: &[J],
@@ -117,7 +119,7 @@ pub fn outage(stop: Option<JobError>, doing: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use kibitzer_base::clock::HOUR;
+    use kibitzer_base::HOUR;
 
     use super::*;
 

@@ -52,7 +52,7 @@ fn an_error_response_names_its_cause() {
             "",
             json!({"error": {"message": format!("{message}\n{KEY}")}}),
         )) {
-            assert_eq!(error.fault(), fault, "{error}");
+            assert_eq!(error.fault, fault, "{error}");
             assert!(
                 error
                     .to_string()
@@ -67,7 +67,7 @@ fn an_error_response_names_its_cause() {
 fn the_servers_wait_is_passed_on() {
     for error in errors(&response(429, "Retry-After: 7\r\n", "")) {
         assert_eq!(
-            (error.retry_after(), error.usage()),
+            (error.retry_after, error.usage),
             (Some(Duration::from_secs(7)), Usage::default())
         );
     }
@@ -83,7 +83,7 @@ fn no_redirect_is_followed() {
             "",
         )) {
             assert!(
-                error.fault() == Fault::Config && error.to_string().contains("redirect"),
+                error.fault == Fault::Config && error.to_string().contains("redirect"),
                 "{error}"
             );
         }
@@ -108,7 +108,7 @@ fn nonsense_is_never_a_quiet_turn() {
         for error in errors(&response(200, "", body)) {
             let shown = error.to_string();
             assert!(
-                error.fault() == Fault::Malformed && shown.len() < 500 && !shown.contains('\u{1b}'),
+                error.fault == Fault::Malformed && shown.len() < 500 && !shown.contains('\u{1b}'),
                 "{shown}"
             );
         }
@@ -119,7 +119,7 @@ fn nonsense_is_never_a_quiet_turn() {
         "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{",
     ] {
         assert_eq!(
-            errors(broken).map(|error| error.fault()),
+            errors(broken).map(|error| error.fault),
             [Fault::Unreachable; 2],
             "{broken}"
         );
@@ -139,7 +139,7 @@ fn an_answer_that_stops_early_fails_and_is_still_paid_for() {
             "usage": {"input_tokens": 9, "output_tokens": 64, "prompt_tokens": 9, "completion_tokens": 64},
         });
         for error in errors(&response(200, "", answer)) {
-            assert_eq!((error.fault(), error.usage().billed()), (fault, 73));
+            assert_eq!((error.fault, error.usage.billed()), (fault, 73));
         }
     }
 }
@@ -154,7 +154,7 @@ fn a_server_that_hangs_times_out() {
                 ..QUESTION
             })
             .unwrap_err();
-        assert!(error.is_timeout() && error.usage().input > 0, "{error}");
+        assert!(error.is_timeout() && error.usage.input > 0, "{error}");
     }
 }
 
@@ -172,7 +172,7 @@ fn unusable_settings_fail_before_any_request() {
         };
         let error = provider.connect().complete(&QUESTION).unwrap_err();
         assert!(
-            matches!(error.fault(), Fault::Config | Fault::Denied),
+            matches!(error.fault, Fault::Config | Fault::Denied),
             "{error}"
         );
         assert!(error.to_string().contains(words), "{error}");

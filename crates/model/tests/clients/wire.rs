@@ -15,7 +15,8 @@ fn call(id: &str, args: Value) -> ToolCall {
     }
 }
 
-/// Has a quiet turn, arguments that are not JSON, a call without a result, and user messages in a row.
+/// Has a quiet turn, arguments that are not JSON, a call without a result, and user messages in a
+/// row.
 fn awkward_history() -> Vec<Message> {
     let user = |text: &str| Message::User { text: text.into() };
     vec![

@@ -1,5 +1,5 @@
-//! Every note of a project, from all sources, in one database that a hook can query without loading it.
-//! It is a cache: the files are the truth, and a damaged catalog is simply made again.
+//! Every note of a project, from all sources, in one database that a hook can query without loading
+//! it. It is a cache: the files are the truth, and a damaged catalog is simply made again.
 
 mod refresh;
 
@@ -8,10 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::clock::now;
-use kibitzer_base::database;
-use kibitzer_base::database::Schema;
-use kibitzer_base::lock::Lock;
+use kibitzer_base::{Lock, Schema, database, now};
 use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
 
@@ -90,7 +87,8 @@ impl Catalog {
         Self::current_with(library, &mut |_| true)
     }
 
-    /// As `current`, except that hand edits in a very large store wait for the next background sweep.
+    /// As `current`, except that hand edits in a very large store wait for the next background
+    /// sweep.
     pub fn recent(library: Library) -> Result<Self> {
         let (catalog, will_do) = Self::repairing(library, |catalog| {
             Ok(catalog.is_large()? && catalog.fact(STAMP)? == Some(stamp(library)))
@@ -113,7 +111,8 @@ impl Catalog {
         .map(|(catalog, ())| catalog)
     }
 
-    /// The project's catalog, as fresh as a hook can afford. `sweep` asks it to look for hand edits too.
+    /// The project's catalog, as fresh as a hook can afford. `sweep` asks it to look for hand edits
+    /// too.
     pub fn for_hook(library: Library, sweep: bool) -> Result<(Self, Freshness)> {
         Self::repairing(library, |catalog| {
             if !sweep && catalog.fact(STAMP)? == Some(stamp(library)) {
@@ -266,7 +265,8 @@ impl Catalog {
             .collect::<Result<_, _>>()?)
     }
 
-    /// The note that a person or a model means by `name`: an id, or a path in any source, with or without `.md`.
+    /// The note that a person or a model means by `name`: an id, or a path in any source, with or
+    /// without `.md`.
     pub fn find(&self, name: &str) -> Result<Entry> {
         let path = NotePath::new(name).map_or_else(|_| name.to_owned(), |path| path.to_string());
         for id in [

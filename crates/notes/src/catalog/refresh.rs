@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use kibitzer_base::dirs::Dirs;
-use kibitzer_base::{database, platform};
+use kibitzer_base::{Dirs, database, platform};
 use kibitzer_core::trigger::prefilter::{Bucket, Filter, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 

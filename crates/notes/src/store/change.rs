@@ -1,14 +1,13 @@
-//! A change to a store: writes that are made under its lock, and recorded in its history as one commit.
+//! A change to a store: writes that are made under its lock, and recorded in its history as one
+//! commit.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::clock::now;
-use kibitzer_base::files;
 use kibitzer_base::git::Blobs;
-use kibitzer_base::lock::Lock;
+use kibitzer_base::{Lock, files, now};
 
 use crate::choices::Choices;
 use crate::path::is_markdown;
@@ -16,7 +15,8 @@ use crate::{NotePath, Store, catalog, note, vetting};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
 const WRITER_TIMEOUT: Duration = Duration::from_secs(120);
-/// A lock file of git's that lasts this long, while we hold the store's lock, was left by a killed process.
+/// A lock file of git's that lasts this long, while we hold the store's lock, was left by a killed
+/// process.
 const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Writes that become one commit.
@@ -66,7 +66,8 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    /// Changes a few lines of a note. Its line ends stay, and a secret that the user put there by hand stays out of git.
+    /// Changes a few lines of a note. Its line ends stay, and a secret that the user put there by
+    /// hand stays out of git.
     pub fn amend(&mut self, path: &NotePath, text: &str) -> Result<()> {
         let file = self.store.file(path)?;
         let uses_crlf = fs::read(&file)?.windows(2).any(|pair| pair == b"\r\n");
@@ -82,7 +83,8 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Writes a version from the history or a remote. If the note waits for `trust`, it goes on waiting.
+    /// Writes a version from the history or a remote. If the note waits for `trust`, it goes on
+    /// waiting.
     pub fn restore(&mut self, path: &NotePath, bytes: &[u8]) -> Result<()> {
         vetting::admit_bytes(path, bytes)?;
         self.set_aside(path)?;
@@ -91,7 +93,8 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    /// Copies text that is about to go, and that the history could not bring back, to a folder beside the store.
+    /// Copies text that is about to go, and that the history could not bring back, to a folder
+    /// beside the store.
     fn set_aside(&mut self, path: &NotePath) -> Result<()> {
         let (file, name) = (self.store.file(path)?, self.store.resolve(path)?);
         if !file.is_file() || self.paths.contains(&name) {
@@ -116,7 +119,8 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    /// Where the text that was last replaced or removed is kept, if not in the history. The caller tells the user.
+    /// Where the text that was last replaced or removed is kept, if not in the history. The caller
+    /// tells the user.
     pub fn take_copy(&mut self) -> Option<PathBuf> {
         self.copies.pop().map(|(_, copy)| copy)
     }
@@ -176,7 +180,8 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Commits, and makes the change count at once. The notes are safe by now, so what fails here is a warning.
+    /// Commits, and makes the change count at once. The notes are safe by now, so what fails here
+    /// is a warning.
     pub fn commit(mut self, message: &str) -> Vec<String> {
         let kept_out =
             |path| format!("{path} holds something like a secret, and is kept out of git");
@@ -213,8 +218,8 @@ impl<'a> Change<'a> {
         warnings
     }
 
-    /// A mute ends with its note, and a new note inherits neither that nor the wait for `trust` of one that had its
-    /// name. A changed note that stays silent gets a warning.
+    /// A mute ends with its note, and a new note inherits neither that nor the wait for `trust` of
+    /// one that had its name. A changed note that stays silent gets a warning.
     fn settle_choices(&self) -> Result<Vec<String>> {
         let choices = Choices::load(self.store.library)?;
         let authored = |new| {

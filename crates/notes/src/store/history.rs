@@ -44,11 +44,9 @@ impl Revision {
     fn parse(record: &str) -> Option<Self> {
         let (head, files) = record.split_once('\0')?;
         let mut lines = head.lines();
-        let (id, time, subject) = (
-            lines.next()?.into(),
-            lines.next()?.parse().ok()?,
-            lines.next()?.into(),
-        );
+        let id = lines.next()?.into();
+        let time = lines.next()?.parse().ok()?;
+        let subject = lines.next()?.into();
         let trailer = |name: &str| {
             lines
                 .clone()
@@ -113,8 +111,8 @@ fn log(store: &Store, from: &str, path: Option<&NotePath>, limit: usize) -> Resu
         .collect())
 }
 
-/// Takes back the change `id`, or else the latest that Kibitzer made and that still stands. Returns it, and warnings.
-/// A sync is never taken back: the next one would send the reversal to everyone.
+/// Takes back the change `id`, or else the latest that Kibitzer made and that still stands. Returns
+/// it, and warnings. A sync is never taken back: the next one would send the reversal to everyone.
 pub fn undo(store: &Store, id: Option<&str>) -> Result<(Revision, Vec<String>)> {
     let mut change = store.begin()?;
     change.require_history()?;

@@ -1,11 +1,10 @@
-//! Writes that wait for the user's review. The inbox lies beside its store, so it is neither recalled nor shared.
+//! Writes that wait for the user's review. The inbox lies beside its store, so it is neither
+//! recalled nor shared.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use kibitzer_base::clock::now;
-use kibitzer_base::files;
-use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::{JsonFile, files, now};
 use kibitzer_core::Millis;
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +100,8 @@ impl<'a> Inbox<'a> {
         Ok(self.store.read(path)?.map(|text| note::hash(&text)))
     }
 
-    /// Whether the note has changed since this was proposed, so that accepting would overwrite that change.
+    /// Whether the note has changed since this was proposed, so that accepting would overwrite that
+    /// change.
     pub fn is_outdated(&self, proposal: &Proposal) -> Result<bool> {
         let path = NotePath::new(&proposal.path)?;
         Ok(self.stored_hash(&path)? != proposal.base && self.store.read(&path)? != proposal.text)

@@ -1,4 +1,5 @@
-//! Kibitzer's own stores: folders of notes, each a git repository. The files are the truth, and git is their history.
+//! Kibitzer's own stores: folders of notes, each a git repository. The files are the truth, and git
+//! is their history.
 
 pub(crate) mod change;
 pub mod history;
@@ -9,8 +10,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use kibitzer_base::files;
-use kibitzer_base::git::Git;
+use kibitzer_base::{Git, files};
 
 use self::change::Change;
 use crate::sources::{GLOBAL, PROJECT, note_id};

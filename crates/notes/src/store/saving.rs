@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use kibitzer_base::encoding;
 use kibitzer_core::card::is_system_path;
-use kibitzer_core::lint::Past;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::one_line;
+use kibitzer_core::{Past, Redacted, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -63,7 +61,8 @@ impl Write {
         }
     }
 
-    /// Refuses the write unless `latest` still gives this, so that no one else's change is overwritten unseen.
+    /// Refuses the write unless `latest` still gives this, so that no one else's change is
+    /// overwritten unseen.
     pub fn expecting(self, latest: Option<String>) -> Self {
         Self {
             expected: Some(latest),
@@ -90,52 +89,54 @@ pub fn latest(store: &Store, path: &NotePath) -> Result<Option<String>> {
     }
 }
 
-/// Makes all the writes as one commit, or none if any is refused.
-pub fn apply(
-    store: &Store,
-    writes: &[Write],
-    author: Author,
-    message: &str,
-    past: &Past,
-) -> Result<Applied> {
-    let inbox = Inbox::of(store);
-    let message = one_line(Redacted::new(message).as_str());
-    let mut applied = Applied {
-        waits: author.is_guest() && store.library.config.is_reviewed(),
-        ..Applied::default()
-    };
-    let mut change = store.begin()?;
-    let mut checked = Vec::new();
-    for write in writes {
-        let (text, remarks) = check(store, write, author, past)?;
-        applied.remarks.extend(
-            remarks
-                .iter()
-                .map(|remark| format!("{}: {remark}", write.path)),
-        );
-        checked.push((&write.path, text));
-    }
-    for (path, text) in checked {
-        match (author, text.as_deref()) {
-            (Author::Armer, Some(text)) => change.amend(path, text)?,
-            (Author::User | Author::Armer, text) => {
-                change.set(path, text)?;
-                applied.copy = change.take_copy();
-            }
-            _ if applied.waits && latest(store, path)? == text => {}
-            (_, text) if applied.waits => inbox.propose(path, text, author, &message)?,
-            (_, text) => {
-                if store.read(path)?.as_deref() != text {
+impl Store<'_> {
+    /// Makes all the writes as one commit, or none if any is refused.
+    pub fn apply(
+        &self,
+        writes: &[Write],
+        author: Author,
+        message: &str,
+        past: &Past,
+    ) -> Result<Applied> {
+        let inbox = Inbox::of(self);
+        let message = one_line(Redacted::new(message).as_str());
+        let mut applied = Applied {
+            waits: author.is_guest() && self.library.config.is_reviewed(),
+            ..Applied::default()
+        };
+        let mut change = self.begin()?;
+        let mut checked = Vec::new();
+        for write in writes {
+            let (text, remarks) = check(self, write, author, past)?;
+            applied.remarks.extend(
+                remarks
+                    .iter()
+                    .map(|remark| format!("{}: {remark}", write.path)),
+            );
+            checked.push((&write.path, text));
+        }
+        for (path, text) in checked {
+            match (author, text.as_deref()) {
+                (Author::Armer, Some(text)) => change.amend(path, text)?,
+                (Author::User | Author::Armer, text) => {
                     change.set(path, text)?;
+                    applied.copy = change.take_copy();
                 }
-                inbox.file(path).remove()?;
+                _ if applied.waits && latest(self, path)? == text => {}
+                (_, text) if applied.waits => inbox.propose(path, text, author, &message)?,
+                (_, text) => {
+                    if self.read(path)?.as_deref() != text {
+                        change.set(path, text)?;
+                    }
+                    inbox.file(path).remove()?;
+                }
             }
         }
+        applied
+            .remarks
+            .extend(change.commit(&signed(&message, author)));
+        Ok(applied)
     }
-    applied
-        .remarks
-        .extend(change.commit(&signed(&message, author)));
-    Ok(applied)
 }
 
 /// A commit message that says which guest wrote the change.
@@ -213,8 +214,8 @@ pub fn open(store: &Store, path: &NotePath) -> Result<Option<String>> {
     Ok(stored)
 }
 
-/// Sets `source` to the author, whatever the text claims. Merely arming a note leaves it its writer's, and then
-/// only a new hint is marked as the author's.
+/// Sets `source` to the author, whatever the text claims. Merely arming a note leaves it its
+/// writer's, and then only a new hint is marked as the author's.
 fn attributed(path: &NotePath, text: &str, stored: Option<&str>, author: Author) -> Result<String> {
     let new = Note::parse(text);
     ensure!(

@@ -1,12 +1,12 @@
-//! Brings the remote's changes into the store. Each step can be repeated, so a killed sync is finished by the next.
+//! Brings the remote's changes into the store. Each step can be repeated, so a killed sync is
+//! finished by the next.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_base::clock::now;
-use kibitzer_base::files;
-use kibitzer_core::redact::Redacted;
-use kibitzer_core::text::{head, one_line};
+use kibitzer_base::{files, now};
+use kibitzer_core::text::head;
+use kibitzer_core::{Redacted, one_line};
 
 use super::record::Peer;
 use super::remote::{Item, Snapshot};
@@ -179,7 +179,8 @@ fn place(store: &Store, name: &str, item: Option<&Item>) -> Result<NotePath> {
     Ok(path)
 }
 
-/// This comes before any file is written, so that no moment exists in which a stranger's text counts.
+/// This comes before any file is written, so that no moment exists in which a stranger's text
+/// counts.
 fn hold_back(library: Library, store: &Store, arrivals: &[Arrival], trusted: bool) -> Result<()> {
     if arrivals.is_empty() {
         return Ok(());
@@ -230,7 +231,8 @@ impl Arrival {
     }
 }
 
-/// A free name beside the note. It comes from the text, so that copies made on two machines do not collide.
+/// A free name beside the note. It comes from the text, so that copies made on two machines do not
+/// collide.
 fn copy_path(store: &Store, path: &NotePath, ours: &[u8]) -> Result<NotePath> {
     let (folder, name) = path
         .as_str()

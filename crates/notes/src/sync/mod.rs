@@ -1,7 +1,8 @@
 //! Shares a store through a git remote.
 //!
-//! The remote has a history of its own, with one commit for each sync that sent something. The store's history never
-//! leaves the machine, and nothing of the remote's is ever checked out: notes cross one by one, each after its checks.
+//! The remote has a history of its own, with one commit for each sync that sent something. The
+//! store's history never leaves the machine, and nothing of the remote's is ever checked out: notes
+//! cross one by one, each after its checks.
 
 mod incoming;
 mod outgoing;
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_base::lock::Lock;
+use kibitzer_base::Lock;
 
 use self::record::SyncState;
 use self::remote::Remote;
@@ -87,7 +88,8 @@ pub fn run(library: Library, store: &Store, request: &Request, report: &mut Repo
         record.url
     );
     for round in 1.. {
-        // After a rewrite of the remote's history, a missing note may never have been removed by anyone.
+        // After a rewrite of the remote's history, a missing note may never have been removed by
+        // anyone.
         if !record
             .peer
             .commit

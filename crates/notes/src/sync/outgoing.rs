@@ -23,11 +23,9 @@ pub fn changes(
 ) -> Result<Changes> {
     let change = store.begin()?;
     change.require_history()?;
-    let (ours, agreed, choices) = (
-        store.git().index()?,
-        &record.peer.agreed,
-        Choices::load(library)?,
-    );
+    let ours = store.git().index()?;
+    let agreed = &record.peer.agreed;
+    let choices = Choices::load(library)?;
     let names: BTreeSet<&String> = ours
         .keys()
         .chain(agreed.keys())

@@ -1,13 +1,12 @@
-//! What a store remembers of its remotes. It is kept inside `.git`, so that a store which is started afresh has
-//! agreed on nothing, and its missing notes are not taken for deletions.
+//! What a store remembers of its remotes. It is kept inside `.git`, so that a store which is
+//! started afresh has agreed on nothing, and its missing notes are not taken for deletions.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_base::files;
 use kibitzer_base::git::Blobs;
-use kibitzer_base::json_file::JsonFile;
+use kibitzer_base::{JsonFile, files};
 use kibitzer_core::redact::secrets;
 use serde::{Deserialize, Serialize};
 

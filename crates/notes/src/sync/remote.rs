@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use kibitzer_base::git::Git;
-use kibitzer_core::redact::Redacted;
+use kibitzer_base::Git;
+use kibitzer_core::Redacted;
 
 use crate::Store;
 

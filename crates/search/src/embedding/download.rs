@@ -7,9 +7,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow};
-use kibitzer_base::http;
-use kibitzer_base::lock::Lock;
-use kibitzer_core::backoff::{Backoff, Schedule};
+use kibitzer_base::{Lock, http};
+use kibitzer_core::{Backoff, Schedule};
 use sha2::{Digest, Sha256};
 
 pub const HUB: &str = "https://huggingface.co";
@@ -42,15 +41,16 @@ pub const MODEL: Asset = Asset {
 };
 const ASSETS: [Asset; 2] = [VOCABULARY, MODEL];
 
-/// Whether `folder` has each file at its full size. This reads no content; `download` and loading check that too.
+/// Whether `folder` has each file at its full size. This reads no content; `download` and loading
+/// check that too.
 pub fn is_downloaded(folder: impl AsRef<Path>) -> bool {
     ASSETS
         .iter()
         .all(|asset| size(&asset.place(folder.as_ref())) == asset.bytes)
 }
 
-/// Fetches whatever is missing or damaged in `folder` from the hub at `base_url`, continuing a partial download.
-/// `progress(done, total)` counts bytes. A second process waits for the first.
+/// Fetches whatever is missing or damaged in `folder` from the hub at `base_url`, continuing a
+/// partial download. `progress(done, total)` counts bytes. A second process waits for the first.
 pub fn download(
     folder: impl AsRef<Path>,
     base_url: &str,
@@ -85,7 +85,8 @@ anyhow!("cannot download {url}: {cause:#}. Run `kibitzer index` to resume; until
 }
 
 impl Asset<'_> {
-    /// The file's path, if its content is right. Damaged weights would load, and fill the index with wrong vectors.
+    /// The file's path, if its content is right. Damaged weights would load, and fill the index
+    /// with wrong vectors.
     pub fn verified(&self, folder: &Path) -> Result<PathBuf> {
         let path = self.place(folder);
         if self.matches(&path) {
@@ -115,10 +116,8 @@ impl Asset<'_> {
     }
 
     fn fetch(&self, url: &str, folder: &Path, progress: &mut dyn FnMut(u64)) -> Result<()> {
-        let (path, partial) = (
-            folder.join(self.name),
-            folder.join(format!("{}.part", self.name)),
-        );
+        let path = folder.join(self.name);
+        let partial = folder.join(format!("{}.part", self.name));
         if path.exists() {
             // It is damaged, and must not pass for downloaded if this attempt fails.
             fs::rename(&path, &partial)?;

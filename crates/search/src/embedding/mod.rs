@@ -78,7 +78,8 @@ impl Embedder {
         })
     }
 
-    /// The model's input for the start of `text`: at most `max_tokens` ids, the two markers included.
+    /// The model's input for the start of `text`: at most `max_tokens` ids, the two markers
+    /// included.
     pub fn tokens(&self, text: &str, max_tokens: usize) -> Vec<i32> {
         self.tokenizer.encode(text, max_tokens.min(MAX_TOKENS))
     }

@@ -1,4 +1,5 @@
-//! BM25. FTS5 makes a shortlist; the scores are computed here, on a scale that the size of the store does not change.
+//! BM25. FTS5 makes a shortlist; the scores are computed here, on a scale that the size of the
+//! store does not change.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,8 @@ use super::totals::Totals;
 const MAX_TERMS: usize = 12;
 /// Rows that FTS5 may score for one expression, which bounds the time of a query.
 const MAX_ROWS: i64 = 8000;
-/// Imagined sections without the term, so that in a store of three a word in two of them still counts.
+/// Imagined sections without the term, so that in a store of three a word in two of them still
+/// counts.
 const PRIOR_SECTIONS: f32 = 20.0;
 const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.75;
@@ -73,8 +75,8 @@ impl Lexical {
         self.terms.iter().map(score).sum()
     }
 
-    /// Lists of sections with rough scores: those with any of the rare terms, and, if some terms are too common to
-    /// follow one by one, those with several together.
+    /// Lists of sections with rough scores: those with any of the rare terms, and, if some terms
+    /// are too common to follow one by one, those with several together.
     pub fn shortlists(&self, db: &Connection) -> Result<Vec<Vec<(i64, f32)>>> {
         let mut rows = 0;
         let affordable = self.terms.iter().take_while(|term| {

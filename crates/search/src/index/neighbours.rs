@@ -1,5 +1,6 @@
-//! A second look at the sections that resemble a query: one of a huddle of look-alikes says less than one that stands
-//! alone. This is cross-domain similarity local scaling (CSLS), confined to a shortlist so that its cost is fixed.
+//! A second look at the sections that resemble a query: one of a huddle of look-alikes says less
+//! than one that stands alone. This is cross-domain similarity local scaling (CSLS), confined to a
+//! shortlist so that its cost is fixed.
 
 use rusqlite::{Connection, OptionalExtension, Result};
 

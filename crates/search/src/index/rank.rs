@@ -23,7 +23,8 @@ const SECTIONS_PER_NOTE: usize = 3;
 /// What one unique word is worth in cosine: beside an embedding, and for a section that has none.
 const WORD_WEIGHT: f32 = 0.07;
 const WORD_WEIGHT_ALONE: f32 = 0.14;
-/// What `search` gives at least for having all the words of the query, so that a keyword beats a vague likeness.
+/// What `search` gives at least for having all the words of the query, so that a keyword beats a
+/// vague likeness.
 const ALL_WORDS_WEIGHT: f32 = 0.5;
 /// A section that shares no word with the query must be this similar to be a hit.
 const MIN_SIMILARITY: f32 = 0.1;
@@ -123,7 +124,8 @@ impl Index {
     }
 }
 
-/// The best sections of the best `notes` notes in `list`. Neither excluded notes nor one long note can fill it.
+/// The best sections of the best `notes` notes in `list`. Neither excluded notes nor one long note
+/// can fill it.
 fn leaders(
     db: &Connection,
     mut list: Vec<(i64, f32)>,

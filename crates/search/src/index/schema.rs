@@ -1,6 +1,6 @@
 //! The tables. Rename the file when they, the terms, the sections or the embedding model change.
 
-use kibitzer_base::database::Schema;
+use kibitzer_base::Schema;
 
 pub const FILE: &str = "search.db";
 pub const SCHEMA: Schema = Schema {
@@ -8,7 +8,8 @@ pub const SCHEMA: Schema = Schema {
     write_ahead: true,
 };
 
-// Section ids are never reused, so an embedding computed outside a transaction cannot land on the wrong text.
+// Section ids are never reused, so an embedding computed outside a transaction cannot land on the
+// wrong text.
 const TABLES: &str = "
     CREATE TABLE notes (id TEXT PRIMARY KEY, version TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE sections (

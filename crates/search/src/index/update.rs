@@ -25,7 +25,8 @@ struct Section {
 }
 
 impl Index {
-    /// Removes the notes in `removed`, then adds or replaces `upserts`. Unchanged sections keep their embeddings.
+    /// Removes the notes in `removed`, then adds or replaces `upserts`. Unchanged sections keep
+    /// their embeddings.
     pub fn update(
         &self,
         upserts: impl IntoIterator<Item = Document>,
@@ -91,7 +92,8 @@ struct Edit<'a> {
     db: &'a Connection,
     totals: Totals,
     frequencies: HashMap<String, i64>,
-    /// The terms of removed sections. FTS5 writes a segment whenever row ids go down, so these go last and in order.
+    /// The terms of removed sections. FTS5 writes a segment whenever row ids go down, so these go
+    /// last and in order.
     gone: BTreeMap<i64, String>,
 }
 

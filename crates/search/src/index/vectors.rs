@@ -6,22 +6,25 @@ use super::Index;
 use super::totals::Totals;
 use crate::Embedder;
 
-/// Components of this model's unit vectors stay within about ±0.3, which this maps onto a signed byte.
+/// Components of this model's unit vectors stay within about ±0.3, which this maps onto a signed
+/// byte.
 const SCALE: f32 = 400.0;
-/// The other side of a product is in fixed point: integer sums may be reordered, so the compiler vectorises them.
+/// The other side of a product is in fixed point: integer sums may be reordered, so the compiler
+/// vectorises them.
 const FIXED_POINT: f32 = 16384.0;
 const SECTION_TOKENS: usize = 160;
 /// Sections embedded between commits and progress reports.
 const BATCH: usize = 32;
-/// The cosine of unrelated texts, and how many imagined sections hold that value. They steady a small store.
+/// The cosine of unrelated texts, and how many imagined sections hold that value. They steady a
+/// small store.
 const PRIOR_COSINE: f32 = 0.05;
 const PRIOR_SECTIONS: f32 = 20.0;
 /// A store that is all on one subject must still match that subject.
 const MAX_USUAL_COSINE: f32 = 0.4;
 
 impl Index {
-    /// Embeds the sections that have no embedding yet. `progress(done, total)` returns whether to go on; what is
-    /// done by then is kept.
+    /// Embeds the sections that have no embedding yet. `progress(done, total)` returns whether to
+    /// go on; what is done by then is kept.
     pub fn embed_missing(
         &self,
         embedder: &Embedder,
@@ -72,8 +75,9 @@ fn store(db: &Connection, ids: &[i64], vectors: &[Vec<f32>]) -> Result<()> {
     totals.store(db)
 }
 
-/// For each embedded section, in order of id: its cosine with `query`, less its usual cosine with the other sections.
-/// Without that, a generic passage, which resembles everything, would beat the specific one.
+/// For each embedded section, in order of id: its cosine with `query`, less its usual cosine with
+/// the other sections. Without that, a generic passage, which resembles everything, would beat the
+/// specific one.
 ///
 /// Vectors are streamed rather than held, so memory does not grow with the store.
 pub fn similarities(db: &Connection, totals: &Totals, query: &[f32]) -> Result<Vec<(i64, f32)>> {

@@ -1,16 +1,17 @@
 //! Decides which notes the judge is shown, and when it is woken.
 //!
-//! Each event is a query. A note's *evidence* is how far its score stands above the crowd of also-rans, which rises
-//! with the size of the store. Evidence is gathered at every event and fades; a step that is hard to take back wakes
-//! the judge on little of it, and looking around only on a lot. Nothing depends on how many wakes there have been,
-//! so a late event has the chance of an early one.
+//! Each event is a query. A note's *evidence* is how far its score stands above the crowd of
+//! also-rans, which rises with the size of the store. Evidence is gathered at every event and
+//! fades; a step that is hard to take back wakes the judge on little of it, and looking around only
+//! on a lot. Nothing depends on how many wakes there have been, so a late event has the chance of
+//! an early one.
 
 mod step;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use kibitzer_core::event::{Cursor, Event};
+use kibitzer_core::{Cursor, Event};
 use serde::{Deserialize, Serialize};
 
 use self::step::Step;
@@ -21,7 +22,8 @@ pub const MAX_CANDIDATES: usize = 8;
 
 /// The rank whose score stands for chance resemblance.
 const CROWD_RANK: usize = 32;
-/// The floor serves a store too small to have a crowd; the ceiling, a crowd that is itself relevant.
+/// The floor serves a store too small to have a crowd; the ceiling, a crowd that is itself
+/// relevant.
 const CROWD_FLOOR: f32 = 0.05;
 const CROWD_CEILING: f32 = 0.3;
 /// The evidence that earns a place, that wakes at a decisive step, and that wakes at any step.

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use kibitzer_core::event::{Action, Change, Event};
 use kibitzer_core::text::head;
+use kibitzer_core::{Action, Change, Event};
 
 /// Long text is read at both ends: a log puts its verdict last, and so may a prompt after a paste.
 const HEAD_BYTES: usize = 2000;
@@ -12,7 +12,8 @@ const TAIL_BYTES: usize = 1000;
 #[derive(Debug, PartialEq)]
 pub struct Step {
     pub text: String,
-    /// Whether the agent is being directed, is changing something, or has hit a failure, rather than looking around.
+    /// Whether the agent is being directed, is changing something, or has hit a failure, rather
+    /// than looking around.
     pub decisive: bool,
 }
 
@@ -39,7 +40,8 @@ impl Step {
     }
 }
 
-/// The path and the new lines, without the context that only anchors the edit. For a pure removal, the old text.
+/// The path and the new lines, without the context that only anchors the edit. For a pure removal,
+/// the old text.
 fn added(change: &Change<impl AsRef<str>>) -> String {
     let old: HashSet<&str> = change.old.as_ref().lines().map(str::trim).collect();
     let new = change.new.as_ref().lines().map(str::trim);

@@ -50,11 +50,9 @@ fn said(policy: &Policy, script: &str) -> Vec<crate::reply::Text> {
 
 #[test]
 fn every_transition() {
-    let (none, once, reminded) = (
-        &[][..],
-        &[DIRECTIVE, TIP][..],
-        &[DIRECTIVE, TIP, REMINDER][..],
-    );
+    let none = &[][..];
+    let once = &[DIRECTIVE, TIP][..];
+    let reminded = &[DIRECTIVE, TIP, REMINDER][..];
     for (script, expected) in [
         ("refusal a>b", once),
         ("refusal vendor/A:high>vendor/b", once),

@@ -1,12 +1,11 @@
-//! One nudge to look at: from the user's own history if a trigger matches there, else from their notes, else made up
-//! and called so. No model is asked.
+//! One nudge to look at: from the user's own history if a trigger matches there, else from their
+//! notes, else made up and called so. No model is asked.
 
 use anstyle::AnsiColor;
 use anyhow::Result;
-use kibitzer_base::clock::{date, now};
-use kibitzer_core::card::Card;
+use kibitzer_base::{date, now};
 use kibitzer_core::reply::TITLE;
-use kibitzer_core::text::cut;
+use kibitzer_core::{Card, cut};
 use kibitzer_notes::Catalog;
 
 use crate::app::App;
@@ -30,11 +29,9 @@ pub fn show(app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
             if let Some((session, decision, event)) =
                 trial::first_nudge(app, &SessionNotes::new(app, Some(catalog), None)) =>
         {
-            let (host, date, moment) = (
-                session.host.title(),
-                date(session.modified),
-                cut(&event, 60),
-            );
+            let host = session.host.title();
+            let date = date(session.modified);
+            let moment = cut(&event, 60);
             let heading = format!(
                 "In your {host} session of {date}, at “{moment}”, Kibitzer would have said:"
             );

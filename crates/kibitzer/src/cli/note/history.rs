@@ -3,10 +3,9 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::encoding;
-use kibitzer_notes::choices::Choices;
 use kibitzer_notes::store::history;
 use kibitzer_notes::store::history::{Revision, Touched};
-use kibitzer_notes::{NotePath, Store};
+use kibitzer_notes::{Choices, NotePath, Store};
 use serde_json::{Value, json};
 
 use super::diff;
@@ -27,7 +26,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct UndoArgs {
-    /// An id from `note history`. Without one, the latest change that is neither a hand edit nor a sync
+    /// An id from `note history`. Without one, the latest change that is neither a hand edit nor a
+    /// sync
     change: Option<String>,
 }
 

@@ -2,10 +2,9 @@
 
 use anstyle::AnsiColor;
 use anyhow::Result;
-use kibitzer_base::clock::now;
-use kibitzer_core::text::cut;
-use kibitzer_notes::sources::GLOBAL;
-use kibitzer_notes::{Catalog, Entry, Store};
+use kibitzer_base::now;
+use kibitzer_core::cut;
+use kibitzer_notes::{Catalog, Entry, GLOBAL, Store};
 use serde_json::json;
 
 use crate::app::App;
@@ -73,15 +72,10 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
 }
 
 fn print(entry: &Entry, remarks: &[Remark], output: &Output) -> Result<()> {
-    let Entry {
-        card,
-        description,
-        store,
-        ..
-    } = entry;
+    let (card, description) = (&entry.card, &entry.description);
     let marks = inspect::marks(entry, now());
     let row = json!({
-        "path": card.path, "description": description, "store": store, "id": card.id,
+        "path": card.path, "description": description, "store": entry.store, "id": card.id,
         "triggers": card.triggers.len(), "marks": marks, "upkeep": remarks,
     });
     let marks = if marks.is_empty() {

@@ -1,8 +1,8 @@
 //! `kibitzer note review`.
 
 use anyhow::{Context, Result, ensure};
-use kibitzer_notes::store::inbox::{Inbox, Proposal};
-use kibitzer_notes::{Note, NotePath, Store};
+use kibitzer_notes::store::inbox::Proposal;
+use kibitzer_notes::{Inbox, Note, NotePath, Store};
 use serde_json::json;
 
 use super::diff;

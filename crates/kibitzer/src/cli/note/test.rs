@@ -1,12 +1,9 @@
 //! `kibitzer note test`.
 
 use anyhow::{Result, bail};
-use kibitzer_base::clock::{ago, now};
-use kibitzer_core::card::Card;
-use kibitzer_core::decision::{Decision, Silence};
-use kibitzer_core::event::{Action, Change, Event};
+use kibitzer_base::{ago, now};
 use kibitzer_core::shell::quote;
-use kibitzer_core::trigger::Patterns;
+use kibitzer_core::{Action, Card, Decision, Event, Patterns, Silence};
 use kibitzer_notes::{Catalog, Store};
 use serde_json::json;
 
@@ -52,52 +49,24 @@ pub struct Args {
 
 impl Args {
     fn events(&self) -> Vec<Event> {
-        let call = |tool: &str, action| Event::ToolCall {
-            id: String::new(),
-            tool: tool.into(),
-            action,
-            summary: None,
-        };
-        let edit = (self.path.is_some() || self.content.is_some()).then(|| {
-            let (path, new) = (
-                self.path.clone().unwrap_or_default(),
-                self.content.clone().unwrap_or_default(),
-            );
-            call(
-                "edit",
-                Action::Edit {
-                    changes: vec![Change {
-                        path,
-                        old: String::new(),
-                        new,
-                    }],
-                },
-            )
-        });
-        let result = |text| Event::ToolResult {
-            id: String::new(),
-            tool: "bash".into(),
-            text,
-            is_error: false,
-        };
-        let events = [
-            self.prompt.clone().map(|text| Event::Prompt { text }),
-            self.search.clone().map(|pattern| {
-                call(
-                    "grep",
-                    Action::Grep {
-                        pattern,
-                        path: String::new(),
-                    },
-                )
-            }),
-            edit,
-            self.command
-                .clone()
-                .map(|command| call("bash", Action::Shell { command })),
-            self.output.clone().map(result),
-        ];
-        events.into_iter().flatten().collect()
+        let call = |tool, action| Event::call("", tool, action);
+        let mut events = Vec::new();
+        events.extend(self.prompt.clone().map(|text| Event::Prompt { text }));
+        if let Some(pattern) = self.search.clone() {
+            let path = String::new();
+            events.push(call("grep", Action::Grep { pattern, path }));
+        }
+        if self.path.is_some() || self.content.is_some() {
+            let [path, new] = [&self.path, &self.content].map(|it| it.clone().unwrap_or_default());
+            events.push(call("edit", Action::edit(path, String::new(), new)));
+        }
+        if let Some(command) = self.command.clone() {
+            events.push(call("bash", Action::Shell { command }));
+        }
+        if let Some(text) = self.output.clone() {
+            events.push(Event::result("", "bash", text, false));
+        }
+        events
     }
 }
 
@@ -209,20 +178,13 @@ fn print_session(
         )?;
     }
     let mut shown = Vec::new();
-    for (
-        Decision {
-            cursor,
-            path,
-            outcome,
-            reason,
-            ..
-        },
-        event,
-    ) in decisions
-    {
+    for (decision, event) in decisions {
+        let Decision {
+            cursor, outcome, ..
+        } = decision;
         output.data(&json!({
-            "path": path, "host": host, "session": session, "cursor": cursor,
-            "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "event": event,
+            "path": decision.path, "host": host, "session": session, "cursor": cursor,
+            "fires": outcome.spoke(), "outcome": outcome, "reason": decision.reason, "event": event,
         }))?;
         if outcome.spoke() || !shown.contains(outcome) {
             shown.push(*outcome);
@@ -241,7 +203,7 @@ fn print_session(
             );
             output.text(
                 line.plain(format!("{more}  {event}"))
-                    .dim(format!("\n    {reason}")),
+                    .dim(format!("\n    {}", decision.reason)),
             )?;
         }
     }

@@ -6,11 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kibitzer_base::{encoding, files, platform};
-use kibitzer_core::lint::Past;
-use kibitzer_notes::sources::{GLOBAL, Kind};
-use kibitzer_notes::store::saving;
-use kibitzer_notes::store::saving::{Applied, Author, Write};
-use kibitzer_notes::{Catalog, Note, NotePath, Store, note};
+use kibitzer_core::Past;
+use kibitzer_notes::store::saving::Applied;
+use kibitzer_notes::{Author, Catalog, GLOBAL, Kind, Note, NotePath, Store, Write, note};
 use serde_json::json;
 
 use crate::app::App;
@@ -49,13 +47,8 @@ fn save(app: &App, store: &Store, write: Write, output: &Output) -> Result<()> {
     // The same text makes no commit, so an undo would take back something else.
     let is_same = std::fs::read(store.file(path)?).is_ok_and(|old| old == text.as_bytes());
     let message = format!("{} {path}", if replaces { "Change" } else { "Add" });
-    let Applied { copy, remarks, .. } = saving::apply(
-        store,
-        &[write],
-        Author::User,
-        &message,
-        &past::for_lint(app),
-    )?;
+    let Applied { copy, remarks, .. } =
+        store.apply(&[write], Author::User, &message, &past::for_lint(app))?;
     output.warn_all(&remarks);
 
     let triggers = Note::parse(text).triggers.len();
@@ -154,8 +147,7 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
     let path = NotePath::new(path)?;
     existing(app, store, &path)?;
     let writes = [Write::new(path.clone(), None)];
-    let Applied { copy, remarks, .. } = saving::apply(
-        store,
+    let Applied { copy, remarks, .. } = store.apply(
         &writes,
         Author::User,
         &format!("Remove {path}"),

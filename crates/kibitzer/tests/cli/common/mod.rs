@@ -54,7 +54,8 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Waits for a background process. The limit is far above any normal time, and only ends a test that has failed.
+/// Waits for a background process. The limit is far above any normal time, and only ends a test
+/// that has failed.
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {

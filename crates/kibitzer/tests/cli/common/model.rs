@@ -34,7 +34,8 @@ pub struct Model {
 }
 
 impl Model {
-    /// `script` gets each request's number, from 0, and its body. Requests are served at the same time, so it may block.
+    /// `script` gets each request's number, from 0, and its body. Requests are served at the same
+    /// time, so it may block.
     pub fn start(script: impl Fn(usize, &Value) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let model = Self {

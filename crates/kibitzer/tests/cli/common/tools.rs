@@ -49,7 +49,8 @@ impl Home {
         assert!(text.contains(reason), "{arguments}: {text}");
     }
 
-    /// Kills the command after `delay`, with the git that it runs or without. Returns what it had printed.
+    /// Kills the command after `delay`, with the git that it runs or without. Returns what it had
+    /// printed.
     #[cfg(unix)]
     pub fn killed(
         &self,

@@ -40,7 +40,8 @@ impl Home {
         eventually(text, || server.holds(text));
     }
 
-    /// What a new session is given, be it with its prompt or, on a busy machine, with a tool result.
+    /// What a new session is given, be it with its prompt or, on a busy machine, with a tool
+    /// result.
     fn recalled(&self, session: &str, prompt: &str) -> String {
         let given = self.prompt(session, prompt);
         self.await_recall(session);

@@ -236,7 +236,8 @@ fn kills_at_random_points_lose_and_repeat_nothing() {
     home.set("hindsight.autoRecall", "false");
     home.set("hindsight.retainEveryNTurns", "1");
     home.prompt("s", "start");
-    // While the test stands in line, hooks start no courier, and so every courier is one that it can kill.
+    // While the test stands in line, hooks start no courier, and so every courier is one that it
+    // can kill.
     let spool = files_in(&home.own)
         .into_iter()
         .find(|file| file.parent().unwrap().ends_with("spools"))

@@ -1,4 +1,5 @@
-//! A small stand-in for Hindsight, on a loopback port of its own. It recalls every document that the tags allow.
+//! A small stand-in for Hindsight, on a loopback port of its own. It recalls every document that
+//! the tags allow.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
