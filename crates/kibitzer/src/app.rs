@@ -19,6 +19,8 @@ pub struct App {
     pub cwd: PathBuf,
     /// This binary.
     pub program: PathBuf,
+    /// A folder of transcripts that stands in for the project's past sessions.
+    pub history: Option<PathBuf>,
 }
 
 impl App {
@@ -126,6 +128,7 @@ impl Environment {
             hosts: HostDirs::new(&dirs.home, &variables),
             config: Config::load(&dirs, &project.workspace, &variables),
             program: env::current_exe().unwrap_or_else(|_| "kibitzer".into()),
+            history: None,
             dirs,
             variables,
             project,

@@ -58,7 +58,7 @@ pub struct Transcript {
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
     pub(crate) is_read_in_place: bool,
-    is_subagent: bool,
+    pub is_subagent: bool,
     path: PathBuf,
     format: &'static Format,
     lines: File,
@@ -70,7 +70,7 @@ impl Transcript {
     }
 
     /// `session` chooses among the sessions of a database.
-    fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
+    pub fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
         let failed = |error| TranscriptError::new(path, &error);
         let Source { lines, is_copy } = source::open(path, session).map_err(failed)?;
         let (host, header) = format::detect(&lines).map_err(failed)?;

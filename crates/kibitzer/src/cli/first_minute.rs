@@ -163,7 +163,7 @@ impl Offers<'_> {
                 .plan
                 .sessions
                 .iter()
-                .filter(|each| each.saved.host.name() == login.program())
+                .filter(|each| each.saved.host.map(Host::name) == Some(login.program()))
                 .count()
         };
         let best = Login::ALL

@@ -78,7 +78,9 @@ fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -
     if let Some(lesson) = evidence.last() {
         line = line.dim(format!(
             "\n  {}, {}: “{}”",
-            lesson.host.title(),
+            lesson
+                .host
+                .map_or(lesson.session.as_str(), |host| host.title()),
             date(lesson.at),
             lesson.quote
         ));

@@ -1,5 +1,7 @@
 //! `kibitzer memory`.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use kibitzer_base::{Backend, faults};
 use serde_json::{Map, Value, json};
@@ -7,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::hindsight::{health, opening, sender, tools};
-use crate::learn;
+use crate::{learn, past};
 
 const IS_OFF: &str =
     "The backend is off. `kibitzer config set memory.backend local` or `hindsight` turns one on.";
@@ -27,7 +29,11 @@ enum Command {
         query: Vec<String>,
     },
     /// Learn from past sessions now; with hindsight, send all that is queued
-    Learn,
+    Learn {
+        /// Learn from the transcripts in this folder, whatever their age or project
+        #[arg(long, value_name = "DIR")]
+        history: Option<PathBuf>,
+    },
     /// Show the backend's figures
     Stats,
     /// Remove what the backend has remembered of this project; with hindsight, from the server too
@@ -54,8 +60,12 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     match &args.command {
         None => view(app, backend, "", output),
         Some(Command::View { query }) => view(app, backend, &query.join(" "), output),
-        Some(Command::Learn) if backend == Backend::Hindsight => flush(app, output),
-        Some(Command::Learn) => super::learn::run(app, false, output),
+        Some(Command::Learn { history: None }) if backend == Backend::Hindsight => {
+            flush(app, output)
+        }
+        Some(Command::Learn { history }) => {
+            super::learn::run(&past::with_history(app, history.as_deref())?, false, output)
+        }
         Some(Command::Stats) => stats(app, backend, output),
         Some(Command::Clear { yes }) => clear(app, backend, *yes, output),
         Some(Command::Deliver { besides }) => in_background(sender::run(app, besides.as_deref())),

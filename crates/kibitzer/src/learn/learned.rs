@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::ledger::{Draft, Kind, Speaker};
 use crate::app::App;
+use crate::past;
 
 pub const FOLDER: &str = "learned/";
 
@@ -74,10 +75,10 @@ pub fn compose(draft: &Draft) -> String {
             Speaker::Agent => "the agent wrote",
             Speaker::Tool => "a tool printed",
         };
-        let host = lesson.host.title();
+        let title = past::title(lesson.host);
         let session = kibitzer_core::one_line(&lesson.session);
         body += &format!(
-            "- {}, {host} session {session}, {who}: “{}”\n",
+            "- {}, {title} {session}, {who}: “{}”\n",
             date(lesson.at),
             lesson.quote
         );

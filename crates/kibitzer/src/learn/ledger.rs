@@ -21,8 +21,11 @@ pub struct Ledger {
     pub pieces: BTreeSet<String>,
     /// Digests of the quotations that have been used, so that a deleted note stays deleted.
     pub quotes: BTreeSet<String>,
+    /// Renamed since a lesson may have no host, which the first release would take for damage.
+    #[serde(rename = "open_lessons", alias = "lessons")]
     pub lessons: Vec<Lesson>,
     pub merging: Backoff,
+    #[serde(rename = "open_drafts", alias = "drafts")]
     pub drafts: Vec<Draft>,
     /// A digest of what each note said when it was written, by path.
     pub notes: BTreeMap<String, String>,
@@ -65,7 +68,7 @@ pub struct Lesson {
     pub quote: String,
     /// Found by looking for the quotation, and not taken from the model.
     pub said_by: Speaker,
-    pub host: Host,
+    pub host: Option<Host>,
     pub session: String,
     pub at: Millis,
     /// The number of the quoted event.

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use kibitzer_base::{DAY, HOUR, MINUTE, now};
 use kibitzer_core::Millis;
-use kibitzer_hosts::Saved;
 use kibitzer_model::jobs::RETRIES;
 
 use super::ledger::Ledger;
 use super::pieces::{Cutter, Piece};
 use crate::app::App;
 use crate::past;
+use crate::past::PastSession;
 use crate::record::sessions;
 use crate::record::sessions::SessionFile;
 
@@ -22,7 +22,7 @@ const LIVE: Millis = 10 * MINUTE;
 
 #[derive(Debug)]
 pub struct Planned {
-    pub saved: Saved,
+    pub saved: PastSession,
     pub name: String,
     pub modified: Millis,
     /// Those that have not been read before.
@@ -54,10 +54,13 @@ impl Plan {
         let mut planned_pieces = ledger.pieces.clone();
         for session in past::sessions(app) {
             // A recording cuts old tool texts, so the pieces of a session would change as it grew.
-            let Some(saved) = session.transcript.clone() else {
+            let Some(file) = &session.transcript else {
                 continue;
             };
-            let name = sessions::name(session.host, &session.id, None);
+            let name = match session.host {
+                Some(host) => sessions::name(host, &session.id, None),
+                None => file.display().to_string(),
+            };
             let modified = session.modified;
             let known = ledger
                 .sessions
@@ -65,7 +68,7 @@ impl Plan {
                 .filter(|known| known.modified >= modified);
             let must_wait = now() - modified < IDLE
                 || known.is_some_and(|known| !known.attempts.is_due(&RETRIES, now()));
-            if now() - modified > MAX_AGE
+            if (now() - modified > MAX_AGE && app.history.is_none())
                 || known.is_some_and(|known| known.is_done)
                 || (in_background && must_wait)
             {
@@ -73,7 +76,7 @@ impl Plan {
             }
             if session.recording.as_ref().is_some_and(is_live) {
                 plan.live += 1;
-            } else if plan.sessions.len() == MAX_SESSIONS {
+            } else if plan.sessions.len() == MAX_SESSIONS && app.history.is_none() {
                 plan.beyond += 1;
             } else {
                 let mut cutter = Cutter::default();
@@ -92,7 +95,7 @@ impl Plan {
                 pieces.retain(|piece| planned_pieces.insert(piece.digest()));
                 plan.sessions
                     .extend((!pieces.is_empty()).then_some(Planned {
-                        saved,
+                        saved: session,
                         name,
                         modified,
                         pieces,

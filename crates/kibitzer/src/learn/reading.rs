@@ -92,7 +92,7 @@ fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
         quote: cut(&quote, QUOTE_CHARS),
         said_by: line.speaker,
         host: session.saved.host,
-        session: session.saved.session.clone(),
+        session: session.saved.id.clone(),
         at: session.modified,
         place: line.place,
     })

@@ -96,7 +96,7 @@ impl Run<'_> {
                     if failure.is_the_jobs() {
                         self.report
                             .failures
-                            .push(format!("{}: {failure}", session.saved.path.display()));
+                            .push(format!("{}: {failure}", session.name));
                     }
                     self.ledger.save(self.app)
                 }

@@ -492,3 +492,26 @@ fn without_a_model_the_error_says_what_to_set() {
             .contains("categories.quick.provider")
     );
 }
+
+#[test]
+fn a_history_folder_stands_in_for_the_past_whatever_its_age_project_or_format() {
+    let model = Model::start(|_, request| teacher(request));
+    let mut home = home_with(&model);
+    session(&home, "own", 0, &[user(PNPM)]);
+    let project = home.cwd.clone();
+    home.cwd = home.repository("elsewhere");
+    session(&home, "old", 400 * 24, &[user(DEPLOY)]);
+    home.cwd = project;
+    let folder = home.home.join(".pi/agent/sessions/elsewhere");
+    let prompt = json!({"kind": "prompt", "text": YARN});
+    write(&folder.join("deeper/neutral.jsonl"), format!("{prompt}\n"));
+
+    let mut arguments = ["memory", "learn", "--history", folder.to_str().unwrap()];
+    home.run(&arguments);
+    assert_eq!(
+        home.paths(),
+        ["learned/deploy-shipit.md", "learned/install-yarn.md"]
+    );
+    arguments[3] = "missing";
+    assert!(home.error(&arguments, "").contains("cannot read missing"));
+}

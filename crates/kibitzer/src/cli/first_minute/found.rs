@@ -59,7 +59,7 @@ impl Found {
             self.plan
                 .sessions
                 .iter()
-                .map(|session| session.saved.host.title()),
+                .filter_map(|session| Some(session.saved.host?.title())),
         );
         output.text(format!(
             "  {}{hosts} to learn from",

@@ -29,12 +29,11 @@ pub fn show(app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
             if let Some((session, decision, event)) =
                 trial::first_nudge(app, &SessionNotes::new(app, Some(catalog), None)) =>
         {
-            let host = session.host.title();
+            let title = session.title();
             let date = date(session.modified);
             let moment = cut(&event, 60);
-            let heading = format!(
-                "In your {host} session of {date}, at “{moment}”, Kibitzer would have said:"
-            );
+            let heading =
+                format!("In your {title} of {date}, at “{moment}”, Kibitzer would have said:");
             (heading, decision.path, decision.hint.unwrap_or_default())
         }
         Some(card) => (

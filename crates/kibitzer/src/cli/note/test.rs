@@ -171,9 +171,10 @@ fn print_session(
         host, id: session, ..
     } = past;
     if !decisions.is_empty() {
+        let name = host.map(|host| format!("{host} ")).unwrap_or_default();
         output.text(
             Line::new()
-                .bold(format!("{host} session {session}"))
+                .bold(format!("{name}session {session}"))
                 .dim(format!("  {}", ago(past.modified))),
         )?;
     }
