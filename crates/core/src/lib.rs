@@ -18,6 +18,7 @@ pub mod reply;
 pub mod session;
 pub mod shell;
 pub mod signal;
+pub mod signs;
 pub mod simulation;
 pub mod text;
 pub mod trigger;

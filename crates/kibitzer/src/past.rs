@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::{Project, files, millis, now};
-use kibitzer_core::{Effects, Event, Millis, Notes, Past, Patterns, Redacted, Simulation};
+use kibitzer_core::{
+    Effects, Event, Millis, Notes, Past, Patterns, Recorded, Redacted, Simulation,
+};
 use kibitzer_hosts::transcript::Transcript;
 use kibitzer_hosts::{Host, Saved, transcript};
 
@@ -228,10 +230,15 @@ impl PastSession {
     /// Passes on each step of the work, not yet redacted. What a memory tool injected, and what
     /// reads or writes notes, is left out as in a live session.
     pub fn read(&self, app: &App, visit: &mut dyn FnMut(Event)) -> Result<()> {
+        self.read_recorded(app, &mut |recorded| visit(recorded.event))
+    }
+
+    /// The same, with each step's cursor.
+    pub fn read_recorded(&self, app: &App, visit: &mut dyn FnMut(Recorded<String>)) -> Result<()> {
         let mut work = |effects: Effects| {
             for recorded in effects.events {
                 if !recorded.about_memory {
-                    visit(recorded.event);
+                    visit(recorded);
                 }
             }
         };

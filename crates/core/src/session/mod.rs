@@ -164,6 +164,7 @@ impl Session {
             return held;
         }
         self.ended = *signal == Signal::Ended;
+        self.reminder.watch(signal);
         let mut marks = Vec::new();
         if let Signal::Event(event) = signal
             && let Some(recorded) = self.record(policy, event)
@@ -252,8 +253,9 @@ impl Session {
         };
         if is_prompt {
             self.calls.abandon_unnamed();
-            self.reminder
-                .user_turn(policy.remind_every, &mut self.outbox);
+        }
+        if !about_memory {
+            self.reminder.step(&event, policy, &mut self.outbox);
         }
         self.cursor += 1;
         Some(Recorded {

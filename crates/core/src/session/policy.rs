@@ -36,6 +36,10 @@ pub struct Policy {
     pub repeat_after_compaction: bool,
     /// User turns without a save before a reminder, or `None` for no reminders.
     pub remind_every: Option<u32>,
+    /// Whether a reminder also comes when the user objects, or a known error is solved.
+    pub remind_at_moments: bool,
+    /// Which of this report's errors an earlier session has met, by `signs::error_key`.
+    pub known_errors: Vec<u64>,
     pub place: Place,
     pub source: Source,
     pub text_limit: TextLimit,
@@ -50,6 +54,8 @@ impl Default for Policy {
             hold: HoldMode::Marked,
             repeat_after_compaction: false,
             remind_every: None,
+            remind_at_moments: false,
+            known_errors: Vec::new(),
             place: Place::default(),
             source: Source::Transcript,
             text_limit: TextLimit::USUAL,

@@ -5,7 +5,7 @@ mod sample;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kibitzer_base::{config, files};
+use kibitzer_base::{Backend, config, files};
 use kibitzer_hosts::Host;
 use kibitzer_model::{Login, NO_MODEL};
 use kibitzer_notes::Catalog;
@@ -43,9 +43,12 @@ pub struct Args {
     /// Learn from this project's past sessions now
     #[arg(long)]
     learn: bool,
-    /// Do not learn from past sessions now
-    #[arg(long, conflicts_with = "learn")]
+    /// Do not learn, now or from now on
+    #[arg(long, conflicts_with_all = ["learn", "keep_learning"])]
     no_learn: bool,
+    /// Learn from each turn as it ends, from now on
+    #[arg(long)]
+    keep_learning: bool,
     /// Run the judge, as is usual once a model is set
     #[arg(long)]
     judge: bool,
@@ -63,6 +66,7 @@ struct Choices {
     login: Option<Login>,
     arm: Option<bool>,
     learn: Option<bool>,
+    keep_learning: Option<bool>,
     judge: Option<bool>,
 }
 
@@ -103,10 +107,14 @@ impl Offers<'_> {
             login: self.choose_login(found)?,
             arm: flags(args.arm, args.no_arm),
             learn: flags(args.learn, args.no_learn),
+            keep_learning: flags(args.keep_learning, args.no_learn),
             judge: flags(args.judge, args.no_judge),
         };
         if choices.login.is_none() && app.config.deep_category().is_none() {
-            ensure!(!(args.arm || args.learn || args.judge), NO_MODEL);
+            ensure!(
+                !(args.arm || args.learn || args.keep_learning || args.judge),
+                NO_MODEL
+            );
             return Ok(choices);
         }
         let limit = app.config.daily_tokens;
@@ -133,6 +141,14 @@ impl Offers<'_> {
                 cost(app, estimate)
             );
             choices.learn = self.ask(&question, estimate <= limit)?;
+        }
+        // The background would read the very sessions that the user has just declined to send.
+        let is_unsettled =
+            app.config.backend() == Backend::Off && !app.config.is_set("memory.backend");
+        if choices.keep_learning.is_none() && choices.learn != Some(false) && is_unsettled {
+            let question =
+                "Learn from your corrections as each turn ends (a small call for most prompts)?";
+            choices.keep_learning = self.ask(question, true)?;
         }
         let can_judge = choices.login.is_some() || app.config.judge_category().is_some();
         if choices.judge.is_none() && can_judge && !app.config.is_set("memory.recall.judge") {
@@ -163,7 +179,7 @@ impl Offers<'_> {
                 .plan
                 .sessions
                 .iter()
-                .filter(|each| each.saved.host.map(Host::name) == Some(login.program()))
+                .filter(|each| each.host.map(Host::name) == Some(login.program()))
                 .count()
         };
         let best = Login::ALL
@@ -217,6 +233,7 @@ fn store(app: &App, choices: &Choices, output: &Output) -> Result<()> {
             ("categories.quick.api_key_env", ""),
         ]);
     }
+    settings.extend((choices.keep_learning == Some(true)).then_some(("memory.backend", "local")));
     // The background would otherwise arm the very notes that the user has just declined to pay for.
     settings.extend((choices.arm == Some(false)).then_some(("memory.auto_arm", "false")));
     settings.extend(
@@ -241,7 +258,7 @@ fn work(app: &App, choices: &Choices, output: &Output) -> Result<()> {
     }
     if choices.learn == Some(true) {
         output.text("")?;
-        super::learn::run(app, true, output)?;
+        super::learn::run(app, &super::learn::Args::agreed(), output)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `kibitzer memory learn`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -11,14 +12,58 @@ use serde_json::json;
 use super::output::{Line, Output, Reported, advance, counted};
 use super::spending::{accepts, cost, tokens, wait_for};
 use crate::app::App;
-use crate::learn;
-use crate::learn::{Draft, Plan, Report};
+use crate::learn::{Draft, Plan, Report, Scope};
+use crate::{learn, past};
 
-/// `is_agreed` says that the user has seen the estimate.
-pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Args {
+    /// List what would be read, and call no model
+    #[arg(long)]
+    dry_run: bool,
+    /// Read whole sessions, and not only their episodes
+    #[arg(long)]
+    whole: bool,
+    /// Read commit messages that give reasons, and reverts, in place of sessions
+    #[arg(long, conflicts_with_all = ["whole", "history"])]
+    commits: bool,
+    /// Read the transcripts in this folder, whatever their age or project
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    /// The user has seen the estimate.
+    #[arg(skip)]
+    is_agreed: bool,
+}
+
+impl Args {
+    pub fn agreed() -> Self {
+        Self {
+            is_agreed: true,
+            ..Self::default()
+        }
+    }
+
+    /// Whether no flag was given.
+    pub fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn scope(&self) -> Scope {
+        match self {
+            Self { commits: true, .. } => Scope::Commits,
+            Self { whole: true, .. } => Scope::Whole,
+            _ => Scope::Episodes,
+        }
+    }
+}
+
+pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let app = &past::with_history(app, args.history.as_deref())?;
+    if args.dry_run {
+        return list(app, &Plan::new(app, args.scope())?, output);
+    }
     ensure!(app.config.deep_category().is_some(), NO_MODEL);
     let _lease = wait_for(output, "learning", |wait| learn::lease(app, wait))?;
-    let plan = Plan::new(app, false)?;
+    let plan = Plan::new(app, args.scope())?;
     output.warn_all(&plan.warnings);
     if plan.live > 0 {
         output.say(format!(
@@ -28,16 +73,18 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
     }
     learn::tidy(app, &plan)?;
     if plan.is_empty() {
-        return output
-            .text("Nothing new to learn from this project's sessions of the last 30 days.");
+        return output.text(format!(
+            "Nothing new to learn from {}.",
+            looked_at(app, &plan)
+        ));
     }
     let estimate = learn::estimate(app, &plan);
     let work = match plan.sessions.len() {
         0 => format!("Finishing {}", counted(plan.unfinished, "lesson")),
-        count => format!("Learning from {}", counted(count, "session")),
+        count => format!("Learning from {}", sources(&plan, count)),
     };
     output.say(format!("{work} takes {}.", cost(app, estimate)));
-    if !is_agreed && !accepts(app, estimate, output)? {
+    if !args.is_agreed && !accepts(app, estimate, output)? {
         return Ok(());
     }
 
@@ -53,6 +100,70 @@ pub fn run(app: &App, is_agreed: bool, output: &Output) -> Result<()> {
         .iter()
         .try_for_each(|(draft, arming)| print(draft, arming.as_ref(), report.waits, output))?;
     conclude(app, &plan, &report, asker.spent(), output)
+}
+
+fn looked_at(app: &App, plan: &Plan) -> String {
+    match &app.history {
+        Some(folder) => folder.display().to_string(),
+        None if plan.scope == Scope::Commits => format!("the last {} commits", learn::COMMITS_READ),
+        None => "this project's sessions of the last 30 days".into(),
+    }
+}
+
+fn sources(plan: &Plan, sessions: usize) -> String {
+    match plan.sessions.first() {
+        Some(log) if plan.scope == Scope::Commits => format!(
+            "{} among the last {}",
+            counted(log.episodes.len(), "commit"),
+            learn::COMMITS_READ
+        ),
+        _ => counted(sessions, "session"),
+    }
+}
+
+fn list(app: &App, plan: &Plan, output: &Output) -> Result<()> {
+    output.warn_all(&plan.warnings);
+    let listed = learn::list(plan);
+    if listed.is_empty() {
+        return output.text(format!(
+            "Nothing new to learn from {}.",
+            looked_at(app, plan)
+        ));
+    }
+    for each in &listed {
+        let repeats = match each.sessions {
+            1 => String::new(),
+            sessions => format!(", in {sessions} sessions"),
+        };
+        let place = match plan.scope {
+            Scope::Commits => each.source.clone(),
+            _ => format!("{}, events {} to {}", each.source, each.from, each.to),
+        };
+        let mut line = Line::new()
+            .bold(each.signal)
+            .plain(repeats)
+            .dim(format!("  {place}"));
+        if plan.scope != Scope::Whole {
+            line = each
+                .text
+                .lines()
+                .fold(line, |line, text| line.plain(format!("\n  {text}")));
+        }
+        output.row(&json!(each), line)?;
+    }
+    output.say(format!(
+        "That is {} of text from {}. Learning from it takes {}.",
+        tokens(listed.iter().map(|each| each.tokens).sum()),
+        sources(plan, plan.sessions.len()),
+        cost(app, learn::estimate(app, plan))
+    ));
+    if plan.beyond > 0 {
+        output.say(format!(
+            "Left for a later run: {}.",
+            counted(plan.beyond, "older session")
+        ));
+    }
+    Ok(())
 }
 
 fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -> Result<()> {
@@ -97,7 +208,7 @@ fn print(draft: &Draft, arming: Option<&Arming>, waits: bool, output: &Output) -
 fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output) -> Result<()> {
     output.warn_all(&report.warnings);
     let notes = counted(report.notes.len(), "note");
-    let sessions = counted(report.sessions, "session");
+    let sessions = sources(plan, report.sessions);
     output.say(format!(
         "Learned {notes} from {sessions}, for {}.",
         tokens(spent)

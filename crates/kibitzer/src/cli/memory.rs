@@ -1,7 +1,5 @@
 //! `kibitzer memory`.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail};
 use kibitzer_base::{Backend, faults};
 use serde_json::{Map, Value, json};
@@ -9,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::output::{Line, Output, counted};
 use crate::app::App;
 use crate::hindsight::{health, opening, sender, tools};
-use crate::{learn, past};
+use crate::learn;
 
 const IS_OFF: &str =
     "The backend is off. `kibitzer config set memory.backend local` or `hindsight` turns one on.";
@@ -29,11 +27,9 @@ enum Command {
         query: Vec<String>,
     },
     /// Learn from past sessions now; with hindsight, send all that is queued
-    Learn {
-        /// Learn from the transcripts in this folder, whatever their age or project
-        #[arg(long, value_name = "DIR")]
-        history: Option<PathBuf>,
-    },
+    Learn(super::learn::Args),
+    #[command(hide = true)]
+    LearnTurn,
     /// Show the backend's figures
     Stats,
     /// Remove what the backend has remembered of this project; with hindsight, from the server too
@@ -60,11 +56,13 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     match &args.command {
         None => view(app, backend, "", output),
         Some(Command::View { query }) => view(app, backend, &query.join(" "), output),
-        Some(Command::Learn { history: None }) if backend == Backend::Hindsight => {
+        Some(Command::Learn(args)) if backend == Backend::Hindsight && args.is_plain() => {
             flush(app, output)
         }
-        Some(Command::Learn { history }) => {
-            super::learn::run(&past::with_history(app, history.as_deref())?, false, output)
+        Some(Command::Learn(args)) => super::learn::run(app, args, output),
+        Some(Command::LearnTurn) => {
+            faults::or_record(&app.dirs, "learning", learn::after_turn(app));
+            Ok(())
         }
         Some(Command::Stats) => stats(app, backend, output),
         Some(Command::Clear { yes }) => clear(app, backend, *yes, output),

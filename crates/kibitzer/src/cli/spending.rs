@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kibitzer_base::Lock;
 use kibitzer_base::config::Provider;
+use kibitzer_model::Meter;
 
 use super::output::Output;
 use crate::app::App;
@@ -28,13 +29,27 @@ pub fn wait_for(
         .with_context(|| format!("another Kibitzer process is still {doing}; try again later"))
 }
 
-/// A command is not bound by the daily limit, so on a terminal it asks before it spends more than
-/// that.
+/// A command is not bound by the daily limit, so before it passes that it asks, or off a terminal
+/// says so.
 pub fn accepts(app: &App, estimate: u64, output: &Output) -> Result<bool> {
-    if estimate <= app.config.daily_tokens || !output.can_ask() {
+    let spent = Meter::file(&app.dirs)
+        .load()
+        .map_or(0, |meter| meter.today());
+    let left = app.config.daily_tokens.saturating_sub(spent);
+    if estimate <= left {
         return Ok(true);
     }
-    output.confirm("That is more than memory.daily_token_limit. Go on?", false)
+    let excess = format!(
+        "That is more than the {} that memory.daily_token_limit leaves for today",
+        tokens(left)
+    );
+    if output.can_ask() {
+        return output.confirm(&format!("{excess}. Go on?"), false);
+    }
+    output.warn(&format!(
+        "{excess}; a command is not bound by it, and goes on"
+    ));
+    Ok(true)
 }
 
 /// "about 12,000 tokens of haiku through the claude login".

@@ -17,7 +17,7 @@ use crate::app::App;
 use crate::jobs::Job;
 use crate::record::journal::{About, Journal};
 use crate::record::{journal, sessions};
-use crate::{backend, policy, tips};
+use crate::{backend, learn, policy, tips};
 
 pub struct Hook<'a> {
     pub app: &'a App,
@@ -52,6 +52,7 @@ impl Hook<'_> {
         let notes = SessionNotes::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
         let name = sessions::name(host, &report.session, report.subagent.as_deref());
         let file = sessions::file(&app.dirs, &name);
+        self.or_record(learn::live::set_reminder(app, &name, report, &mut policy));
         let mut is_retry = false;
         let reply = journal::SCHEMA.mending(&file, || {
             if std::mem::replace(&mut is_retry, true) {
@@ -113,6 +114,7 @@ impl Hook<'_> {
         let mut journal = Journal::open(&sessions::file(&app.dirs, name))?;
         journal.started = self.started;
         self.or_record(backend::before_step(app, host, report, &journal));
+        self.or_record(learn::live::tell(app, report, &journal));
         // Claude Code and Codex show that someone is watching only once they have answered.
         let between_turns = self.opens_turn() || report.signals.contains(&Signal::Answered);
         let is_watched =
@@ -145,6 +147,7 @@ impl Hook<'_> {
             Ok(effects.reply)
         })?;
         self.or_record(backend::after_step(app, host, report, &journal));
+        self.or_record(learn::live::after_step(app, report));
         Ok(reply)
     }
 

@@ -70,12 +70,16 @@ pub fn compose(draft: &Draft) -> String {
         draft.description, draft.body
     );
     for lesson in &draft.evidence {
+        let title = match lesson.said_by {
+            Speaker::Commit => "commit".into(),
+            _ => past::title(lesson.host),
+        };
         let who = match lesson.said_by {
             Speaker::User => "the user wrote",
             Speaker::Agent => "the agent wrote",
             Speaker::Tool => "a tool printed",
+            Speaker::Commit => "its message says",
         };
-        let title = past::title(lesson.host);
         let session = kibitzer_core::one_line(&lesson.session);
         body += &format!(
             "- {}, {title} {session}, {who}: “{}”\n",

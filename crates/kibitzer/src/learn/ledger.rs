@@ -16,7 +16,7 @@ use crate::app::App;
 pub struct Ledger {
     /// By the session's name.
     pub sessions: BTreeMap<String, Progress>,
-    /// Digests of the pieces that have been read. A resumed or forked session pays only for its new
+    /// Digests of the episodes and pieces that have been read. A resumed or forked session pays only for its new
     /// ones.
     pub pieces: BTreeSet<String>,
     /// Digests of the quotations that have been used, so that a deleted note stays deleted.
@@ -39,6 +39,8 @@ pub struct Progress {
     /// The transcript's time, which `is_done` and `attempts` hold for.
     pub modified: Millis,
     pub is_done: bool,
+    /// Only its episodes were read, and `--whole` would find more.
+    pub is_in_episodes: bool,
     pub attempts: Backoff,
     /// By piece.
     pub summaries: BTreeMap<usize, String>,
@@ -59,6 +61,7 @@ pub enum Speaker {
     User,
     Agent,
     Tool,
+    Commit,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,6 +76,9 @@ pub struct Lesson {
     pub at: Millis,
     /// The number of the quoted event.
     pub place: usize,
+    /// For a lesson from a commit, the files that it changed.
+    #[serde(default)]
+    pub files: Vec<String>,
 }
 
 /// A note that the model has written, and that is yet to be armed and saved.

@@ -1,13 +1,19 @@
 //! Learns notes from past sessions.
 
+mod commits;
+mod episodes;
+mod errors;
 mod learned;
 mod ledger;
+mod listing;
+pub mod live;
 mod merging;
 mod pages;
 mod pieces;
 mod plan;
 mod reading;
 mod run;
+mod steps;
 
 use std::time::Duration;
 
@@ -18,15 +24,20 @@ use kibitzer_model::jobs;
 use kibitzer_notes::store::saving;
 use kibitzer_notes::{NotePath, Store, Write};
 
+pub use self::commits::LOOKED_AT as COMMITS_READ;
+use self::errors::Errors;
 pub use self::ledger::Draft;
 use self::ledger::{Kind, Ledger};
+pub use self::listing::list;
 pub use self::pages::{folder, summary};
-pub use self::plan::Plan;
+pub use self::plan::{Plan, Scope};
 pub use self::run::{Report, learn};
 use crate::app::App;
 use crate::arm::author::Author;
 use crate::arm::substance;
 
+/// How long the end of a turn waits for another run.
+const TURN_WAIT: Duration = Duration::from_secs(3600);
 const TYPICAL_NOTE_BYTES: u64 = 1000;
 const MERGE_TOKENS_PER_LESSON: u64 = 600;
 
@@ -49,7 +60,11 @@ pub fn estimate(app: &App, plan: &Plan) -> u64 {
 pub fn tidy(app: &App, plan: &Plan) -> Result<()> {
     let mut ledger = Ledger::load(app)?;
     for (name, modified) in &plan.settled {
-        run::progress_of(&mut ledger, name, *modified).is_done = true;
+        let progress = run::progress_of(&mut ledger, name, *modified);
+        (progress.is_done, progress.is_in_episodes) = (true, plan.scope != Scope::Whole);
+    }
+    if app.history.is_none() {
+        Errors::record(app, &plan.errors)?;
     }
     if !plan.settled.is_empty() {
         ledger.save(app)?;
@@ -57,13 +72,28 @@ pub fn tidy(app: &App, plan: &Plan) -> Result<()> {
     pages::publish(app, &mut ledger)
 }
 
-/// Learns from the sessions that have been idle long enough.
+/// Learns from the past sessions that have not been read.
 pub fn chores(app: &App) -> Result<()> {
-    let Some(_lease) = lease(app, Duration::ZERO)? else {
+    in_background(app, Scope::Backlog, Duration::ZERO)
+}
+
+/// Learns from the turns that have just ended. The folder may be gone by then.
+pub fn after_turn(app: &App) -> Result<()> {
+    live::job(app).run(|| {
+        let app = &app.reloaded();
+        if app.cwd.exists() && app.config.backend() == Backend::Local {
+            in_background(app, Scope::Turn, TURN_WAIT)?;
+        }
+        Ok(())
+    })
+}
+
+fn in_background(app: &App, scope: Scope, wait: Duration) -> Result<()> {
+    let Some(_lease) = lease(app, wait)? else {
         return Ok(());
     };
     let plan = if app.config.deep_category().is_some() {
-        Plan::new(app, true)?
+        Plan::new(app, scope)?
     } else {
         Plan::default()
     };

@@ -6,9 +6,12 @@ use std::collections::VecDeque;
 use kibitzer_base::files;
 use kibitzer_core::{Action, Event, Redacted, cut, one_line};
 
+use super::episodes::Episode;
 use super::ledger::Speaker;
 
 const PIECE_BYTES: usize = 60_000;
+/// Lessons lie closer together in episodes, and an answer has room for only so many.
+const EPISODES_BYTES: usize = 24_000;
 /// Of a longer session, only the end is read.
 const MAX_PIECES: usize = 24;
 /// A correction makes no sense without what it answers, so each piece repeats the end of the one
@@ -21,6 +24,7 @@ const ERROR_CHARS: usize = 600;
 const RESULT_CHARS: usize = 200;
 /// Tools can print megabytes, of which only the start is looked at.
 const LOOKED_AT_BYTES: usize = 64 * 1024;
+const HEADING: &str = "EPISODE";
 
 #[derive(Debug, Clone)]
 pub struct Line {
@@ -31,16 +35,99 @@ pub struct Line {
     pub text: String,
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Piece {
-    pub number: usize,
-    pub lines: Vec<Line>,
+impl Line {
+    pub fn new(place: usize, speaker: Speaker, label: &'static str, text: &str) -> Self {
+        let text = one_line(Redacted::head(text, LOOKED_AT_BYTES).as_str());
+        Self {
+            place,
+            speaker,
+            label,
+            text: both_ends(&text, PROMPT_CHARS),
+        }
+    }
+
+    pub fn of(place: usize, event: &Event) -> Self {
+        let (speaker, label, limit) = match event {
+            Event::Prompt { .. } => (Speaker::User, "USER", PROMPT_CHARS),
+            Event::Assistant { .. } => (Speaker::Agent, "AGENT", ASSISTANT_CHARS),
+            Event::ToolResult { is_error: true, .. } => (Speaker::Tool, "ERROR", ERROR_CHARS),
+            Event::ToolResult { .. } => (Speaker::Tool, "RESULT", RESULT_CHARS),
+            Event::ToolCall { action, .. } => match action {
+                Action::Shell { .. } => (Speaker::Agent, "RUN", CALL_CHARS),
+                Action::Read { .. } => (Speaker::Agent, "READ", CALL_CHARS),
+                Action::Grep { .. } => (Speaker::Agent, "SEARCH", CALL_CHARS),
+                Action::Edit { .. } => (Speaker::Agent, "EDIT", CALL_CHARS),
+                Action::Other { .. } => (Speaker::Agent, "CALL", CALL_CHARS),
+            },
+        };
+        let text = one_line(Redacted::head(&event.text(), LOOKED_AT_BYTES).as_str());
+        Self {
+            place,
+            speaker,
+            label,
+            text: both_ends(&text, limit),
+        }
+    }
+
+    /// The line that opens an episode.
+    pub fn heading(text: String) -> Self {
+        Self {
+            place: 0,
+            speaker: Speaker::Tool,
+            label: HEADING,
+            text,
+        }
+    }
+
+    pub fn is_heading(&self) -> bool {
+        self.label == HEADING
+    }
+
+    pub fn within(&self, chars: usize) -> Self {
+        Self {
+            text: both_ends(&self.text, chars),
+            ..*self
+        }
+    }
+
+    pub fn labelled(self, label: &'static str) -> Self {
+        Self { label, ..self }
+    }
 }
 
-impl Piece {
-    pub fn digest(&self) -> String {
-        files::digest(render(&self.lines), 16)
+/// What one request holds.
+#[derive(Debug, Clone, Default)]
+pub struct Piece {
+    /// Orders the pieces of a session.
+    pub number: usize,
+    pub lines: Vec<Line>,
+    /// What the ledger records once it has been read.
+    pub ids: Vec<String>,
+}
+
+pub fn of_episodes(episodes: &[Episode]) -> Vec<Piece> {
+    let (mut pieces, mut bytes) = (Vec::<Piece>::new(), 0);
+    for episode in episodes {
+        let lines = episode.shown();
+        let size = render(&lines).len();
+        bytes += size;
+        match pieces.last_mut() {
+            Some(piece) if bytes <= EPISODES_BYTES => {
+                piece.lines.extend(lines);
+                piece.ids.push(episode.id.clone());
+            }
+            _ => {
+                let number = episode.lines.last().map_or(0, |line| line.place);
+                pieces.push(Piece {
+                    number,
+                    lines,
+                    ids: vec![episode.id.clone()],
+                });
+                bytes = size;
+            }
+        }
     }
+    pieces
 }
 
 /// No text can pose as another speaker's, since none holds a line break.
@@ -57,15 +144,13 @@ pub struct Cutter {
     full: VecDeque<Piece>,
     open: Piece,
     bytes: usize,
-    events: usize,
     has_prompt: bool,
 }
 
 impl Cutter {
-    pub fn push(&mut self, event: &Event) {
-        self.events += 1;
+    pub fn push(&mut self, place: usize, event: &Event) {
         self.has_prompt |= matches!(event, Event::Prompt { .. });
-        let line = line(self.events, event);
+        let line = Line::of(place, event);
         if line.text.is_empty() {
             return;
         }
@@ -75,6 +160,7 @@ impl Cutter {
             let next = Piece {
                 number: self.open.number + 1,
                 lines,
+                ids: Vec::new(),
             };
             self.full.push_back(std::mem::replace(&mut self.open, next));
             if self.full.len() == MAX_PIECES {
@@ -88,33 +174,18 @@ impl Cutter {
     /// None if no user ever spoke.
     pub fn finish(self) -> Vec<Piece> {
         if self.has_prompt {
-            self.full.into_iter().chain([self.open]).collect()
+            let named = |piece: Piece| Piece {
+                ids: vec![files::digest(render(&piece.lines), 16)],
+                ..piece
+            };
+            self.full
+                .into_iter()
+                .chain([self.open])
+                .map(named)
+                .collect()
         } else {
             Vec::new()
         }
-    }
-}
-
-fn line(place: usize, event: &Event) -> Line {
-    let (speaker, label, limit) = match event {
-        Event::Prompt { .. } => (Speaker::User, "USER", PROMPT_CHARS),
-        Event::Assistant { .. } => (Speaker::Agent, "AGENT", ASSISTANT_CHARS),
-        Event::ToolResult { is_error: true, .. } => (Speaker::Tool, "ERROR", ERROR_CHARS),
-        Event::ToolResult { .. } => (Speaker::Tool, "RESULT", RESULT_CHARS),
-        Event::ToolCall { action, .. } => match action {
-            Action::Shell { .. } => (Speaker::Agent, "RUN", CALL_CHARS),
-            Action::Read { .. } => (Speaker::Agent, "READ", CALL_CHARS),
-            Action::Grep { .. } => (Speaker::Agent, "SEARCH", CALL_CHARS),
-            Action::Edit { .. } => (Speaker::Agent, "EDIT", CALL_CHARS),
-            Action::Other { .. } => (Speaker::Agent, "CALL", CALL_CHARS),
-        },
-    };
-    let text = one_line(Redacted::head(&event.text(), LOOKED_AT_BYTES).as_str());
-    Line {
-        place,
-        speaker,
-        label,
-        text: both_ends(&text, limit),
     }
 }
 
@@ -137,11 +208,18 @@ mod tests {
     fn digests(prompts: usize) -> Vec<String> {
         let mut cutter = Cutter::default();
         (0..prompts).for_each(|number| {
-            cutter.push(&Event::Prompt {
-                text: format!("{number} {}", "é ".repeat(1000)),
-            })
+            cutter.push(
+                number,
+                &Event::Prompt {
+                    text: format!("{number} {}", "é ".repeat(1000)),
+                },
+            )
         });
-        cutter.finish().iter().map(Piece::digest).collect()
+        cutter
+            .finish()
+            .into_iter()
+            .flat_map(|piece| piece.ids)
+            .collect()
     }
 
     #[test]

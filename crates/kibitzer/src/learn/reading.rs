@@ -82,18 +82,27 @@ fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
         .filter(|text| !text.is_empty())?;
     let (line, quote) = locate(item["quote"].as_str()?, lines)?;
     let kind = serde_json::from_value(item["kind"].clone()).unwrap_or(Kind::Decision);
+    let kind = if line.speaker == Speaker::Commit && kind == Kind::Correction {
+        Kind::Decision
+    } else {
+        kind
+    };
     // Otherwise an agent's idea, or a line in a file, would be kept as the user's rule.
     if kind == Kind::Correction && line.speaker != Speaker::User {
         return None;
     }
+    let commit = session.commit(line.place);
     Some(Lesson {
         kind,
         text: cut(text, LESSON_CHARS),
         quote: cut(&quote, QUOTE_CHARS),
         said_by: line.speaker,
-        host: session.saved.host,
-        session: session.saved.id.clone(),
-        at: session.modified,
+        host: session.host,
+        session: commit.map_or(&session.id, |commit| &commit.hash).clone(),
+        at: commit.map_or(session.modified, |commit| commit.at),
+        files: commit
+            .map(|commit| commit.files.clone())
+            .unwrap_or_default(),
         place: line.place,
     })
 }
@@ -103,8 +112,11 @@ fn proved(item: &Value, session: &Planned, lines: &[Line]) -> Option<Lesson> {
 fn locate<'a>(quote: &str, lines: &'a [Line]) -> Option<(&'a Line, String)> {
     let quote = one_line(quote);
     let quote = quote.trim_matches(['"', '“', '”', '…', '.', ' ']);
+    let is_all_of =
+        |line: &Line| line.speaker == Speaker::User && line.text.trim_end_matches('.') == quote;
     let holders = lines
         .iter()
-        .filter(|line| quote.len() >= MIN_QUOTE_BYTES && line.text.contains(quote));
+        .filter(|line| !line.is_heading() && line.text.contains(quote))
+        .filter(|line| quote.len() >= MIN_QUOTE_BYTES || is_all_of(line));
     Some((holders.min_by_key(|line| line.speaker)?, quote.into()))
 }

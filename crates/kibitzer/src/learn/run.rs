@@ -14,7 +14,7 @@ use super::merging::Batch;
 use super::pieces::Piece;
 use super::plan::{MAX_AGE, Plan, Planned};
 use super::reading::Reading;
-use super::{learned, pages, reading};
+use super::{learned, live, pages, reading};
 use crate::app::App;
 use crate::arm::author::{Author, Subject};
 use crate::arm::{substance, with_arming};
@@ -81,7 +81,7 @@ impl Run<'_> {
             progress("Reading sessions", done, jobs.len());
             match outcome {
                 Ok(reading) => {
-                    self.ledger.pieces.insert(piece.digest());
+                    self.ledger.pieces.extend(piece.ids.iter().cloned());
                     self.keep_reading(session, piece.number, reading)
                 }
                 // However many of its pieces fail, a session loses one attempt a run.
@@ -96,7 +96,7 @@ impl Run<'_> {
                     if failure.is_the_jobs() {
                         self.report
                             .failures
-                            .push(format!("{}: {failure}", session.name));
+                            .push(format!("{}: {failure}", session.file));
                     }
                     self.ledger.save(self.app)
                 }
@@ -110,12 +110,14 @@ impl Run<'_> {
         let is_done = session
             .pieces
             .iter()
-            .all(|piece| ledger.pieces.contains(&piece.digest()));
+            .flat_map(|piece| &piece.ids)
+            .all(|id| ledger.pieces.contains(id));
         let progress = progress_of(ledger, &session.name, session.modified);
         progress.is_done = is_done;
-        progress
-            .summaries
-            .extend((!reading.summary.is_empty()).then_some((piece, reading.summary)));
+        progress.is_in_episodes = !session.episodes.is_empty();
+        if !reading.summary.is_empty() && session.commits.is_empty() {
+            progress.summaries.insert(piece, reading.summary);
+        }
         report.sessions += usize::from(is_done);
         report.unproved += reading.unproved;
         // One sentence may prove two lessons, but only the first time that it is read.
@@ -266,6 +268,9 @@ impl Run<'_> {
         self.ledger
             .notes
             .insert(draft.path.clone(), substance(&Note::parse(text)));
+        if self.asker.in_background() && !saved.waits {
+            live::announce(app, &draft.path, &draft.description)?;
+        }
         self.report.waits = saved.waits;
         self.report.warnings.extend(saved.remarks);
         self.report.notes.push((draft, arming));

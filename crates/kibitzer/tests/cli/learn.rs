@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 use crate::common::model::{Answer, Model, last_message};
 use crate::common::{Home, eventually, files_in, json_lines, secret, write};
 
-const YARN: &str = "From now on we install with yarn";
+pub const YARN: &str = "From now on we install with yarn";
 const PNPM: &str = "From now on we install with pnpm";
 const DEPLOY: &str = "From now on we deploy with shipit";
 const HOUR: Duration = Duration::from_secs(3600);
 
-fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+pub fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(
         text.split_once(&format!("<{tag}>\n"))?
             .1
@@ -28,7 +28,7 @@ fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 
 /// Takes each "From now on we JOB with TOOL" for a lesson, and lets a note supersede the others on
 /// its job.
-fn teacher(request: &Value) -> Answer {
+pub fn teacher(request: &Value) -> Answer {
     let question = last_message(request);
     if let Some(transcript) = between(question, "transcript") {
         let said = transcript
@@ -70,7 +70,7 @@ fn teacher(request: &Value) -> Answer {
     Answer::text(json!({"notes": json_lines(lessons).into_iter().map(note).collect::<Value>()}))
 }
 
-fn home_with(model: &Model) -> Home {
+pub fn home_with(model: &Model) -> Home {
     let home = Home::new();
     home.set("memory.auto_arm", "false");
     home.set("memory.recall.judge", "false");
@@ -198,7 +198,7 @@ fn a_proved_lesson_becomes_an_armed_note_and_a_second_run_adds_nothing() {
         &home,
         "one",
         0,
-        &[user(&format!("No. {YARN}")), user("Thanks")],
+        &[user(&format!("No. {YARN}")), user("Thank you")],
     );
     assert!(learn(&home).is_empty() && home.paths().is_empty());
     assert_eq!(model.requests().len(), calls + 1);
@@ -297,6 +297,7 @@ fn injected_text_notes_secrets_and_other_projects_are_never_sent() {
     home.cwd = project;
 
     assert_eq!(learn(&home).len(), 1);
+    home.run(&["memory", "learn", "--whole"]);
     let sent = json!(model.requests()).to_string();
     assert!(
         sent.contains("RESULT: built") && !sent.contains("unseen") && !sent.contains(&secret()),
@@ -388,17 +389,22 @@ fn what_overflows_the_context_is_sent_in_halves() {
         &home,
         "one",
         0,
-        &[user(YARN), user("a"), user("b"), user("c"), user(DEPLOY)],
+        &[
+            user(YARN),
+            user("do a"),
+            user("do b"),
+            user("do c"),
+            user(DEPLOY),
+        ],
     );
     assert_eq!(learn(&home).len(), 2);
 }
 
 #[test]
-fn the_background_waits_for_idle_sessions_and_the_summary_comes_once() {
+fn the_background_learns_only_under_local_and_the_summary_comes_once() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
     session(&home, "idle", 13, &[user(DEPLOY)]);
-    session(&home, "fresh", 11, &[user(YARN)]);
     home.run(&["chores"]);
     assert!(model.requests().is_empty());
 
@@ -456,7 +462,7 @@ fn turning_the_backend_off_stops_a_run_in_the_background() {
 }
 
 #[test]
-fn a_running_session_is_left_until_it_ends() {
+fn a_running_session_is_not_read_whole_until_it_ends() {
     let model = Model::start(|_, request| teacher(request));
     let home = home_with(&model);
     let line = json!({"type": "user", "uuid": "u", "parentUuid": null, "sessionId": "s", "cwd": home.cwd, "message": user(YARN)});
@@ -465,9 +471,10 @@ fn a_running_session_is_left_until_it_ends() {
         format!("{line}\n"),
     );
     home.prompt("s", YARN);
-    assert!(learn(&home).is_empty());
+    let whole = ["memory", "learn", "--whole"];
+    assert!(home.json(&whole).is_empty());
     home.hook("s", "SessionEnd", json!({}));
-    assert_eq!(learn(&home).len(), 1);
+    assert_eq!(home.json(&whole).len(), 1);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use kibitzer_notes::{Catalog, Entry};
 use crate::app::App;
 use crate::arm;
 use crate::cli::output::{Output, counted};
-use crate::learn::Plan;
+use crate::learn::{Plan, Scope};
 
 pub struct Found {
     project: String,
@@ -25,7 +25,9 @@ impl Found {
             .and_then(|catalog| catalog.entries())
             .inspect_err(warn)
             .unwrap_or_default();
-        let plan = Plan::new(app, false).inspect_err(warn).unwrap_or_default();
+        let plan = Plan::new(app, Scope::Episodes)
+            .inspect_err(warn)
+            .unwrap_or_default();
         Self {
             project: app.project.workspace.display().to_string(),
             unarmed: arm::pending(app, &entries),
@@ -59,7 +61,7 @@ impl Found {
             self.plan
                 .sessions
                 .iter()
-                .filter_map(|session| Some(session.saved.host?.title())),
+                .filter_map(|session| Some(session.host?.title())),
         );
         output.text(format!(
             "  {}{hosts} to learn from",
