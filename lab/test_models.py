@@ -94,6 +94,47 @@ def test_a_borrowed_login_gives_a_bare_model(tmp_path, host):
     assert all((tmp_path / name).exists() for name in ("hooks.jsonl", "mcp.jsonl", "transcript.jsonl"))
 
 
+DEAR = {
+    "claude": (".claude/settings.json", json.dumps({"model": "opus", "effortLevel": "max", "fastMode": True})),
+    "pi": (
+        ".pi/agent/settings.json",
+        json.dumps({"defaultProvider": "mock", "defaultModel": "m-pro", "defaultThinkingLevel": "high"}),
+    ),
+}
+PI_PROVIDER = {
+    "api": "openai-responses",
+    "baseUrl": "http://127.0.0.1:18080/v1",
+    "apiKey": "dummy",
+    "models": [{"id": name, "reasoning": True} for name in ("m-pro", "m-mini")],
+}
+
+
+@pytest.mark.parametrize(("host", "small"), [("claude", "haiku"), ("codex", "luna"), ("pi", "m-mini")])
+def test_a_borrowed_login_is_cheap_whatever_its_user_has_chosen(tmp_path, host, small):
+    home = tmp_path / "home"
+    for name, text in DEAR.values():
+        write(home / name, text)
+    write(home / ".pi/agent/models.json", json.dumps({"providers": {"mock": PI_PROVIDER}}))
+    write(home / ".claude/.credentials.json", json.dumps({"claudeAiOauth": SUBSCRIPTION}))
+    replay = judged_replay(tmp_path, provider="host", host=host)
+    dear_codex = """sed -i '1i model_reasoning_effort = "xhigh"\\nservice_tier = "priority"' ~/.codex/config.toml"""
+    setup = f"""set -e
+        {dear_codex if host == "codex" else ""}
+        KIBITZER_HOME="$HOME/kibitzer" PATH={spy_on(tmp_path, host)}:"$PATH" kibitzer {shlex.join(replay)}
+    """
+    script = {"replies": [{"text": "Hello."}], "side": [{"text": '{"tool_calls": []}'}]}
+    run_host(tmp_path, host, script, "Hello", "--setup", setup)
+
+    judged = [line for line in json_lines((tmp_path / "requests.jsonl").read_text()) if "kibitzer-seed" in str(line)]
+    assert judged
+    for line in judged:
+        body = line["body"]
+        assert small in line["model"] and "service_tier" not in body and "speed" not in body
+        assert body["output_config" if host == "claude" else "reasoning"]["effort"] == "low"
+    # Claude Code was started with a key as well as its login, and would have billed the key.
+    assert "ANTHROPIC_API_KEY=" not in (tmp_path / "env").read_text()
+
+
 @contextmanager
 def llama_server(work, key):
     """Yields the URL of a server whose model always calls `nudge`."""

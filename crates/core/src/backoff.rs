@@ -31,7 +31,7 @@ impl Schedule {
         Self { retries, ..self }
     }
 
-    fn wait_after(&self, failures: u32) -> Millis {
+    pub fn wait_after(&self, failures: u32) -> Millis {
         let growth = self.factor.saturating_pow(failures.saturating_sub(1));
         self.first.saturating_mul(growth).min(self.longest)
     }

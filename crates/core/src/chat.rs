@@ -14,11 +14,32 @@ pub enum Message {
     Assistant {
         text: String,
         calls: Vec<ToolCall>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reasoning: Option<Reasoning>,
     },
     /// The answers to all calls of the assistant message before it.
     ToolResults {
         results: Vec<ToolResult>,
     },
+}
+
+impl Message {
+    /// A turn of the model's that has nothing but text.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::Assistant {
+            text: text.into(),
+            calls: Vec::new(),
+            reasoning: None,
+        }
+    }
+}
+
+/// What a provider wants back with the turn that it came with. Only its own client reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    /// The server, API and model that wrote it.
+    pub origin: String,
+    pub parts: Value,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use crate::history::{Turn, filled, object_args, turns};
 use crate::http::{Api, Endpoint};
 use crate::json::{arguments, blocks, content_text, count, string};
+use crate::reasoning::{Layout, parts_for};
 use crate::reply::Stop;
-use crate::{Model, ModelError, Reply, Request};
+use crate::{Model, ModelError, Remote, Reply, Request};
 
 const API: Api = Api {
     vendor_url: "https://api.anthropic.com",
@@ -18,25 +19,31 @@ const API: Api = Api {
     headers: &[("anthropic-version", "2023-06-01")],
 };
 
+const LAYOUT: Layout = Layout {
+    call_type: "tool_use",
+    arguments_field: "input",
+    text_type: "text",
+    text_field: "text",
+};
+
 pub(crate) struct Anthropic {
     model: String,
+    effort: Option<String>,
     endpoint: Endpoint,
 }
 
 impl Anthropic {
-    pub fn new(
-        model: String,
-        base_url: Option<String>,
-        key: Option<String>,
-    ) -> Result<Self, ModelError> {
+    pub fn new(remote: Remote) -> Result<Self, ModelError> {
         Ok(Self {
-            model,
-            endpoint: Endpoint::new(&API, base_url, key)?,
+            endpoint: Endpoint::new(&API, &remote)?,
+            model: remote.model,
+            effort: remote.effort,
         })
     }
 
-    fn body(&self, request: &Request) -> Value {
-        let mut messages: Vec<Value> = turns(request.messages).iter().map(message).collect();
+    fn body(&self, request: &Request, origin: &str) -> Value {
+        let turns = turns(request.messages);
+        let mut messages: Vec<Value> = turns.iter().map(|turn| message(turn, origin)).collect();
         // A cache write costs extra, so a lone question without tools, which nothing follows, gets
         // none.
         if !request.tools.is_empty() || messages.len() > 1 {
@@ -58,28 +65,50 @@ impl Anthropic {
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(tool).collect();
         }
+        match self.effort.as_deref() {
+            Some("none") => body["thinking"] = json!({"type": "disabled"}),
+            Some(effort) => body["output_config"] = json!({"effort": effort_level(effort)}),
+            None => {}
+        }
         body
     }
 }
 
 impl Model for Anthropic {
     fn complete(&self, request: &Request) -> Result<Reply, ModelError> {
-        let answer = self.endpoint.post(&self.body(request), request)?;
+        let origin = self.endpoint.origin(&self.model);
+        let answer = self.endpoint.post(&self.body(request, &origin), request)?;
         let content = &answer["content"];
         if !content.is_array() {
             return Err(self.endpoint.malformed(&answer.to_string()));
         }
         let calls = blocks(content, "tool_use").map(call).collect();
+        // The API refuses a blank text block, even one that it wrote.
+        let mut turn = content.as_array().cloned().unwrap_or_default();
+        turn.retain(|block| {
+            block["text"]
+                .as_str()
+                .is_none_or(|text| filled(text).is_some())
+        });
         Reply {
             text: content_text(content),
             calls,
+            reasoning: LAYOUT.keep(&origin, turn),
             usage: usage(&answer["usage"]),
         }
         .accept(stop(&answer), request)
     }
 }
 
-fn message(turn: &Turn) -> Value {
+/// Anthropic's scale starts at `low`.
+pub(crate) fn effort_level(effort: &str) -> &str {
+    match effort {
+        "none" | "minimal" => "low",
+        _ => effort,
+    }
+}
+
+fn message(turn: &Turn, origin: &str) -> Value {
     match turn {
         Turn::User { results, texts } => {
             let results = results.iter().map(|result| {
@@ -88,13 +117,17 @@ fn message(turn: &Turn) -> Value {
             });
             json!({"role": "user", "content": results.chain(texts.iter().copied().map(text_block)).collect::<Value>()})
         }
-        Turn::Assistant { text, calls } => {
+        Turn::Assistant {
+            text,
+            calls,
+            reasoning,
+        } => {
             let block = |call: &ToolCall| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": object_args(call)});
-            let content: Value = text
-                .map(text_block)
-                .into_iter()
-                .chain(calls.iter().map(block))
-                .collect();
+            let content = LAYOUT.restore(
+                parts_for(origin, *reasoning),
+                text.map(text_block),
+                calls.iter().map(block).collect(),
+            );
             json!({"role": "assistant", "content": content})
         }
     }

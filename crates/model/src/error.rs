@@ -6,6 +6,18 @@ use kibitzer_core::chat::Usage;
 use kibitzer_core::{cut, one_line};
 
 const QUOTE_CHARS: usize = 300;
+/// How providers say that the money has run out, under a status of 400 or 429.
+const NO_CREDIT: &[&str] = &[
+    "insufficient quota",
+    "insufficient balance",
+    "credit balance",
+    "spend limit",
+    "spending limit",
+    "spending cap",
+    "api usage limit",
+    "usage limit exceeded",
+    "blocked api access",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -27,6 +39,8 @@ pub enum Fault {
     Refusal,
     CutOff,
     Malformed,
+    /// The model wrote a tool call that neither its server nor we could read.
+    UnreadCall,
 }
 
 impl Fault {
@@ -39,7 +53,7 @@ impl Fault {
             Some(401 | 403) => Self::Denied,
             Some(402) => Self::Billing,
             Some(300..=399 | 404 | 405) => Self::Config,
-            _ if says(&["insufficient quota", "credit balance", "spend limit"]) => Self::Billing,
+            _ if says(NO_CREDIT) => Self::Billing,
             Some(429) => Self::RateLimit,
             Some(413) => Self::ContextOverflow,
             _ if says(&[
@@ -73,11 +87,17 @@ impl Fault {
             Self::Server => "Try again later",
             Self::Timeout => "Try again, or choose a faster model",
             Self::ContextOverflow => {
-                "Give the model a larger context, or lower memory.recall.sidecar_max_tokens"
+                "Give the model a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower \
+                 memory.recall.sidecar_max_tokens"
             }
-            Self::Rejected => "Check that the model exists and supports tool calls",
+            Self::Rejected => {
+                "Check that the model exists, and supports tool calls and any reasoning_effort set"
+            }
             Self::Refusal => "If this repeats, choose another model",
-            Self::CutOff => "If this repeats, choose a model that reasons less",
+            Self::CutOff => "If this repeats, lower the category's reasoning_effort",
+            Self::UnreadCall => {
+                "Turn on the server's parser for tool calls, or choose another model"
+            }
             Self::Malformed => {
                 "If this repeats, check provider and base_url, or choose another model"
             }
@@ -123,6 +143,11 @@ impl ModelError {
             Fault::Timeout,
             format!("{who} gave no answer within {:.1} s", limit.as_secs_f32()),
         )
+    }
+
+    /// What went wrong, without the next step.
+    pub(crate) fn cause(&self) -> &str {
+        &self.cause
     }
 
     pub fn is_timeout(&self) -> bool {

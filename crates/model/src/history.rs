@@ -1,6 +1,6 @@
 //! Reshapes a stored conversation into the strict alternation that APIs and chat templates want.
 
-use kibitzer_core::chat::{Message, ToolCall, ToolResult};
+use kibitzer_core::chat::{Message, Reasoning, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 /// APIs reject an empty turn, and dropping it would make the question before it look unanswered.
@@ -17,6 +17,7 @@ pub(crate) enum Turn<'a> {
     Assistant {
         text: Option<&'a str>,
         calls: &'a [ToolCall],
+        reasoning: Option<&'a Reasoning>,
     },
 }
 
@@ -36,7 +37,11 @@ pub(crate) fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
         match message {
             Message::User { text } => texts.extend(filled(text)),
             Message::ToolResults { results: more } => results.extend(more),
-            Message::Assistant { text, calls } => {
+            Message::Assistant {
+                text,
+                calls,
+                reasoning,
+            } => {
                 turns.push(user_turn(
                     asked,
                     &std::mem::take(&mut results),
@@ -45,6 +50,7 @@ pub(crate) fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
                 turns.push(Turn::Assistant {
                     text: filled(text).or(calls.is_empty().then_some(QUIET_TURN)),
                     calls,
+                    reasoning: reasoning.as_ref(),
                 });
                 asked = calls;
             }

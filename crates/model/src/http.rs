@@ -10,7 +10,7 @@ use ureq::http::{HeaderMap, Uri};
 
 use crate::error::quote;
 use crate::reply::estimate_input;
-use crate::{Fault, ModelError, Request};
+use crate::{Fault, ModelError, Remote, Request};
 
 const MAX_RESPONSE_BYTES: u64 = 4 << 20;
 /// A wrong header must not silence the judge for good.
@@ -36,11 +36,8 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(
-        api: &'static Api,
-        base_url: Option<String>,
-        key: Option<String>,
-    ) -> Result<Self, ModelError> {
+    pub fn new(api: &'static Api, remote: &Remote) -> Result<Self, ModelError> {
+        let (base_url, key) = (remote.base_url.as_deref(), remote.api_key.as_deref());
         let key = key
             .map(|key| key.trim().to_owned())
             .filter(|key| !key.is_empty());
@@ -58,7 +55,7 @@ impl Endpoint {
             );
             return Err(Fault::Denied.because(cause));
         }
-        let url = join(base_url.as_deref().unwrap_or(api.vendor_url), api.path)
+        let url = join(base_url.unwrap_or(api.vendor_url), api.path)
             .ok_or_else(|| Fault::Config.because("base_url is not an http:// or https:// URL"))?;
         Ok(Self {
             api,
@@ -71,6 +68,11 @@ impl Endpoint {
 
     pub fn host(&self) -> &str {
         self.url.host().unwrap_or_default()
+    }
+
+    /// Names who wrote a piece of reasoning.
+    pub fn origin(&self, model: &str) -> String {
+        format!("{model} at {}{}", self.server, self.api.path)
     }
 
     pub fn post(&self, body: &Value, request: &Request) -> Result<Value, ModelError> {
@@ -241,9 +243,11 @@ mod tests {
 
     #[test]
     fn the_vendor_needs_a_key() {
-        let error = crate::anthropic::Anthropic::new("m".into(), None, Some(" ".into()))
-            .err()
-            .unwrap();
+        let remote = Remote {
+            api_key: Some(" ".into()),
+            ..Remote::default()
+        };
+        let error = crate::anthropic::Anthropic::new(remote).err().unwrap();
         assert!(
             error.fault == Fault::Denied && error.to_string().contains("ANTHROPIC_API_KEY"),
             "{error}"

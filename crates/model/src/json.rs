@@ -15,12 +15,7 @@ pub fn json_in(text: &str) -> Option<Value> {
 
 /// Each outermost object, and where it stands.
 pub(crate) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
-    let thinks = text.trim_start().starts_with("<think>");
-    let mut at = if thinks {
-        text.find("</think>").unwrap_or(text.len())
-    } else {
-        0
-    };
+    let mut at = text.len() - after_thinking(text).len();
     let mut objects = Vec::new();
     while let Some(start) = text[at..].find('{').map(|offset| at + offset) {
         at = start + 1;
@@ -34,6 +29,15 @@ pub(crate) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
         }
     }
     objects
+}
+
+/// The answer that follows a `<think>` block, or all of a text without one.
+pub(crate) fn after_thinking(text: &str) -> &str {
+    if text.trim_start().starts_with("<think>") {
+        text.split_once("</think>").map_or("", |(_, answer)| answer)
+    } else {
+        text
+    }
 }
 
 /// Up to the brace that closes the first one, or else everything.

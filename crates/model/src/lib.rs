@@ -10,11 +10,16 @@ pub mod jobs;
 mod json;
 pub mod meter;
 mod openai;
+mod reasoning;
 mod reply;
+mod truncation;
+mod written_calls;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use kibitzer_base::Variables;
+use kibitzer_base::config::OpenAiApi;
 use kibitzer_core::chat::{Message, ToolSpec};
 
 pub use self::error::{Fault, ModelError};
@@ -39,50 +44,44 @@ pub trait Model: Send + Sync {
     fn complete(&self, request: &Request) -> Result<Reply, ModelError>;
 }
 
-/// Not `Debug`, so that no log can print a key.
+/// A model behind an HTTP API. Not `Debug`, so that no log can print a key.
+#[derive(Clone, Default)]
+pub struct Remote {
+    pub model: String,
+    pub base_url: Option<String>,
+    pub api_key: Option<String>,
+    /// How hard it reasons, as `reasoning_effort` names it.
+    pub effort: Option<String>,
+}
+
+/// A model behind an agent's login. What is unset gets a cheap default.
+#[derive(Clone)]
+pub struct Borrowed {
+    pub login: Login,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// Calls run in an empty folder under this one.
+    pub scratch: PathBuf,
+    /// These two lead to the agent's own settings.
+    pub home: PathBuf,
+    pub variables: Variables,
+}
+
 #[derive(Clone)]
 pub enum Provider {
-    Anthropic {
-        model: String,
-        base_url: Option<String>,
-        api_key: Option<String>,
-    },
-    OpenAi {
-        model: String,
-        base_url: Option<String>,
-        api_key: Option<String>,
-    },
-    /// Calls run in an empty folder under `scratch`.
-    Host {
-        host: Login,
-        model: Option<String>,
-        scratch: PathBuf,
-    },
+    Anthropic(Remote),
+    /// With no API named, the client finds out which one the server takes.
+    OpenAi(Remote, Option<OpenAiApi>),
+    Host(Borrowed),
 }
 
 impl Provider {
     /// Contacts nothing. Unusable settings make each call fail with the reason.
     pub fn connect(self) -> Box<dyn Model> {
         match self {
-            Self::Anthropic {
-                model,
-                base_url,
-                api_key,
-            } => boxed(anthropic::Anthropic::new(model, base_url, api_key)),
-            Self::OpenAi {
-                model,
-                base_url,
-                api_key,
-            } => boxed(openai::OpenAi::new(model, base_url, api_key)),
-            Self::Host {
-                host,
-                model,
-                scratch,
-            } => Box::new(host::Borrowed {
-                login: host,
-                model,
-                scratch,
-            }),
+            Self::Anthropic(remote) => boxed(anthropic::Anthropic::new(remote)),
+            Self::OpenAi(remote, api) => boxed(openai::OpenAi::new(remote, api)),
+            Self::Host(borrowed) => Box::new(borrowed),
         }
     }
 }

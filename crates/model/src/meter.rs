@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kibitzer_base::{Config, Dirs, HOUR, JsonFile, MINUTE, Variables, config, date, files, now};
+use kibitzer_core::chat::Message;
 use kibitzer_core::{Backoff, Millis, Redacted, Schedule};
 use serde::{Deserialize, Serialize};
 
-use crate::{Model, ModelError, Provider, Reply, Request};
+use crate::{Borrowed, Fault, Model, ModelError, Provider, Remote, Reply, Request};
 
 const DAYS_KEPT: usize = 14;
 /// How long background jobs leave a model alone after an outage.
@@ -21,8 +22,10 @@ const PAUSES: Schedule = Schedule::doubling(MINUTE, 6 * HOUR);
 pub struct Meter {
     /// Billed tokens by local date, such as `2030-01-31`.
     pub days: BTreeMap<String, u64>,
-    /// By category, since its last success.
-    pub failures: BTreeMap<String, Failure>,
+    /// Of plain questions, by category, since the last one that was answered.
+    failures: BTreeMap<String, Failure>,
+    /// The same for requests with tools, which a server may refuse while it answers questions.
+    tool_failures: BTreeMap<String, Failure>,
 }
 
 /// Why a model is not working.
@@ -34,6 +37,8 @@ pub struct Failure {
     /// A digest of the model's settings. Changing them ends the pause.
     settings: String,
     pause: Backoff,
+    /// The server refused a history with tool results, so only taking one shows that it is mended.
+    refused_results: bool,
 }
 
 impl Meter {
@@ -43,6 +48,14 @@ impl Meter {
 
     pub fn today(&self) -> u64 {
         self.days.get(&date(now())).copied().unwrap_or_default()
+    }
+
+    /// The category's latest failure that no call of the same kind has cleared. Only the judge's
+    /// category is sent tools.
+    pub fn failure(&self, category: &str, is_judge: bool) -> Option<&Failure> {
+        let with_tools = self.tool_failures.get(category).filter(|_| is_judge);
+        let kinds = self.failures.get(category).into_iter().chain(with_tools);
+        kinds.max_by_key(|failure| failure.at)
     }
 
     fn spend(&mut self, tokens: u64) {
@@ -113,26 +126,28 @@ impl Metered {
                 .map(|key| Some(key.to_owned()))
                 .with_context(missing)
         };
+        let remote = |usual_key| -> Result<Remote> {
+            Ok(Remote {
+                model: model.clone().with_context(|| unset("model"))?,
+                api_key: api_key(usual_key)?,
+                base_url: base_url.clone(),
+                effort: category.effort.clone(),
+            })
+        };
         let provider = match category.provider.with_context(|| unset("provider"))? {
-            config::Provider::Anthropic => Provider::Anthropic {
-                model: model.with_context(|| unset("model"))?,
-                api_key: api_key("ANTHROPIC_API_KEY")?,
-                base_url,
-            },
-            config::Provider::OpenAi => Provider::OpenAi {
-                model: model.with_context(|| unset("model"))?,
-                api_key: api_key("OPENAI_API_KEY")?,
-                base_url,
-            },
+            config::Provider::Anthropic => Provider::Anthropic(remote("ANTHROPIC_API_KEY")?),
+            config::Provider::OpenAi => Provider::OpenAi(remote("OPENAI_API_KEY")?, category.api),
             config::Provider::Host => {
                 let scratch = dirs.state.join("scratch");
                 files::create_folder(&scratch)?;
-                let host = category.login.with_context(|| unset("host"))?.parse()?;
-                Provider::Host {
-                    host,
+                Provider::Host(Borrowed {
+                    login: category.login.with_context(|| unset("host"))?.parse()?,
                     model,
+                    effort: category.effort,
                     scratch,
-                }
+                    home: dirs.home.clone(),
+                    variables: variables.clone(),
+                })
             }
         };
         Ok(Self {
@@ -179,10 +194,7 @@ impl Metered {
                     .map_or_else(|error| error.usage, |reply| reply.usage)
                     .billed(),
             );
-            match &result {
-                Ok(_) => drop(meter.failures.remove(&self.category)),
-                Err(error) => _ = self.record_failure(meter, &error.to_string()),
-            }
+            self.record(meter, request, result.as_ref().err());
         };
         self.update(count).map_err(CallError::Meter)?;
         Ok(result?)
@@ -191,7 +203,7 @@ impl Metered {
     /// Keeps background jobs away from this model for a while, longer after each outage.
     pub(crate) fn pause(&self, cause: &str, requested: Option<Duration>) -> Result<()> {
         self.update(|meter| {
-            self.record_failure(meter, cause)
+            self.record_failure(&mut meter.failures, cause)
                 .pause
                 .fail(&PAUSES, now(), requested)
         })
@@ -215,8 +227,36 @@ impl Metered {
             .map_or(Ok(()), |meter| meter.update(change))
     }
 
-    fn record_failure<'a>(&self, meter: &'a mut Meter, cause: &str) -> &'a mut Failure {
-        let failure = meter.failures.entry(self.category.clone()).or_default();
+    /// A failure stands until a call of its own kind succeeds.
+    fn record(&self, meter: &mut Meter, request: &Request, error: Option<&ModelError>) {
+        let failures = if request.tools.is_empty() {
+            &mut meter.failures
+        } else {
+            &mut meter.tool_failures
+        };
+        let has_results = request
+            .messages
+            .iter()
+            .any(|message| matches!(message, Message::ToolResults { .. }));
+        let is_untested = failures.get(&self.category).is_some_and(|failure| {
+            failure.refused_results && !has_results && failure.settings == self.settings
+        });
+        match error {
+            Some(error) => {
+                self.record_failure(failures, &error.to_string())
+                    .refused_results = has_results && error.fault == Fault::Rejected;
+            }
+            None if is_untested => {}
+            None => drop(failures.remove(&self.category)),
+        }
+    }
+
+    fn record_failure<'a>(
+        &self,
+        failures: &'a mut BTreeMap<String, Failure>,
+        cause: &str,
+    ) -> &'a mut Failure {
+        let failure = failures.entry(self.category.clone()).or_default();
         let pause = if failure.settings == self.settings {
             failure.pause
         } else {
@@ -227,6 +267,7 @@ impl Metered {
             cause: Redacted::new(cause),
             settings: self.settings.clone(),
             pause,
+            refused_results: false,
         };
         failure
     }

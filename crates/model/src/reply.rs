@@ -1,13 +1,15 @@
 //! A model's answer, and the rules for accepting one from any provider.
 
-use kibitzer_core::chat::{Message, ToolCall, Usage, estimate_tokens};
+use kibitzer_core::chat::{Message, Reasoning, ToolCall, Usage, estimate_tokens};
 
-use crate::{Fault, ModelError, Request};
+use crate::{Fault, ModelError, Request, truncation, written_calls};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
+    /// To be stored with the turn, unchanged.
+    pub reasoning: Option<Reasoning>,
     pub usage: Usage,
 }
 
@@ -24,6 +26,7 @@ impl Reply {
     /// An answer that stopped early is an error, so that it never passes for a quiet turn.
     /// At the token limit the calls before the last are whole, and are kept.
     pub(crate) fn accept(mut self, stop: Stop, request: &Request) -> Result<Self, ModelError> {
+        truncation::check(request, self.usage).map_err(|error| error.with_usage(self.usage))?;
         if self.usage.context() == 0 {
             let output = estimate_tokens(&self.text) + estimate_calls(&self.calls);
             self.usage = Usage {
@@ -49,12 +52,16 @@ impl Reply {
             }
             Stop::Refusal => return fail(Fault::Refusal, "The model refused to answer"),
         }
+        if self.calls.is_empty() && !request.tools.is_empty() {
+            self.calls = written_calls::take(&mut self.text, request.tools)
+                .map_err(|error| error.with_usage(self.usage))?;
+        }
         self.name_calls(request.messages);
         Ok(self)
     }
 
     /// Some servers send no call ids, or the same one each time, and results are matched by id.
-    pub(crate) fn name_calls(&mut self, history: &[Message]) {
+    fn name_calls(&mut self, history: &[Message]) {
         let earlier = history.iter().flat_map(|message| match message {
             Message::Assistant { calls, .. } => calls.as_slice(),
             _ => &[],
@@ -85,7 +92,7 @@ pub(crate) fn estimate_input(request: &Request) -> Usage {
         .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
     let messages = request.messages.iter().map(|message| match message {
         Message::User { text } => estimate_tokens(text),
-        Message::Assistant { text, calls } => estimate_tokens(text) + estimate_calls(calls),
+        Message::Assistant { text, calls, .. } => estimate_tokens(text) + estimate_calls(calls),
         Message::ToolResults { results } => results
             .iter()
             .map(|result| estimate_tokens(&result.text))

@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow};
 use serde_json::Value;
 
 pub use self::key::Key;
-pub use self::settings::{Backend, Category, Provider, RetainMode, Settings};
+pub use self::settings::{Backend, Category, OpenAiApi, Provider, RetainMode, Settings};
 use crate::dirs::Dirs;
 use crate::variables::Variables;
 

@@ -127,6 +127,9 @@ settings! {
         model: Option<String> = None, "categories.*.model", Text, Nothing;
         base_url: Option<String> = None, "categories.*.base_url", Url, Nothing;
         key_variable: Option<String> = None, "categories.*.api_key_env", Text, Nothing;
+        api: Option<OpenAiApi> = None, "categories.*.api", Choice(&["chat", "responses"]), Nothing;
+        effort: Option<String> = None, "categories.*.reasoning_effort",
+            Choice(&["none", "minimal", "low", "medium", "high", "xhigh", "max"]), Nothing;
         login: Option<String> = None,
             "categories.*.host", Choice(&["claude", "codex", "pi"]), Nothing;
         agent: Option<String> = None, "categories.*.agent", Text, Nothing;
@@ -149,6 +152,14 @@ pub enum Backend {
 pub enum RetainMode {
     FullSession,
     LastTurn,
+}
+
+/// Which of OpenAI's two APIs a server is asked through.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenAiApi {
+    Chat,
+    Responses,
 }
 
 /// The kind of API that a model is reached through.

@@ -27,5 +27,12 @@ pub struct Limits {
     pub max_tokens: u64,
 }
 
+impl Limits {
+    /// The size of conversation at which a successor takes over.
+    pub fn handover_tokens(&self) -> u64 {
+        self.max_tokens.saturating_mul(6).div_ceil(10)
+    }
+}
+
 #[cfg(test)]
 mod tests;

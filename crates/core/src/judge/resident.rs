@@ -134,7 +134,7 @@ impl Resident {
     /// Starts a wake with one envelope, after handing over to a successor if the conversation has
     /// grown too long.
     pub fn begin(&mut self, now: Millis, session: &str, limits: &Limits) -> Wake {
-        if self.tokens.saturating_mul(10) >= limits.max_tokens.saturating_mul(6) {
+        if self.tokens >= limits.handover_tokens() {
             self.forget();
             let text = envelope::reseed(
                 session,

@@ -230,13 +230,7 @@ fn a_successor_takes_over_at_sixty_percent() {
         let mut resident = Resident::default();
         prompt(&mut resident, "The task", &["no.md"]);
         speak(&mut resident, 0, "yes.md");
-        resident.add(
-            Message::Assistant {
-                text: String::new(),
-                calls: Vec::new(),
-            },
-            Some(tokens),
-        );
+        resident.add(Message::assistant(""), Some(tokens));
         prompt(&mut resident, "more", &["c.md"]);
         resident.begin(0, "s", &LIMITS);
         assert!(

@@ -10,17 +10,19 @@ use crate::doctor;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Make one small call to each model first, instead of going by its last call
+    /// Try each model first, as the judge and arming call it, instead of going by its last call
     #[arg(long)]
     try_model: bool,
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    if args.try_model {
-        doctor::try_models(app);
-    }
+    let tried = if args.try_model {
+        doctor::try_models(app)
+    } else {
+        Vec::new()
+    };
     let mut problems = 0;
-    for finding in doctor::examine(app) {
+    for finding in doctor::examine(app).chain(tried) {
         problems += usize::from(finding.level == Level::Problem);
         print(&finding, output)?;
     }

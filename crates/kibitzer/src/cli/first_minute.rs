@@ -172,6 +172,7 @@ impl Offers<'_> {
                 "`{}` is not on PATH, so its login cannot be used",
                 login.program()
             );
+            self.disclose(login)?;
             return Ok(Some(login));
         }
         let use_of = |login: &Login| {
@@ -191,11 +192,18 @@ impl Offers<'_> {
             return Ok(None);
         };
         let title = login.program().parse::<Host>()?.title();
-        let model = login.cheap_model().unwrap_or("its default model");
-        let question = format!(
-            "Use your {title} login, with {model}, for Kibitzer's model? It draws on that account."
-        );
-        Ok((self.ask(&question, true)? == Some(true)).then_some(login))
+        if self.is_open() {
+            self.disclose(login)?;
+        }
+        let question = format!("Use your {title} login for Kibitzer's model?");
+        Ok((self.ask(&question, false)? == Some(true)).then_some(login))
+    }
+
+    fn disclose(&self, login: Login) -> Result<()> {
+        let lines = login.disclosure(&self.app.variables);
+        lines
+            .into_iter()
+            .try_for_each(|line| self.output.text(line))
     }
 
     fn choose_backend(&self) -> Result<Vec<takeover::Offer>> {

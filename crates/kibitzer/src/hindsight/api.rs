@@ -17,6 +17,8 @@ use crate::app::App;
 
 /// The server takes 500 tokens, by a count of its own.
 const QUERY_TOKENS: u64 = 400;
+/// For the facts behind all the observations in one answer.
+const SOURCE_TOKENS: u64 = 32_000;
 const PAGE: usize = 100;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -27,13 +29,18 @@ pub struct Recollection {
     pub path: String,
     pub text: Redacted,
     pub date: Option<String>,
-    /// The name of the spool that it was sent from.
-    pub source: Option<String>,
+    /// The names of the spools that it was sent from. An observation can be drawn from several.
+    pub sources: Vec<String>,
     /// From 0 to 1, where the server has a reranker.
     pub relevance: Option<f64>,
 }
 
 impl Recollection {
+    /// Whether it holds nothing that came from elsewhere than the spools that `is_own` accepts.
+    pub fn is_only_from(&self, is_own: impl Fn(&str) -> bool) -> bool {
+        !self.sources.is_empty() && self.sources.iter().all(|source| is_own(source))
+    }
+
     pub fn line(&self) -> String {
         format!(
             "- {}{}",
@@ -162,6 +169,28 @@ impl<'a> Api<'a> {
         )
     }
 
+    /// Gives up on an operation that the server has not finished in good time. A server takes up
+    /// only its own worker's operations after a restart, and a new container is a new worker.
+    pub fn abandon(&self, bank: &Bank, parcel: &Parcel) -> Result<Operation> {
+        let (path, deadline) = (
+            format!("/operations/{}", parcel.operation),
+            Instant::now() + TIMEOUT,
+        );
+        match self.client.call(
+            Method::DELETE,
+            &self.home(bank).bank,
+            &path,
+            &Value::Null,
+            deadline,
+        ) {
+            // Older servers cancel only what has not started. Sending a document twice is safe.
+            Err(error) if !matches!(ServerError::status_of(&error), Some(400..=499)) => Err(error),
+            _ => Ok(Operation::Failed(
+                self.client.error(None, "never finished storing it"),
+            )),
+        }
+    }
+
     /// Best first. A result is no proof of relevance.
     pub fn recall(&self, query: &str, timeout: Duration) -> Result<Vec<Recollection>> {
         let deadline = Instant::now() + timeout;
@@ -171,13 +200,17 @@ impl<'a> Api<'a> {
         };
         self.prepare(&self.home(&Bank::of(self.app)), deadline)?;
         for place in self.places() {
-            let results = self.search(&place, query.as_str(), deadline)?;
+            let answer = self.search(&place, query.as_str(), deadline)?;
+            let results = answer["results"].as_array().into_iter().flatten();
             // The server has filtered by tag. One that ignores the filter still says which tags a
             // result has.
             let is_ours = |result: &&Value| {
                 !place.is_shared || result.get("tags").is_none() || has_tag(&place, result)
             };
-            for memory in results.iter().filter(is_ours).filter_map(recollection) {
+            for memory in results
+                .filter(is_ours)
+                .filter_map(|result| recollection(result, &answer["source_facts"]))
+            {
                 if found.iter().all(|other| other.path != memory.path) {
                     found.push(memory);
                 }
@@ -186,9 +219,11 @@ impl<'a> Api<'a> {
         Ok(found)
     }
 
-    fn search(&self, place: &Place, query: &str, deadline: Instant) -> Result<Vec<Value>> {
+    fn search(&self, place: &Place, query: &str, deadline: Instant) -> Result<Value> {
         let mut body = self.question(place, query);
         body["max_tokens"] = self.app.config.recall_tokens.into();
+        // An observation names no document, but the facts behind it do.
+        body["include"] = json!({"source_facts": {"max_tokens": SOURCE_TOKENS}});
         match self.client.call(
             Method::POST,
             &place.bank,
@@ -196,11 +231,9 @@ impl<'a> Api<'a> {
             &body,
             deadline,
         ) {
-            Ok(answer) => Ok(answer["results"]
-                .as_array()
-                .ok_or_else(|| self.client.malformed())?
-                .clone()),
-            Err(error) if is_missing_bank(&error) => Ok(Vec::new()),
+            Ok(answer) if answer["results"].is_array() => Ok(answer),
+            Ok(_) => Err(self.client.malformed().into()),
+            Err(error) if is_missing_bank(&error) => Ok(Value::Null),
             // Older servers refuse a long query instead of cutting it.
             Err(error) if ServerError::status_of(&error) == Some(400) && query.len() > 200 => {
                 self.search(place, head(query, query.len() / 2), deadline)
@@ -317,7 +350,18 @@ fn has_tag(place: &Place, item: &Value) -> bool {
     })
 }
 
-fn recollection(result: &Value) -> Option<Recollection> {
+/// Empty unless every source is known.
+fn sources(result: &Value, source_facts: &Value) -> Vec<String> {
+    let spool = |fact: &Value| Some(fact["document_id"].as_str()?.split_once(':')?.0.to_owned());
+    if let Some(own) = spool(result) {
+        return vec![own];
+    }
+    let ids = result["source_fact_ids"].as_array().into_iter().flatten();
+    let spools: Option<_> = ids.map(|id| spool(&source_facts[id.as_str()?])).collect();
+    spools.unwrap_or_default()
+}
+
+fn recollection(result: &Value, source_facts: &Value) -> Option<Recollection> {
     let text = Redacted::new(&one_line(Redacted::new(result["text"].as_str()?).as_str()));
     let date = result["mentioned_at"]
         .as_str()
@@ -326,9 +370,7 @@ fn recollection(result: &Value) -> Option<Recollection> {
         path: format!("hindsight/{}", files::digest(text.as_str(), 12)),
         text,
         date: date.map(|date| date.to_string()),
-        source: result["document_id"]
-            .as_str()
-            .and_then(|id| Some(id.split_once(':')?.0.to_owned())),
+        sources: sources(result, source_facts),
         relevance: result["scores"]["reranker"].as_f64(),
     })
 }

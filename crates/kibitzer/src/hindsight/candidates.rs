@@ -62,12 +62,9 @@ fn known_to(journal: &Journal, given: Vec<String>) -> Result<impl Fn(&Recollecti
         .filter(|event| matches!(event, Event::ToolResult { .. }));
     let named: String = results.map(|event| event.text()).collect();
     Ok(move |memory: &Recollection| {
-        let is_own = |source: &String| {
-            Some(source) == own.as_ref() || named.contains(&format!("[{source}]"))
-        };
-        given.contains(&memory.path)
-            || named.contains(&memory.path)
-            || memory.source.as_ref().is_some_and(is_own)
+        let is_own =
+            |source: &str| Some(source) == own.as_deref() || named.contains(&format!("[{source}]"));
+        given.contains(&memory.path) || named.contains(&memory.path) || memory.is_only_from(is_own)
     })
 }
 
@@ -92,7 +89,7 @@ mod tests {
                 path: String::new(),
                 text: Redacted::new(text),
                 date: None,
-                source: None,
+                sources: Vec::new(),
                 relevance,
             };
             shows_evidence(&terms(query).into_iter().collect(), &memory)

@@ -149,7 +149,7 @@ fn answer(app: &App, name: &str) -> Result<()> {
                 host,
                 memories
                     .iter()
-                    .filter(|each| each.source.as_deref() != Some(name)),
+                    .filter(|each| !each.is_only_from(|source| source == name)),
             );
             files::write_quickly(&latest_file(app), text.as_bytes())?;
             if !paths.is_empty() {

@@ -41,6 +41,8 @@ pub struct Parcel {
     pub operation: String,
     /// The server has taken it, and has yet to say that it is stored.
     pub accepted: bool,
+    /// When the server was first seen working on it.
+    pub running_since: Option<Millis>,
     /// How often the server has turned down this very parcel, and when to offer it again.
     #[serde(flatten)]
     pub backoff: Backoff,

@@ -22,6 +22,8 @@ use crate::jobs::Job;
 const LIFETIME: Duration = Duration::from_secs(60);
 /// Each try may cost the server a model call, so the wait grows to 17 hours.
 const REJECTED: Schedule = Schedule::doubling(MINUTE, 1024 * MINUTE);
+/// How long the server may work on a parcel. It grows, so that a slow server gets to finish.
+const OPERATION_TIME: Schedule = Schedule::doubling(60 * MINUTE, 1024 * MINUTE);
 const ROUNDS: Schedule = Schedule::doubling(100, 8000);
 const FLUSH_PAUSE: Duration = Duration::from_millis(400);
 const TURN_TIMEOUT: Duration = Duration::from_secs(300);
@@ -187,6 +189,13 @@ fn advance(
     }
 }
 
+fn is_stranded(parcel: &Parcel) -> bool {
+    let allowed = OPERATION_TIME.wait_after(parcel.backoff.failures.saturating_add(1));
+    parcel
+        .running_since
+        .is_some_and(|since| now() - since > allowed)
+}
+
 /// Returns whether the parcel is stored. An error is one that any other parcel would meet too.
 fn offer(api: &Api, spool: &Spool, parcel: &mut Parcel) -> Result<bool> {
     let known = if parcel.accepted {
@@ -201,7 +210,12 @@ fn offer(api: &Api, spool: &Spool, parcel: &mut Parcel) -> Result<bool> {
                 _ => Err(error),
             }
         })?,
+        Operation::Running if is_stranded(parcel) => api.abandon(&spool.bank, parcel)?,
         known => known,
+    };
+    parcel.running_since = match operation {
+        Operation::Running => parcel.running_since.or(Some(now())),
+        _ => None,
     };
     (parcel.accepted, parcel.error) = (true, None);
     if let Operation::Failed(cause) = &operation {

@@ -3,11 +3,13 @@
 
 pub mod audit;
 pub mod lease;
+pub mod rehearsal;
 mod tools;
 mod wake;
 mod workspace;
 
 use anyhow::Result;
+use kibitzer_base::Config;
 use kibitzer_core::judge::{Limits, Pause, Resident};
 use kibitzer_core::{
     By, Card, Cursor, Effects, Input, Mark, Millis, Offer, Outcome, Policy, Recorded, Redacted,
@@ -62,17 +64,23 @@ pub struct Judge<'a> {
 /// Marks a candidate that is no note of ours, and so is in no catalog.
 pub const OUTSIDE: &str = "backend:";
 
+pub fn limits(config: &Config) -> Limits {
+    Limits {
+        prompt: config.prompt_cap,
+        assistant: config.assistant_cap,
+        tool_args: config.args_cap,
+        result_head: config.result_cap,
+        max_items: config.max_items,
+        tool_budget: config.tool_budget,
+        max_tokens: config.judge_tokens,
+    }
+}
+
 impl Judge<'_> {
     fn limits(&self) -> Limits {
-        let config = &self.app.config;
         Limits {
-            prompt: config.prompt_cap,
-            assistant: config.assistant_cap,
-            tool_args: config.args_cap,
-            result_head: config.result_cap,
             max_items: self.policy.max_items,
-            tool_budget: config.tool_budget,
-            max_tokens: config.judge_tokens,
+            ..limits(&self.app.config)
         }
     }
 

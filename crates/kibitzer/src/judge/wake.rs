@@ -7,7 +7,7 @@ use kibitzer_core::chat::{Message, ToolCall, ToolResult, estimate_tokens};
 use kibitzer_core::judge::{TELL_USER_AT, Wake};
 use kibitzer_core::{Aside, Input, Mark, Outcome, Redacted, mark};
 use kibitzer_model::meter::CallError;
-use kibitzer_model::{Metered, Request};
+use kibitzer_model::{Metered, Reply, Request};
 use serde_json::{Value, json};
 
 use super::{Judge, JudgedSession, tools};
@@ -33,13 +33,9 @@ impl Judge<'_> {
             .resident
             .begin(judged.now(), self.session, &self.limits());
         let tokens = self.estimate();
-        self.memory.resident.add(
-            Message::Assistant {
-                text: String::new(),
-                calls: Vec::new(),
-            },
-            Some(tokens),
-        );
+        self.memory
+            .resident
+            .add(Message::assistant(""), Some(tokens));
         self.memory.resident.finish(&wake);
         let record = mark::Wake {
             candidates: self.paths(&wake),
@@ -106,7 +102,7 @@ impl Judge<'_> {
         wake: &mut Wake,
         record: &mut mark::Wake,
     ) -> Result<End> {
-        let (specs, mut answered) = (tools::specs(), false);
+        let mut answered = false;
         let mut audited = self
             .memory
             .resident
@@ -121,13 +117,7 @@ impl Judge<'_> {
             self.audit(judged, &mut audited);
             let messages = self.memory.resident.messages();
             let timeout = Duration::from_millis(left.unsigned_abs());
-            let reply = match model.complete(&Request {
-                system: INSTRUCTIONS,
-                messages,
-                tools: &specs,
-                max_tokens: REPLY_TOKENS,
-                timeout,
-            }) {
+            let reply = match ask(model, messages, timeout) {
                 Ok(reply) => reply,
                 // A model that never answered has judged nothing, so its events must go to the next
                 // one.
@@ -139,14 +129,8 @@ impl Judge<'_> {
             let tokens = Some(reply.usage.context())
                 .filter(|&tokens| tokens > 0)
                 .unwrap_or_else(|| self.estimate());
-            let text = Redacted::new(&reply.text).cut(KEPT_CHARS).into();
-            self.memory.resident.add(
-                Message::Assistant {
-                    text,
-                    calls: reply.calls.iter().map(redacted).collect(),
-                },
-                Some(tokens),
-            );
+            self.memory.resident.add(turn_of(&reply), Some(tokens));
+            let accepted_before = wake.accepted.len();
             let results = reply
                 .calls
                 .iter()
@@ -160,7 +144,9 @@ impl Judge<'_> {
             self.audit(judged, &mut audited);
             self.catch_up(judged)?;
             let is_cut_short = judged.session()?.has_ended();
-            if is_cut_short || (reply.calls.is_empty() && !self.is_due(judged.now())) {
+            // No request is spent on hearing that nudges were accepted.
+            let is_finished = wake.accepted.len() - accepted_before == reply.calls.len();
+            if is_cut_short || (is_finished && !self.is_due(judged.now())) {
                 return Ok(End::Done);
             }
         }
@@ -230,10 +216,14 @@ impl Judge<'_> {
 
     fn audit(&self, judged: &dyn JudgedSession, audited: &mut usize) {
         let messages = self.memory.resident.messages();
-        messages
-            .iter()
-            .skip(*audited)
-            .for_each(|message| judged.audit(&json!(message)));
+        for message in messages.iter().skip(*audited) {
+            let mut entry = json!(message);
+            // Reasoning cannot be redacted, so it is kept only as long as the conversation.
+            if let Some(fields) = entry.as_object_mut() {
+                fields.remove("reasoning");
+            }
+            judged.audit(&entry);
+        }
         *audited = messages.len();
     }
 
@@ -248,6 +238,30 @@ impl Judge<'_> {
     fn estimate(&self) -> u64 {
         estimate_tokens(INSTRUCTIONS)
             + estimate_tokens(&json!([tools::specs(), self.memory.resident.messages()]).to_string())
+    }
+}
+
+/// One request, with the judge's instructions and tools.
+pub(super) fn ask(
+    model: &Metered,
+    messages: &[Message],
+    timeout: Duration,
+) -> Result<Reply, CallError> {
+    model.complete(&Request {
+        system: INSTRUCTIONS,
+        messages,
+        tools: &tools::specs(),
+        max_tokens: REPLY_TOKENS,
+        timeout,
+    })
+}
+
+/// A reply as the conversation keeps it.
+pub(super) fn turn_of(reply: &Reply) -> Message {
+    Message::Assistant {
+        text: Redacted::new(&reply.text).cut(KEPT_CHARS).into(),
+        calls: reply.calls.iter().map(redacted).collect(),
+        reasoning: reply.reasoning.clone(),
     }
 }
 

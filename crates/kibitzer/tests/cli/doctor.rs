@@ -169,7 +169,7 @@ fn a_hook_fault_is_a_problem_until_an_event_gets_through() {
 }
 
 /// Answers one request for each status.
-fn serve(statuses: [u16; 2]) -> String {
+fn serve(statuses: [u16; 4]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
     let choices =
@@ -211,7 +211,7 @@ fn a_model_that_is_incomplete_failing_or_over_budget_is_named() {
     home.set("categories.quick.model", "small");
     assert_problem(&home, &["OPENAI_API_KEY"]);
 
-    home.set("categories.quick.base_url", &serve([401, 200]));
+    home.set("categories.quick.base_url", &serve([401, 401, 200, 200]));
     assert!(problems_with(&home, &["--try-model"]).contains("401"));
     assert_problem(&home, &["last call failed", "401"]);
     assert_eq!(problems_with(&home, &["--try-model"]), "");

@@ -107,7 +107,19 @@ fn a_login_is_set_only_for_an_agent_that_is_there() {
         folder.join(format!("claude{}", std::env::consts::EXE_SUFFIX)),
     )
     .unwrap();
-    home.run(&["install", "pi", "--yes", "--no-arm", "--no-learn"]);
+    home.variables
+        .push(("ANTHROPIC_API_KEY".into(), "key".into()));
+    home.variables
+        .push(("CLAUDE_CODE_OAUTH_TOKEN".into(), "token".into()));
+    let said = home.run(&["install", "pi", "--yes", "--no-arm", "--no-learn"]);
+    for words in [
+        "billed to",
+        "only when there is no login",
+        "from hooks",
+        "legal-and-compliance",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
     let get = |key| home.run(&["config", "get", key]);
     let keys = [
         "categories.quick.provider",

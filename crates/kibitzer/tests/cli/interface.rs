@@ -67,6 +67,8 @@ fn interface() -> Lines {
         ("model", "m"),
         ("base_url", "http://a"),
         ("api_key_env", "K"),
+        ("api", "chat"),
+        ("reasoning_effort", "low"),
         ("host", "pi"),
         ("agent", "a"),
         ("disable", "true"),

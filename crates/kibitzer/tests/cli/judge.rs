@@ -201,14 +201,12 @@ fn nudges_are_checked_and_may_be_corrected_once() {
 fn running_out_of_calls_ends_the_wake_and_keeps_what_was_accepted() {
     let looks = ("session_entries", json!({"since": 0}));
     let model = Model::start(move |number, _| {
-        Answer::Calls(vec![if number == 1 {
-            nudge("staging.md", HINT)
-        } else {
-            looks.clone()
-        }])
+        let mut calls = vec![looks.clone()];
+        calls.extend((number == 1).then(|| nudge("staging.md", HINT)));
+        Answer::Calls(calls)
     });
     let home = home_with(&model);
-    home.set("memory.recall.tool_budget", "3");
+    home.set("memory.recall.tool_budget", "4");
     assert_eq!((replay(&home, &[]).len(), model.requests().len()), (1, 3));
     assert_eq!(
         results(&model.requests()[1]),
@@ -408,7 +406,7 @@ fn workers_killed_at_random_points_lose_no_candidate_and_repeat_no_hint() {
         let (start, asked) = (std::time::Instant::now(), model.requests().len());
         if round == 0 {
             eventually("a whole wake has been timed", || {
-                model.requests().len() == asked + 2
+                model.requests().len() == asked + 1
             });
             lifetime = start.elapsed();
         }
@@ -445,16 +443,17 @@ fn a_worker_whose_host_was_killed_calls_no_model_and_exits() {
 
 #[test]
 fn a_judged_hint_that_a_compaction_drops_can_come_again() {
-    let model = Model::start(|number, _| {
-        if number % 2 == 0 {
-            Answer::Calls(vec![nudge("staging.md", HINT)])
-        } else {
-            Answer::text("")
-        }
-    });
+    let model = Model::start(|_, _| Answer::Calls(vec![nudge("staging.md", HINT)]));
     let home = home_with(&model);
+    let audit = home.own.join("state/recall/sidecars/claude-s/judge.jsonl");
+    let accepted = || {
+        fs::read_to_string(&audit)
+            .unwrap_or_default()
+            .matches("Accepted.")
+            .count()
+    };
     home.prompt("s", PROMPT);
-    eventually("the wake ends", || model.requests().len() == 2);
+    eventually("the wake ends", || accepted() == 1);
     assert!(
         !home
             .hook("s", "SessionStart", json!({"source": "compact"}))
@@ -462,7 +461,8 @@ fn a_judged_hint_that_a_compaction_drops_can_come_again() {
             .contains(HINT)
     );
     home.prompt("s", PROMPT);
-    eventually("the second wake ends", || model.requests().len() == 4);
+    eventually("the second wake ends", || accepted() == 2);
     assert!(home.shell("s", "ls", "ok").contains(HINT));
     end(&home, "s");
+    assert_eq!(model.requests().len(), 2, "an accepted nudge ends its wake");
 }

@@ -24,6 +24,7 @@ mod learn;
 mod mcp;
 mod mute;
 mod notes;
+mod providers;
 mod reminder;
 mod replay;
 mod session;

@@ -9,9 +9,9 @@ use super::Report;
 use super::process::{Output, Workplace};
 use crate::json::{blocks, string};
 use crate::reply::Stop;
-use crate::{ModelError, anthropic};
+use crate::{Borrowed, Fault, ModelError, anthropic};
 
-pub(super) fn command(place: &Workplace, instructions: &Path) -> Command {
+pub(super) fn command(borrowed: &Borrowed, place: &Workplace, instructions: &Path) -> Command {
     let mut command = place.command();
     // `--bare` would also turn off hooks and context files, but it ignores a subscription login.
     command.args([
@@ -34,6 +34,15 @@ pub(super) fn command(place: &Workplace, instructions: &Path) -> Command {
     command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
     // Callers back off. One retry is left for renewing an expired login.
     command.env("CLAUDE_CODE_MAX_RETRIES", "1");
+    if let Some(model) = borrowed.model.as_deref().or(borrowed.login.cheap_model()) {
+        command.args(["--model", model]);
+    }
+    // The variable outranks `--effort` and the user's settings.
+    command.env(
+        "CLAUDE_CODE_EFFORT_LEVEL",
+        anthropic::effort_level(borrowed.effort()),
+    );
+    command.env("CLAUDE_CODE_DISABLE_FAST_MODE", "1");
     command
 }
 
@@ -60,7 +69,12 @@ pub(super) fn report(output: &Output) -> Result<Report, ModelError> {
         } else {
             text
         };
-        return Err(output.failure(status, &detail).with_usage(usage));
+        let mut error = output.failure(status, &detail);
+        if error.fault == Fault::Denied && status.is_none() {
+            let hidden = "A login in CLAUDE_CODE_OAUTH_TOKEN does not reach hooks";
+            error = Fault::Denied.because(format!("{}. {hidden}", error.cause()));
+        }
+        return Err(error.with_usage(usage));
     }
     Ok(Report { text, usage, stop })
 }

@@ -4,14 +4,15 @@
 use std::path::Path;
 use std::process::Command;
 
+use kibitzer_base::foreign;
 use kibitzer_core::chat::Usage;
 use serde_json::{Value, json};
 
-use super::Report;
 use super::process::{Output, Workplace};
-use crate::ModelError;
+use super::{Report, cheap};
 use crate::json::{count, string};
 use crate::reply::Stop;
+use crate::{Borrowed, ModelError};
 
 const FEATURES_OFF: &[&str] = &[
     "apps",
@@ -20,6 +21,8 @@ const FEATURES_OFF: &[&str] = &[
     "code_mode_only",
     "computer_use",
     "daemon_auto_start",
+    // The priority tier costs more, and is some models' default.
+    "fast_mode",
     "goals",
     "hooks",
     "image_generation",
@@ -48,17 +51,20 @@ const SETTINGS: &[&str] = &[
     "include_permissions_instructions=false",
     "notify=[]",
     "project_doc_max_bytes=0",
+    "service_tier=\"default\"",
     "skills.include_instructions=false",
     "tools.experimental_request_user_input.enabled=false",
     "tools.update_plan.enabled=false",
     "web_search=\"disabled\"",
 ];
 
-pub(super) fn command(place: &Workplace, instructions: &Path) -> Result<Command, ModelError> {
-    let catalog = place.write(
-        "models.json",
-        &without_tools(ask(place, &["debug", "models"])?).to_string(),
-    )?;
+pub(super) fn command(
+    borrowed: &Borrowed,
+    place: &Workplace,
+    instructions: &Path,
+) -> Result<Command, ModelError> {
+    let models = without_tools(ask(place, &["debug", "models"])?);
+    let catalog = place.write("models.json", &models.to_string())?;
     let servers = ask(place, &["mcp", "list", "--json"])?;
     let mut command = configured(
         place,
@@ -74,7 +80,36 @@ pub(super) fn command(place: &Workplace, instructions: &Path) -> Result<Command,
             .arg("-c")
             .arg(format!("{key}={}", json!(path.to_string_lossy())));
     }
+    if let Some(model) = borrowed
+        .model
+        .as_deref()
+        .or_else(|| small_model(borrowed, &models))
+    {
+        command.args(["--model", model]);
+    }
+    command.args([
+        "-c",
+        &format!("model_reasoning_effort={}", json!(borrowed.effort())),
+    ]);
     Ok(command)
+}
+
+/// The catalog lists Codex's own default first.
+fn small_model<'a>(borrowed: &Borrowed, catalog: &'a Value) -> Option<&'a str> {
+    let offered = catalog["models"]
+        .as_array()?
+        .iter()
+        .filter(|model| model["visibility"] == "list");
+    let listed: Vec<&str> = offered.filter_map(|model| model["slug"].as_str()).collect();
+    let config = foreign::read(
+        &borrowed
+            .agent_folder("CODEX_HOME", ".codex")
+            .join("config.toml"),
+    );
+    cheap::sibling(
+        config["model"].as_str().or(listed.first().copied())?,
+        &listed,
+    )
 }
 
 fn configured(place: &Workplace, args: &[&str]) -> Command {

@@ -1,6 +1,8 @@
 //! Borrows the login of an agent that the user already has, by running it headless with nothing but
 //! its model.
 
+mod billing;
+mod cheap;
 mod claude;
 mod codex;
 mod pi;
@@ -16,11 +18,14 @@ use serde_json::Value;
 use self::process::{Output, Workplace};
 use crate::error::quote;
 use crate::reply::{Stop, estimate_input};
-use crate::{Fault, Model, ModelError, Reply, Request};
+use crate::{Borrowed, Fault, Model, ModelError, Reply, Request};
 
 /// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start
 /// another.
 pub const INNER_VARIABLE: &str = "KIBITZER_INNER";
+
+/// The user's own effort is chosen for hard work, and would be paid for at every call.
+const EFFORT: &str = "low";
 
 /// How the agents word the failures that come without an HTTP status.
 const WORDINGS: &[(Fault, &[&str])] = &[
@@ -56,8 +61,8 @@ pub enum Login {
 }
 
 impl Login {
-    /// Claude Code's default is its dearest model. The other agents have no name that holds for
-    /// every account.
+    /// The small model's name, where one holds for every account. The other agents are asked for
+    /// their list at each call.
     pub fn cheap_model(self) -> Option<&'static str> {
         (self == Login::Claude).then_some("haiku")
     }
@@ -87,10 +92,16 @@ impl FromStr for Login {
     }
 }
 
-pub(crate) struct Borrowed {
-    pub login: Login,
-    pub model: Option<String>,
-    pub scratch: PathBuf,
+impl Borrowed {
+    fn effort(&self) -> &str {
+        self.effort.as_deref().unwrap_or(EFFORT)
+    }
+
+    /// The agent's own folder, which `variable` moves from its `usual` place in the home.
+    fn agent_folder(&self, variable: &str, usual: &str) -> PathBuf {
+        let named = self.variables.get(variable).unwrap_or(usual);
+        self.home.join(named.strip_prefix("~/").unwrap_or(named))
+    }
 }
 
 /// What an agent said of its one turn.
@@ -105,11 +116,12 @@ impl Model for Borrowed {
         let place = Workplace::new(self.login.program(), &self.scratch, request.timeout)?;
         let instructions = place.write("instructions.md", &protocol::instructions(request))?;
         let (mut command, read): (_, fn(&Output) -> _) = match self.login {
-            Login::Claude => (claude::command(&place, &instructions), claude::report),
-            Login::Codex => (codex::command(&place, &instructions)?, codex::report),
-            Login::Pi => (pi::command(&place, &instructions), pi::report),
+            Login::Claude => (claude::command(self, &place, &instructions), claude::report),
+            Login::Codex => (codex::command(self, &place, &instructions)?, codex::report),
+            Login::Pi => (pi::command(self, &place, &instructions)?, pi::report),
         };
-        command.args(self.model.iter().flat_map(|model| ["--model", model]));
+        self.login
+            .prefer_login(&mut command, &place, &self.variables)?;
         let output = place
             .run(&mut command, &protocol::conversation(request.messages))
             .map_err(|error| {
@@ -120,18 +132,12 @@ impl Model for Borrowed {
                 }
             })?;
         let Report { text, usage, stop } = read(&output)?;
-        let mut reply = Reply {
+        Reply {
             text,
-            calls: Vec::new(),
             usage,
+            ..Reply::default()
         }
-        .accept(stop, request)?;
-        if !request.tools.is_empty() {
-            reply.calls = protocol::take_calls(&mut reply.text)
-                .map_err(|error| error.with_usage(reply.usage))?;
-            reply.name_calls(request.messages);
-        }
-        Ok(reply)
+        .accept(stop, request)
     }
 }
 

@@ -3,9 +3,8 @@
 use kibitzer_core::chat::{Message, ToolCall};
 use serde_json::{Value, json};
 
+use crate::Request;
 use crate::history::{Answer, Turn, turns};
-use crate::json::{arguments, objects_in, string};
-use crate::{Fault, ModelError, Request};
 
 const FORMAT: &str = "# The conversation\n\n\
     The input is your conversation so far, oldest message first, one JSON object to a line. \
@@ -38,7 +37,7 @@ pub(super) fn conversation(messages: &[Message]) -> String {
         Turn::User { results, texts } => {
             results.iter().map(result).chain(texts.iter().map(|text| json!({"role": "user", "text": text}))).collect()
         }
-        Turn::Assistant { text, calls } => {
+        Turn::Assistant { text, calls, .. } => {
             vec![json!({"role": "assistant", "text": text, "tool_calls": calls.iter().map(call).collect::<Value>()})]
         }
     });
@@ -65,98 +64,9 @@ fn without_mentions(json: &str) -> String {
     safe
 }
 
-/// Moves the calls out of an answer. Only the first set counts: what follows it rests on results
-/// that the model made up.
-pub(super) fn take_calls(text: &mut String) -> Result<Vec<ToolCall>, ModelError> {
-    let found = objects_in(text)
-        .into_iter()
-        .find_map(|(span, object)| Some((span.start, calls_in(&object)?)));
-    match found {
-        Some((start, calls)) => {
-            *text = text[..start]
-                .trim_end()
-                .trim_end_matches("```json")
-                .trim_end_matches("```")
-                .trim()
-                .to_owned();
-            Ok(calls)
-        }
-        None if text.contains("\"tool_calls\"") => {
-            Err(Fault::Malformed.because("The model's tool calls are not valid JSON"))
-        }
-        None => Ok(Vec::new()),
-    }
-}
-
-fn calls_in(object: &Value) -> Option<Vec<ToolCall>> {
-    match object["tool_calls"].as_array() {
-        Some(calls) => Some(calls.iter().map(call).collect()),
-        None => {
-            (object["name"].is_string() && args_of(object).is_some()).then(|| vec![call(object)])
-        }
-    }
-}
-
-/// Models drift towards the form of the API that they were trained on.
-fn call(written: &Value) -> ToolCall {
-    let written = written.get("function").unwrap_or(written);
-    let args = arguments(args_of(written).unwrap_or(&Value::Null));
-    ToolCall {
-        id: String::new(),
-        name: string(&written["name"]),
-        args,
-    }
-}
-
-fn args_of(call: &Value) -> Option<&Value> {
-    ["arguments", "args", "input"]
-        .iter()
-        .find_map(|key| call.get(key))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn names_and_args(text: &str) -> Result<Vec<(String, Value)>, ModelError> {
-        Ok(take_calls(&mut text.to_owned())?
-            .into_iter()
-            .map(|call| (call.name, call.args))
-            .collect())
-    }
-
-    #[test]
-    fn calls_are_read_in_the_forms_that_models_write() {
-        let answers = [
-            r#"{"tool_calls": [{"name": "read", "arguments": {"path": "a"}}]}"#,
-            r#"{"name": "read", "input": {"path": "a"}}"#,
-            r#"{"tool_calls": [{"function": {"name": "read", "arguments": "{\"path\": \"a\"}"}}]}"#,
-            r#"{"a": 1} {"tool_calls": [{"name": "read", "args": {"path": "a"}}]} {"tool_calls": [{"name": "later"}]}"#,
-        ];
-        for answer in answers {
-            assert_eq!(
-                names_and_args(answer).unwrap(),
-                [("read".to_owned(), json!({"path": "a"}))],
-                "{answer}"
-            );
-        }
-    }
-
-    #[test]
-    fn broken_calls_do_not_pass_for_a_quiet_turn() {
-        let mut quiet = "All is well.\n```json\n{\"tool_calls\": []}\n```".to_owned();
-        assert_eq!(
-            (take_calls(&mut quiet).unwrap(), quiet.as_str()),
-            (vec![], "All is well.")
-        );
-        assert_eq!(names_and_args("Nothing to add.").unwrap(), []);
-        assert_eq!(
-            names_and_args(r#"{"tool_calls": [{"name": "rea"#)
-                .unwrap_err()
-                .fault,
-            Fault::Malformed
-        );
-    }
 
     #[test]
     fn a_message_keeps_its_meaning_and_loses_its_mentions() {

@@ -110,10 +110,7 @@ impl<'a> Asker<'a> {
         }
         let message = |(place, text): (usize, &String)| match place % 2 {
             0 => Message::User { text: text.clone() },
-            _ => Message::Assistant {
-                text: text.clone(),
-                calls: Vec::new(),
-            },
+            _ => Message::assistant(text),
         };
         let messages: Vec<Message> = turns.iter().enumerate().map(message).collect();
         let request = Request {
@@ -213,9 +210,12 @@ fn job_error(error: &ModelError) -> JobError {
     let cause = Redacted::new(&error.to_string()).into();
     match error.fault {
         Fault::ContextOverflow => JobError::TooLong,
-        Fault::Timeout | Fault::Rejected | Fault::Refusal | Fault::CutOff | Fault::Malformed => {
-            JobError::Failed(cause)
-        }
+        Fault::Timeout
+        | Fault::Rejected
+        | Fault::Refusal
+        | Fault::CutOff
+        | Fault::Malformed
+        | Fault::UnreadCall => JobError::Failed(cause),
         _ => JobError::Outage(cause, error.retry_after),
     }
 }

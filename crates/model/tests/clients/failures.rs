@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use kibitzer_core::chat::Usage;
-use kibitzer_model::{Fault, ModelError, Provider, Request};
+use kibitzer_model::{Fault, ModelError, Provider, Remote, Request};
 use serde_json::json;
 
 use crate::server::{response, serve};
-use crate::{KEY, QUESTION, anthropic, openai};
+use crate::{KEY, QUESTION, anthropic, openai, remote};
 
 /// The error of each client, after checking that it made one request and keeps the key to itself.
 fn errors(answer: &str) -> [ModelError; 2] {
@@ -28,6 +28,17 @@ fn an_error_response_names_its_cause() {
         (402, "pay up", Fault::Billing),
         (404, "no such model", Fault::Config),
         (429, "insufficient_quota", Fault::Billing),
+        (
+            400,
+            "You have reached your specified API usage limits",
+            Fault::Billing,
+        ),
+        (
+            400,
+            "You have reached your specified workspace API usage limits",
+            Fault::Billing,
+        ),
+        (429, "project_spend_limit_exceeded", Fault::Billing),
         (400, "Your credit balance is too low", Fault::Billing),
         (
             429,
@@ -165,11 +176,13 @@ fn unusable_settings_fail_before_any_request() {
         ("no url", KEY, "base_url is not"),
         (&server.url, "two\nlines", "API key holds"),
     ] {
-        let provider = Provider::OpenAi {
-            model: "m".into(),
-            base_url: Some(base_url.into()),
-            api_key: Some(key.into()),
-        };
+        let provider = Provider::OpenAi(
+            Remote {
+                api_key: Some(key.into()),
+                ..remote(base_url)
+            },
+            None,
+        );
         let error = provider.connect().complete(&QUESTION).unwrap_err();
         assert!(
             matches!(error.fault, Fault::Config | Fault::Denied),

@@ -1,13 +1,14 @@
-//! The two HTTP clients, against a scripted server.
+//! The HTTP clients, against a scripted server.
 #![cfg(test)]
 
 mod failures;
+mod rules;
 mod server;
 mod wire;
 
 use std::time::Duration;
 
-use kibitzer_model::{Model, Provider, Request};
+use kibitzer_model::{Model, Provider, Remote, Request};
 
 const KEY: &str = "open.sesame";
 const QUESTION: Request = Request {
@@ -18,20 +19,19 @@ const QUESTION: Request = Request {
     timeout: Duration::from_secs(120),
 };
 
-fn anthropic(url: &str) -> Box<dyn Model> {
-    Provider::Anthropic {
+fn remote(url: &str) -> Remote {
+    Remote {
         model: "m".into(),
         base_url: Some(url.into()),
         api_key: Some(KEY.into()),
+        effort: None,
     }
-    .connect()
+}
+
+fn anthropic(url: &str) -> Box<dyn Model> {
+    Provider::Anthropic(remote(url)).connect()
 }
 
 fn openai(url: &str) -> Box<dyn Model> {
-    Provider::OpenAi {
-        model: "m".into(),
-        base_url: Some(format!("{url}/v1/")),
-        api_key: Some(KEY.into()),
-    }
-    .connect()
+    Provider::OpenAi(remote(&format!("{url}/v1/")), None).connect()
 }

@@ -28,19 +28,28 @@ pub fn response(status: u16, headers: &str, body: impl ToString) -> String {
 
 /// A response that ends in `…` is sent without it, and the connection then hangs.
 pub fn serve(responses: Vec<String>) -> io::Result<Server> {
+    let mut responses = responses.into_iter();
+    serve_with(move |_| responses.next())
+}
+
+/// Stops when `answer` has none.
+pub fn serve_with(
+    mut answer: impl FnMut(&Seen) -> Option<String> + Send + 'static,
+) -> io::Result<Server> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("http://{}", listener.local_addr()?);
     let (sender, seen) = channel();
     std::thread::spawn(move || -> io::Result<()> {
-        for response in responses {
+        loop {
             let (mut stream, _) = listener.accept()?;
-            let _ = sender.send(read_request(&stream)?);
+            let request = read_request(&stream)?;
+            let response = answer(&request).ok_or(io::ErrorKind::UnexpectedEof)?;
+            let _ = sender.send(request);
             stream.write_all(response.trim_end_matches('…').as_bytes())?;
             if response.ends_with('…') {
                 stream.read_to_end(&mut Vec::new())?;
             }
         }
-        Ok(())
     });
     Ok(Server { url, seen })
 }

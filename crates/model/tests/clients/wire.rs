@@ -1,11 +1,11 @@
 //! What is sent, and how a good answer is read.
 
 use kibitzer_core::chat::{Message, ToolCall, ToolResult, ToolSpec, Usage};
-use kibitzer_model::{Provider, Reply, Request};
+use kibitzer_model::{Provider, Remote, Reply, Request};
 use serde_json::{Value, json};
 
 use crate::server::{response, serve};
-use crate::{KEY, QUESTION, anthropic, openai};
+use crate::{KEY, QUESTION, anthropic, openai, remote};
 
 fn call(id: &str, args: Value) -> ToolCall {
     ToolCall {
@@ -21,16 +21,14 @@ fn awkward_history() -> Vec<Message> {
     let user = |text: &str| Message::User { text: text.into() };
     vec![
         user("one"),
-        Message::Assistant {
-            text: " ".into(),
-            calls: vec![],
-        },
+        Message::assistant(" "),
         user("two"),
         user(""),
         user("three"),
         Message::Assistant {
             text: String::new(),
             calls: vec![call("a", json!({"n": 1})), call("b", json!("{oops"))],
+            reasoning: None,
         },
         Message::ToolResults {
             results: vec![ToolResult {
@@ -63,7 +61,6 @@ fn chat_answer(message: Value) -> String {
 fn anthropic_gets_a_valid_history_with_cache_breakpoints() {
     let answer = json!({
         "content": [
-            {"type": "thinking", "thinking": "hm"},
             {"type": "text", "text": "Looking."},
             {"type": "tool_use", "id": "c", "name": "read", "input": {"n": 2}},
         ],
@@ -89,6 +86,7 @@ fn anthropic_gets_a_valid_history_with_cache_breakpoints() {
         Reply {
             text: "Looking.".into(),
             calls: vec![call("c", json!({"n": 2}))],
+            reasoning: None,
             usage
         }
     );
@@ -161,6 +159,7 @@ fn openai_gets_a_valid_history_and_cached_tokens_count_once() {
         Reply {
             text: String::new(),
             calls: vec![call("c", json!({"n": 2}))],
+            reasoning: None,
             usage
         }
     );
@@ -203,11 +202,13 @@ fn a_loose_server_without_a_key_ids_or_usage_still_works() {
         sent(json!("a"), json!("")),
     ];
     let server = serve(vec![chat_answer(json!({"tool_calls": calls}))]).unwrap();
-    let model = Provider::OpenAi {
-        model: "m".into(),
-        base_url: Some(server.url),
-        api_key: None,
-    }
+    let model = Provider::OpenAi(
+        Remote {
+            api_key: None,
+            ..remote(&server.url)
+        },
+        None,
+    )
     .connect();
     let reply = model
         .complete(&Request {

@@ -13,6 +13,8 @@ pub enum Answer {
     /// Each tool's name and arguments.
     Calls(Vec<(&'static str, Value)>),
     Status(u16),
+    /// An answer with this `reasoning_content`.
+    Reasoned(&'static str, Box<Answer>),
 }
 
 impl Answer {
@@ -98,7 +100,7 @@ fn read_request(stream: &TcpStream) -> Option<Value> {
     serde_json::from_reader(reader.take(length)).ok()
 }
 
-fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
+fn status_and_body(number: usize, answer: Answer) -> (u16, Value) {
     let completion = |message: Value, reason: &str| {
         let usage = json!({"prompt_tokens": INPUT_TOKENS, "completion_tokens": 0});
         (
@@ -106,7 +108,7 @@ fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
             json!({"choices": [{"message": message, "finish_reason": reason}], "usage": usage}),
         )
     };
-    let (status, body) = match answer {
+    match answer {
         Answer::Text(text) => completion(json!({"role": "assistant", "content": text}), "stop"),
         Answer::Calls(calls) => {
             let call = |(place, (name, args)): (usize, &(&str, Value))| json!({"id": format!("c{number}-{place}"), "type": "function", "function": {"name": name, "arguments": args.to_string()}});
@@ -117,7 +119,16 @@ fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
             )
         }
         Answer::Status(status) => (status, json!({"error": {"message": "scripted failure"}})),
-    };
+        Answer::Reasoned(thought, answer) => {
+            let (status, mut body) = status_and_body(number, *answer);
+            body["choices"][0]["message"]["reasoning_content"] = thought.into();
+            (status, body)
+        }
+    }
+}
+
+fn respond(mut stream: TcpStream, number: usize, answer: Answer) {
+    let (status, body) = status_and_body(number, answer);
     let body = body.to_string();
     let length = body.len();
     let _ = write!(

@@ -30,7 +30,7 @@ fn the_first_prompt_recalls_once_and_nothing_feeds_back() {
     assert_eq!(recalls.len(), 2);
     assert_eq!(
         recalls[1].body,
-        json!({"query": "how to deploy", "budget": "mid", "max_tokens": 1024, "tags": tags, "tags_match": "any_strict"})
+        json!({"query": "how to deploy", "budget": "mid", "max_tokens": 1024, "tags": tags, "tags_match": "any_strict", "include": {"source_facts": {"max_tokens": 32_000}}})
     );
 }
 
@@ -195,7 +195,17 @@ fn clear_removes_this_project_and_no_other() {
 
 #[test]
 fn the_judge_is_offered_what_is_relevant_and_new_to_the_session() {
+    assert_only_news_is_offered(false);
+}
+
+#[test]
+fn an_observation_drawn_from_this_session_is_no_news() {
+    assert_only_news_is_offered(true);
+}
+
+fn assert_only_news_is_offered(observing: bool) {
     let (home, server) = connected();
+    server.state().observing = observing;
     home.set("hindsight.retainEveryNTurns", "1");
     home.remember(&server, "a", "Staging database given at the start");
     assert!(

@@ -278,3 +278,44 @@ fn kills_at_random_points_lose_and_repeat_nothing() {
             .all(|pair| pair[1].len() > pair[0].len() && pair[1].starts_with(&pair[0]))
     );
 }
+
+#[test]
+fn an_operation_that_never_ends_is_cancelled_and_sent_again() {
+    let (home, server) = connected();
+    server.state().stranding = true;
+    home.turn("s", "stranded");
+    home.end("s");
+    let running = || {
+        let mut files = files_in(&home.own.join("state/projects")).into_iter();
+        files.find_map(|file| {
+            let progress: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
+            progress["parcel"]["running_since"]
+                .is_number()
+                .then_some((file, progress))
+        })
+    };
+    eventually("the server takes it", || running().is_some());
+    server.state().stranding = false;
+    let (file, mut progress) = running().unwrap();
+    progress["parcel"]["running_since"] = json!(1);
+    kibitzer_base::JsonFile::precious(file)
+        .write(&progress)
+        .unwrap();
+
+    let operation = format!(
+        "/operations/{}",
+        progress["parcel"]["operation"].as_str().unwrap()
+    );
+    eventually("it is stored", || {
+        home.output(&["memory", "learn"], "");
+        server.holds("stranded")
+    });
+    assert!(
+        server
+            .requests(&operation)
+            .iter()
+            .any(|request| request.method == "DELETE")
+    );
+    assert_eq!(server.state().stored.len(), 1);
+}

@@ -36,6 +36,10 @@ pub struct State {
     pub lost_answers: usize,
     /// Accept retains, and then fail to store them.
     pub failing: bool,
+    /// Accept retains, and never finish them.
+    pub stranding: bool,
+    /// Recall observations, which name no document, in place of facts.
+    pub observing: bool,
     pub ignores_tags: bool,
     pub longest_query: Option<usize>,
 }
@@ -89,6 +93,19 @@ impl Server {
 
 pub fn content(item: &Value) -> String {
     item["content"].as_str().unwrap().into()
+}
+
+/// One observation for each fact. The facts come along only if they are asked for.
+fn observations(facts: Vec<Value>, with_sources: bool) -> Value {
+    let mut answer = json!({"results": facts});
+    for (place, fact) in facts.into_iter().enumerate() {
+        answer["results"][place]["document_id"].take();
+        if with_sources {
+            answer["results"][place]["source_fact_ids"] = json!([place.to_string()]);
+            answer["source_facts"][place.to_string()] = fact;
+        }
+    }
+    answer
 }
 
 /// `None` if the client went away.
@@ -183,7 +200,14 @@ impl State {
                 let allowed = in_bank()
                     .filter(|item| tags.is_none_or(|tags| tags.contains(&item["tags"][0])));
                 let result = |item: &Value| json!({"text": item["content"], "tags": item["tags"], "document_id": item["document_id"]});
-                json!({"results": allowed.map(result).collect::<Vec<_>>()})
+                let facts: Vec<Value> = allowed.map(result).collect();
+                if self.observing {
+                    return Some((
+                        200,
+                        observations(facts, !body["include"]["source_facts"].is_null()),
+                    ));
+                }
+                json!({"results": facts})
             }
             ("GET", path) if path.starts_with("/documents?") => {
                 let items: Vec<_> = in_bank()
@@ -193,6 +217,9 @@ impl State {
             }
             ("GET", path) => {
                 json!({"status": self.operations.get(path.strip_prefix("/operations/")?).unwrap_or(&"not_found")})
+            }
+            (_, path) if let Some(id) = path.strip_prefix("/operations/") => {
+                json!({"success": self.operations.insert(id.into(), "cancelled").is_some()})
             }
             (_, path) => {
                 let id = path.strip_prefix("/documents/")?.replace("%3A", ":");
@@ -204,6 +231,11 @@ impl State {
 
     fn retain(&mut self, bank: &str, body: &Value) -> Option<(u16, Value)> {
         let (operation, item) = (body["operation_id"].as_str()?, &body["items"][0]);
+        if self.stranding {
+            self.operations
+                .entry(operation.into())
+                .or_insert("processing");
+        }
         if !self.operations.contains_key(operation) {
             self.operations.insert(
                 operation.into(),
