@@ -59,7 +59,7 @@ pub fn check(hint: &str) -> Result<(), Fault> {
 
 /// A note's own hint, made to fit.
 pub fn fit(hint: &str) -> String {
-    cut(&one_line(Redacted::new(hint).as_str()), MAX_CHARS)
+    cut(&one_line(Redacted::carefully(hint).as_str()), MAX_CHARS)
 }
 
 /// Stands in for a missing hint. The marks show that these are the note's words, which may be an

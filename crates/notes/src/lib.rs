@@ -19,6 +19,7 @@ mod parallel;
 pub mod path;
 mod prose;
 
+mod secrecy;
 pub mod similar;
 pub mod sources;
 pub mod store;

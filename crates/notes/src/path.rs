@@ -30,8 +30,10 @@ impl NotePath {
             "names that start with a dot are hidden"
         } else if parts.iter().any(|part| one_line(part) != *part) {
             "it has control characters or stray spaces"
-        } else if parts.len() > MAX_DEPTH || parts.iter().any(|part| part.len() > MAX_NAME_BYTES) {
-            "it is too long"
+        } else if parts.len() - 1 > MAX_DEPTH {
+            &format!("it is more than {MAX_DEPTH} folders deep")
+        } else if parts.iter().any(|part| part.len() > MAX_NAME_BYTES) {
+            &format!("a name in it is longer than {MAX_NAME_BYTES} bytes")
         } else {
             let path = parts.join("/");
             return Ok(Self(if is_markdown(&path) {

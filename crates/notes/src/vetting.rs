@@ -3,53 +3,11 @@
 use anyhow::{Result, anyhow, bail};
 use kibitzer_base::encoding;
 use kibitzer_core::lint::{Flaw, lint};
-use kibitzer_core::redact::{PRIVATE_BLOCK, secrets};
 use kibitzer_core::{Past, Patterns, hint};
-use serde_json::Value;
 
-use crate::{Note, NotePath, front_matter, note};
-
-/// Where the first secret is, and its kind. The header is also searched as it is read, since
-/// quoting can hide one.
-fn first_secret(text: &str) -> Option<(String, &'static str)> {
-    fn within(value: &Value) -> Option<&'static str> {
-        match value {
-            Value::String(text) => secrets(text).next().map(|secret| secret.what),
-            Value::Array(items) => items.iter().find_map(within),
-            Value::Object(keys) => keys.values().find_map(within),
-            _ => None,
-        }
-    }
-    let line = |start: usize| format!("line {}", text[..start].matches('\n').count() + 1);
-    let plain = secrets(text)
-        .next()
-        .map(|secret| (line(secret.span.start), secret.what));
-    plain.or_else(|| {
-        Some((
-            "front matter".into(),
-            within(&front_matter::read(text).0.values.into())?,
-        ))
-    })
-}
-
-pub fn holds_secret(text: &str) -> bool {
-    first_secret(text).is_some()
-}
-
-fn refuse_secrets(path: &NotePath, text: &str) -> Result<()> {
-    if let Some((place, what)) = first_secret(text) {
-        if what == PRIVATE_BLOCK {
-            // The message is redacted too, and a tag in it would take the rest along.
-            bail!(
-                "{path}, {place}, holds text marked private, which git would keep and a sync would share; take it out"
-            );
-        }
-        bail!(
-            "{path}, {place}, holds what looks like {what}; take it out, or name the variable that holds it"
-        );
-    }
-    Ok(())
-}
+pub use crate::secrecy::holds_secret;
+use crate::secrecy::refuse_secrets;
+use crate::{Note, NotePath, note};
 
 /// Refuses a file that is not text, or holds a secret.
 pub fn admit_bytes(path: &NotePath, bytes: &[u8]) -> Result<()> {

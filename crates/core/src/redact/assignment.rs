@@ -1,39 +1,15 @@
-//! Secrets that can be told only by the name that they are given.
+//! A value that is assigned to the name of a secret, in a shell, a settings file or source code.
 
 use std::ops::Range;
 
+use super::name::{Named, ends_with};
+use super::rule::Rule;
+use super::span::{
+    Secret, ends_line, is_unquoted, is_word_byte, line_before, quoted, run_end, skip_blanks,
+    skip_quote, unquoted,
+};
+use super::value;
 use super::value::{has_letters_and_digits, is_placeholder, is_reference, is_upper, looks_random};
-use super::{Secret, is_word_byte, run_end, value};
-
-const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "_pwd", "_pass"];
-const KEYS: &[&str] = &[
-    "secret",
-    "token",
-    "credential",
-    "credentials",
-    "_auth",
-    "secret_key_base",
-];
-/// What makes a name that ends in `key` the name of a secret.
-const KINDS_OF_KEY: &[&str] = &[
-    "api",
-    "access",
-    "secret",
-    "private",
-    "signing",
-    "encryption",
-    "master",
-    "account",
-];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Named {
-    /// A person may have chosen it, so it may look like anything.
-    Password,
-    Key,
-    /// Such as `STRIPE_KEY`, but also `SORT_KEY`: only the value can tell.
-    Perhaps,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Separator {
@@ -45,126 +21,89 @@ enum Separator {
     Loose,
 }
 
+struct Assignment<'a> {
+    text: &'a str,
+    word: &'a Range<usize>,
+    name: &'a str,
+    named: Named,
+    separator: Separator,
+    /// Where the value starts, with its quote.
+    start: usize,
+}
+
 /// The value that follows `word`, if the word names a secret.
 pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     let name = &text[word.clone()];
-    if name == "-u" || name == "--user" {
-        return curl_login(text, word);
-    }
-    if name.len() < "pwd".len() {
+    let (separator, start) = separator(text, word)?;
+    let is_setting = is_upper(name)
+        || name.contains('-')
+        || separator == Separator::Tight
+        || text[..word.start].ends_with('.');
+    let named = Named::of_parts(name, is_setting)?;
+    // A test runner's verdict.
+    if name == "PASS" && separator == Separator::Colon {
         return None;
     }
-    if name.eq_ignore_ascii_case("bearer") {
-        return credentials(text, word.end);
-    }
-    let (separator, start) = separator(text, word)?;
-    if ends_with(name, "authorization") {
-        return credentials(
-            text,
-            run_end(text, skip_quote(text, start), |byte| {
-                byte.is_ascii_alphabetic()
-            }),
-        );
-    }
-    let named = named(name, separator)?;
-    let is_variable = separator == Separator::Tight && is_upper(name);
-    let random = Some(value::whole(text, skip_quote(text, start)))
-        .filter(|span| looks_random(&text[span.clone()]));
-    let span = match named {
-        Named::Perhaps if is_variable && name.contains("PASSWORD") => {
-            Some(value::whole(text, skip_quote(text, start)))
-                .filter(|span| is_chosen_by_a_person(&text[span.clone()]))
-        }
-        Named::Perhaps => random,
-        _ if skip_quote(text, start) > start => quoted_value(text, start, name, named),
-        _ => random
-            .or_else(|| punctuated_value(text, start, is_variable, named))
-            .or_else(|| bare_value(text, start, separator, named)),
-    }?;
-    // A short number after such a name is a count, as in `first_pass = 1000` or `MAX_TOKEN=4096`.
-    let is_count = span.len() < 8
-        && text[span.clone()].bytes().all(|byte| byte.is_ascii_digit())
-        && !ends_with(name, "password");
-    (!is_count).then_some(Secret {
-        span,
-        what: if named == Named::Password {
-            "a password"
-        } else {
-            "a key or token"
-        },
-    })
-}
-
-/// As in `DB_PASSWORD_PROD=…`, but not `DB_PASSWORD_FILE=…` or `PASSWORD_HASHER=argon2`.
-fn is_chosen_by_a_person(value: &str) -> bool {
-    value.len() >= 7
-        && has_letters_and_digits(value)
-        && !is_reference(value)
-        && !is_placeholder(value)
-}
-
-fn ends_with(name: &str, end: &str) -> bool {
-    name.len() >= end.len() && name[name.len() - end.len()..].eq_ignore_ascii_case(end)
-}
-
-fn named(name: &str, separator: Separator) -> Option<Named> {
-    let ends_in = |name: &str, ends: &[&str]| ends.iter().any(|end| ends_with(name, end));
-    let has_part = |parts: &[&str]| {
-        name.split(['_', '-'])
-            .any(|part| parts.iter().any(|known| part.eq_ignore_ascii_case(known)))
+    let assignment = Assignment {
+        text,
+        word,
+        name,
+        named,
+        separator,
+        start,
     };
-    let is_short_form =
-        separator == Separator::Tight && (name.eq_ignore_ascii_case("pwd") || name == "PASS");
-    let kind_of_key = ends_with(name, "key")
-        .then(|| name[..name.len() - "key".len()].trim_end_matches(['_', '-']));
-    if is_short_form || (ends_in(name, PASSWORDS) && !ends_with(name, "proxy_pass")) {
-        Some(Named::Password)
-    } else if ends_in(name, KEYS) || kind_of_key.is_some_and(|kind| ends_in(kind, KINDS_OF_KEY)) {
-        Some(Named::Key)
-    } else {
-        // In source code a `key` is far more often a hash in a cache or a map.
-        let is_setting = is_upper(name) || name.contains('-') || separator == Separator::Tight;
-        (has_part(&["password", "secret", "token", "auth"])
-            || (is_setting && has_part(&["key", "session", "sig"])))
-        .then_some(Named::Perhaps)
+    let span = assignment.value()?;
+    let value = &text[span.clone()];
+    // A short number after such a name is a count, as in `first_pass = 1000` or `MAX_TOKEN=4096`.
+    let is_count = value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit());
+    if is_count && named != Named::Password {
+        return None;
     }
+    let is_sure = match named {
+        Named::Perhaps if name.contains("PASSWORD") => value::is_sure(value, Named::ShortPassword),
+        // A plain word after a colon is as often the start of a sentence.
+        Named::Password if separator == Separator::Colon && !assignment.is_own_line(&span) => {
+            value::is_sure(value, Named::ShortPassword)
+        }
+        _ => value::is_sure(value, named),
+    };
+    Some(Secret::new(Rule::Assignment, span, is_sure))
 }
 
 fn separator(text: &str, word: &Range<usize>) -> Option<(Separator, usize)> {
     let bytes = text.as_bytes();
     let closed = run_end(text, skip_quote(text, word.end), |byte| {
-        b"]*`".contains(&byte)
+        matches!(byte, b']' | b'*' | b'`')
     });
     let operator = skip_blanks(text, closed);
-    let end = run_end(text, operator, |byte| b":=>".contains(&byte));
+    let end = run_end(text, operator, |byte| matches!(byte, b':' | b'=' | b'>' | b'?'));
     // Markdown may close its emphasis after the colon, and put the value in a code span.
-    let start = |at| {
-        run_end(
-            text,
-            skip_blanks(text, run_end(text, at, |byte| byte == b'*')),
-            |byte| byte == b'`',
-        )
+    let start = || {
+        let emphasised = run_end(text, end, |byte| byte == b'*');
+        run_end(text, skip_blanks(text, emphasised), |byte| byte == b'`')
     };
-    match &bytes[operator..end] {
-        b"=" if operator == word.end && skip_blanks(text, end) == end => Some((
+    Some(match &bytes[operator..end] {
+        b"=" if operator == word.end && skip_blanks(text, end) == end => (
             Separator::Tight,
             end + usize::from(bytes.get(end) == Some(&b'`')),
-        )),
-        b":" => Some(
-            after_type(text, start(end))
-                .map_or((Separator::Colon, start(end)), |at| (Separator::Loose, at)),
         ),
-        b"=" | b":=" | b"=>" => Some((Separator::Loose, start(end))),
-        b">" if text[..word.start].ends_with('<')
-            && text[value::whole(text, end)].contains("</") =>
-        {
-            Some((Separator::Tight, end))
+        // The shell's `${NAME:-default}`.
+        b":" if text[..word.start].ends_with("${") => (Separator::Tight, skip_dash(text, end)),
+        b":" => match after_type(text, start()) {
+            Some(at) => (Separator::Loose, at),
+            None => (Separator::Colon, after_block_mark(text, start())),
+        },
+        b"=" | b":=" | b"=>" | b"?=" => (Separator::Loose, start()),
+        b">" if text[..word.start].ends_with('<') && text[unquoted(text, end)].contains("</") => {
+            (Separator::Tight, end)
         }
-        b"" if operator > closed && bytes[word.start..].starts_with(b"--") => {
-            Some((Separator::Loose, operator))
-        }
-        _ => None,
-    }
+        b"" if operator > closed && bytes[word.start] == b'-' => (Separator::Loose, operator),
+        _ => return None,
+    })
+}
+
+fn skip_dash(text: &str, at: usize) -> usize {
+    at + usize::from(text[at..].starts_with('-'))
 }
 
 /// Where the value starts in `name: Type = value`.
@@ -175,163 +114,154 @@ fn after_type(text: &str, start: usize) -> Option<usize> {
     (end > start && text[end..].starts_with(" = ")).then_some(end + " = ".len())
 }
 
-fn skip_blanks(text: &str, at: usize) -> usize {
-    run_end(text, at, |byte| byte == b' ' || byte == b'\t')
-}
-
-fn skip_quote(text: &str, at: usize) -> usize {
-    let quote = run_end(text, at, |byte| byte == b'\\');
-    if matches!(text.as_bytes().get(quote), Some(b'"' | b'\'')) {
-        quote + 1
+/// YAML's `|` and `>` put the value on the next line.
+fn after_block_mark(text: &str, start: usize) -> usize {
+    if text[start..].starts_with(['|', '>']) && ends_line(text, skip_dash(text, start + 1)) {
+        run_end(text, skip_dash(text, start + 1), |byte| byte.is_ascii_whitespace())
     } else {
-        at
+        start
     }
 }
 
-/// What follows the scheme in an authorization header.
-fn credentials(text: &str, scheme_end: usize) -> Option<Secret> {
-    let start = skip_blanks(text, scheme_end);
-    let value = text[start..run_end(text, start, |byte| {
-        is_word_byte(byte) || b".+/=~".contains(&byte)
-    })]
-        .trim_end_matches('.');
-    let random = (value.len() >= 20 && !value.contains(['-', '/']))
-        || (value.len() >= 8
-            && value
-                .bytes()
-                .any(|byte| byte.is_ascii_digit() || byte == b'='));
-    let span = start..start + value.len();
-    (start > scheme_end && random && !is_placeholder(value)).then_some(Secret {
-        span,
-        what: "a bearer token",
-    })
-}
+impl Assignment<'_> {
+    fn value(&self) -> Option<Range<usize>> {
+        let Self { text, name, .. } = *self;
+        let first = skip_quote(text, self.start);
+        if self.named == Named::Perhaps {
+            // As in `DB_PASSWORD_PROD=…`, but not `DB_PASSWORD_FILE=…` or `PASSWORD_HASHER=argon2`.
+            let chosen = || {
+                let span = unquoted(text, first);
+                let value = &text[span.clone()];
+                let is_chosen = value.len() >= 7 && has_letters_and_digits(value);
+                (is_chosen && !is_reference(value) && !is_placeholder(value)).then_some(span)
+            };
+            return if self.is_variable() && name.contains("PASSWORD") {
+                chosen()
+            } else {
+                self.random(first)
+            };
+        }
+        if let Some(span) = quoted(text, self.start) {
+            return self.may_be_quoted(&text[span.clone()]).then_some(span);
+        }
+        self.random(first)
+            .or_else(|| self.punctuated())
+            .or_else(|| self.bare())
+    }
 
-/// `-u name:password`. Other programs take a user and a group in the same form.
-fn curl_login(text: &str, flag: &Range<usize>) -> Option<Secret> {
-    text[text.ceil_char_boundary(flag.start.saturating_sub(500))..flag.start]
-        .contains("curl ")
-        .then_some(())?;
-    let login = value::whole(
-        text,
-        skip_quote(
-            text,
-            run_end(text, flag.end, |byte| byte == b' ' || byte == b'='),
-        ),
-    );
-    let (_, password) = text[login.clone()].split_once(':')?;
-    let span = login.end - password.len()..login.end;
-    (!is_placeholder(password)).then_some(Secret {
-        span,
-        what: "a password",
-    })
-}
+    fn is_variable(&self) -> bool {
+        self.separator == Separator::Tight && is_upper(self.name)
+    }
 
-fn quoted_value(text: &str, start: usize, name: &str, named: Named) -> Option<Range<usize>> {
-    let first = skip_quote(text, start);
-    let quote = &text[start..first];
-    let line = crate::text::head(&text[first..], 4096)
-        .split('\n')
-        .next()
-        .unwrap_or_default();
-    let is_closing = |at: &usize| quote.len() > 1 || !line[..*at].ends_with('\\');
-    let value = &line[..line
-        .match_indices(quote)
-        .map(|(at, _)| at)
-        .find(is_closing)
-        .unwrap_or(line.len())];
-    // Parsers have tokens too, and theirs are words.
-    let is_lexeme = ends_with(name, "token")
-        && value.len() < 12
-        && !value.contains(|c: char| c.is_ascii_digit());
-    let plausible = match named {
-        Named::Password => value.len() >= 3,
-        _ => {
+    /// Whether the assignment is all that its line holds, as in a settings file. A listing may have
+    /// put a file's name or a line's number before it.
+    fn is_own_line(&self, value: &Range<usize>) -> bool {
+        let before = line_before(self.text, self.word.start);
+        let path = before.trim_end_matches(|c: char| c.is_alphanumeric() || "._".contains(c));
+        let follows_word = path.trim_end().ends_with(char::is_alphabetic) && !path.ends_with("\\n");
+        !follows_word && ends_line(self.text, skip_quote(self.text, value.end))
+    }
+
+    fn random(&self, start: usize) -> Option<Range<usize>> {
+        let end = run_end(self.text, start, |byte| {
+            is_word_byte(byte) || b"+/=%:".contains(&byte)
+        });
+        let value = self.text[start..end].trim_end_matches(':');
+        let is_random = looks_random(value) || value.split('%').any(looks_random);
+        let goes_on = self.text[end..].starts_with(|c: char| "!@#$^*(.~".contains(c));
+        let span = if goes_on {
+            unquoted(self.text, start)
+        } else {
+            start..start + value.len()
+        };
+        let is_key = value::is_uuid(value) && self.name.contains(['K', 'k']);
+        (is_random || is_key).then_some(span)
+    }
+
+    fn may_be_quoted(&self, value: &str) -> bool {
+        // Parsers have tokens too, and theirs are words.
+        let is_lexeme = ends_with(self.name, "token")
+            && value.len() < 12
+            && !value.contains(|c: char| c.is_ascii_digit());
+        let may_be = if self.named.is_password() {
+            value.len() >= 3
+        } else {
             value.len() >= 6
                 && !value.contains(' ')
                 && !is_lexeme
                 && (looks_random(value) || !is_reference(value))
-        }
-    };
-    (plausible && !value.starts_with(' ') && !is_placeholder(value))
-        .then_some(first..first + value.len())
-}
-
-/// A value that would pass for code, where its place shows that it is not: after a variable, or
-/// alone on its line.
-fn punctuated_value(
-    text: &str,
-    start: usize,
-    is_variable: bool,
-    named: Named,
-) -> Option<Range<usize>> {
-    let span = value::whole(text, start);
-    let (value, after) = (&text[span.clone()], &text[span.end..]);
-    let is_code =
-        (after.starts_with(')') && value.contains('(')) || value.ends_with(['(', '[', ']', '>']);
-    let is_typed = named == Named::Password
-        && ends_line(after)
-        && has_letters_and_digits(value)
-        && !value.contains(['=', ')', '.', '_']);
-    let secret = value.len() >= 4 && (is_variable || is_typed) && !is_code && !is_reference(value);
-    (secret && !is_placeholder(value)).then_some(span)
-}
-
-fn ends_line(after: &str) -> bool {
-    after.is_empty() || after.starts_with(['\n', '\r'])
-}
-
-fn bare_value(
-    text: &str,
-    start: usize,
-    separator: Separator,
-    named: Named,
-) -> Option<Range<usize>> {
-    let end = run_end(text, start, |byte| {
-        !byte.is_ascii_whitespace() && !b"\"'`,;)}\\".contains(&byte)
-    });
-    let value = text[start..end].trim_end_matches('.');
-    // Neither the next parameter of a query string nor a closing tag is part of the value.
-    let value = value
-        .split_once('&')
-        .filter(|(_, next)| next.contains('='))
-        .or(value.split_once("</"))
-        .map_or(value, |(own, _)| own);
-    let is_code =
-        value.contains(['(', '[', '<']) || value.contains("::") || value.starts_with(['&', '-']);
-    if value.len() < 4
-        || is_code
-        || !value.is_ascii()
-        || is_reference(value)
-        || is_placeholder(value)
-    {
-        return None;
+        };
+        may_be && !value.starts_with(' ') && !is_placeholder(value)
     }
-    let (is_password, after) = (named == Named::Password, &text[end..]);
-    let digits = value.bytes().filter(u8::is_ascii_digit).count();
-    let secret = if !value::is_identifier(value) {
-        is_password || value.len() >= 8
-    } else if value.contains('.')
-        || (value.contains('_') && (value::mentions_secret(value) || separator == Separator::Loose))
-    {
-        false
-    } else if digits > 0 {
-        is_password || (value.len() >= 8 && (digits >= 3 || separator == Separator::Tight))
-    } else if after.starts_with([',', ')']) {
-        false
-    } else {
-        match separator {
-            Separator::Tight => (is_password || value.len() >= 12) && !PASSWORDS.contains(&value),
-            Separator::Colon if is_password => {
-                value.len() >= 8
-                    && ends_line(after)
-                    && value.starts_with(char::is_lowercase)
-                    && !value.contains(char::is_uppercase)
-            }
-            Separator::Colon | Separator::Loose => {
-                value.len() >= 20 && !value::mentions_secret(value)
-            }
+
+    /// A value that would pass for code, where its place shows that it is not: after a variable, or
+    /// alone on its line.
+    fn punctuated(&self) -> Option<Range<usize>> {
+        let span = unquoted(self.text, self.start);
+        let (value, after) = (&self.text[span.clone()], &self.text[span.end..]);
+        let is_code = (after.starts_with(')') && value.contains('('))
+            || value.ends_with(['(', '[', ']', '>']);
+        let is_typed = self.named.is_password()
+            && ends_line(self.text, span.end)
+            && has_letters_and_digits(value)
+            && !value.contains(['=', ')', '.', '_']);
+        let may_be = value.len() >= 4 && (self.is_variable() || is_typed) && !is_code;
+        (may_be && !is_reference(value) && !is_placeholder(value)).then_some(span)
+    }
+
+    fn bare(&self) -> Option<Range<usize>> {
+        let Self { text, start, .. } = *self;
+        let end = run_end(text, start, |byte| is_unquoted(byte) && !b",;)}".contains(&byte));
+        let value = text[start..end].trim_end_matches('.');
+        // Neither the next parameter of a query string nor a closing tag is part of the value.
+        let value = value
+            .split_once('&')
+            .filter(|(_, next)| next.contains('='))
+            .or(value.split_once("</"))
+            .map_or(value, |(own, _)| own);
+        let is_code = value.contains(['(', '[', '<'])
+            || value.contains("::")
+            || value.starts_with(['&', '-', '*']);
+        if value.len() < 4
+            || is_code
+            || !value.is_ascii()
+            || is_reference(value)
+            || is_placeholder(value)
+        {
+            return None;
         }
-    };
-    secret.then_some(start..start + value.len())
+        let span = start..start + value.len();
+        let may_be = if value::is_identifier(value) {
+            self.may_be_identifier(&span)
+        } else {
+            self.named.is_password() || value.len() >= 8
+        };
+        may_be.then_some(span)
+    }
+
+    /// Whether a value that could be a variable or a type may be a secret all the same.
+    fn may_be_identifier(&self, span: &Range<usize>) -> bool {
+        let (value, after) = (&self.text[span.clone()], &self.text[span.end..]);
+        let (is_password, is_tight) = (self.named.is_password(), self.separator == Separator::Tight);
+        let is_named_so = value::mentions_secret(value);
+        let digits = value.bytes().filter(u8::is_ascii_digit).count();
+        let is_flag = self.name.starts_with("--") && self.named == Named::Password;
+        if value.contains('.')
+            || (value.contains('_') && (is_named_so || self.separator == Separator::Loose))
+        {
+            false
+        } else if digits > 0 {
+            is_password || (value.len() >= 8 && (digits >= 3 || is_tight))
+        } else if value::is_generated(value) {
+            true
+        } else if after.starts_with([',', ')']) {
+            false
+        } else if is_tight {
+            (is_password || value.len() >= 12) && !is_named_so
+        } else if is_password {
+            !is_named_so && (self.is_own_line(span) || (is_flag && !value.contains('-')))
+        } else {
+            !is_named_so && value.len() >= 20
+        }
+    }
 }

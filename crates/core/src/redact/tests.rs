@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use strum::IntoEnumIterator;
 
 use super::*;
 
@@ -7,6 +8,127 @@ const RANDOM: &str = "q7Zk2Lm9Xc4Vb8Nn1Rt6Yp3Wd5Hs0Jf7Ga2Ue9Ti";
 
 fn clean(text: &str) -> String {
     Redacted::new(text).into()
+}
+
+#[test]
+fn each_rule_finds_its_example() {
+    for rule in Rule::iter() {
+        let (before, rest) = rule.example().split_once('«').unwrap();
+        let (secret, after) = rest.split_once('»').unwrap();
+        let found: Vec<_> = suspects(&[before, secret, after].concat())
+            .map(|found| (found.rule, found.span))
+            .collect();
+        assert_eq!(found, [(rule, before.len()..before.len() + secret.len())]);
+    }
+}
+
+/// Everyday places of a password, which stands at `§`.
+const PLACES: &[&str] = &[
+    "mysqldump -h db -u root -p§ shop > shop.sql",
+    "docker exec -it db mysql -uroot -p'§' -e 'select 1'",
+    "ssh db \"mysql -u root -p§ shop\"",
+    "Run `mongosh -u mongo -p § --quiet` first.",
+    "cd app && podman login -u bob \\\n  -p \"§\" example.com",
+    "printf '%s' '§' | helm registry login --password-stdin example.com",
+    "docker login --password-stdin <<< §",
+    "echo § | sudo -S make install",
+    "sshpass -p § ssh -p 2222 host",
+    "redis-cli -h cache -a § ping",
+    "curl -fsSu admin:§ example.com",
+    "curl --cookie 'theme=dark; sid=§' example.com",
+    "openssl pkcs12 -in a.p12 -passin pass:§",
+    "htpasswd -b users bob §",
+    "smbclient //host/share -U bob%§",
+    "aws configure set aws_secret_access_key §",
+    "npm config set //example.com/:_authToken §",
+    "ALTER ROLE app WITH ENCRYPTED PASSWORD '§';",
+    "create user a identified with caching_sha2_password by '§';",
+    "Set-Cookie: id=§; Path=/account/settings; HttpOnly",
+    "{\"Authorization\": \"§\"}",
+    "machine example.com\n  login bob\n  password §\n",
+    "requirepass §",
+    "*:*:*:app:§\n",
+    "{\"name\": \"API_TOKEN\", \"value\": \"§\"}",
+    "<add key=\"SmtpPassword\" value=\"§\" />",
+    "props.put(\"db.password\", \"§\");",
+    "auth: { user: 'a', pass: '§' }",
+    "requests.get(url, auth=('bob', '§'))",
+    "password: |\n  §\n",
+    "PASSWORD=${DB_PASSWORD:-§}",
+    "jdbc:oracle:thin:app/§@db:1521/shop",
+    "https://example.com/a?sv=1&sig=§&se=2",
+    "The password for the staging database is `§`.",
+];
+
+#[test]
+fn a_password_goes_from_its_everyday_places_and_a_note_is_refused_for_it() {
+    let wrong = |place: &&&str| {
+        // Too short for its shape alone to give it away, unless the place takes only long ones.
+        let secret = &RANDOM[..if place.contains("sig=") { 24 } else { 18 }];
+        let (text, masked) = (place.replace('§', secret), place.replace('§', MASK));
+        clean(&text) != masked || Redacted::carefully(&text).as_str() != masked
+    };
+    assert_eq!(PLACES.iter().filter(wrong).collect::<Vec<_>>(), [&""; 0]);
+}
+
+#[test]
+fn a_variable_in_those_places_stays() {
+    for place in PLACES {
+        let text = place.replace('§', "$db_pw");
+        assert_eq!(clean(&text), text);
+    }
+}
+
+#[test]
+fn a_plain_word_is_hidden_where_only_a_password_can_stand() {
+    for place in [
+        "mysql -u root -p§",
+        "  password: §\n",
+        "[client]\npassword = §\n",
+        "login --password § now",
+        "ENV DB_PASSWORD §",
+        "machine a login bob password §",
+        "CREATE USER a PASSWORD '§'",
+    ] {
+        for word in ["Swordfish", "root", "kQwZrTpLmXa"] {
+            assert_eq!(clean(&place.replace('§', word)), place.replace('§', MASK));
+        }
+    }
+}
+
+#[test]
+fn labels_names_references_and_patterns_are_not_sure() {
+    let texts = [
+        r#""reset_password": "Reset your password""#,
+        r#"{"password": "Passwort"}"#,
+        r#"{"password": "too_short"}"#,
+        "shadow_pass = 'depth'",
+        "existingSecret: \"postgres-auth-v2\"",
+        "API_TOKEN=vault:kv/ci#token DB_PASSWORD=op://ci/db/password",
+        "SECRET=projects/4815162342/secrets/db/versions/3",
+        "Spacing token: space-inline-200",
+        "unexpected token: 0xdeadbeef01",
+        "command: 'PASSWORD=\\S+ TOKEN=[A-Z0-9]{8} SECRET=.*deploy'",
+        "AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE",
+        "The password is hashed with argon2id, and the token is base64url.",
+        "The password is `required` there. The cache key is sha256sum.",
+        "mysql -p asks for it, and docker login -p warns of it.",
+        "docker run -p 8080:80 -u 1000:1000 app && mkdir -p build2024",
+        "Each user is identified by 'email'.",
+        "src/a.rs:1204:17:warning:unused",
+        "fields = ('password', 'email')",
+    ];
+    let sure = |text: &&str| secrets(text).next().is_some();
+    assert_eq!(texts.into_iter().filter(sure).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_long_secret_goes_whole() {
+    let long = RANDOM.repeat(40);
+    for place in ["key ghp_§ a", "?token=§&a=1", "Bearer §\n", "x eyJhIjoxfQ.§.abc y"] {
+        let left = clean(&place.replace('§', &long));
+        assert!(left.len() < 30 && left.ends_with(&place[place.len() - 1..]), "{left}");
+    }
 }
 
 #[test]
@@ -151,11 +273,12 @@ proptest! {
     #[test]
     fn any_text_is_scanned_and_a_planted_token_never_survives(
         pieces in prop::collection::vec(
-            "token|password|Bearer|Authorization|[:=]|://|@|\\\\|[\"']| |\n|é|鍵|sk-|eyJ|\\.|<private>|-----BEGIN|-----|--|[a-z0-9]{1,9}", 0..24),
+            "token|password|Bearer|Authorization|[:=]|://|@|\\\\|[\"']| |\n|é|鍵|sk-|eyJ|\\.|<private>|-----BEGIN|-----|--|mysql |curl |echo | -p| -u |\\||sudo -S|`|Cookie|data:|kind: Secret|value| is |\\(|,|5432|\\$|[a-z0-9]{1,9}", 0..24),
         limit in 0usize..200,
     ) {
         let text = format!("ghp_{RANDOM} {} ghp_{RANDOM}", pieces.concat());
         prop_assert!(!clean(&text).contains(RANDOM));
+        prop_assert!(!Redacted::carefully(&text).as_str().contains(RANDOM));
         prop_assert!(!Redacted::head(&text, limit).as_str().contains(&RANDOM[..8]));
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Secret, is_word_byte, run_end};
+use super::rule::Rule;
+use super::span::{MAX_RUN, Secret, is_word_byte, run_end};
+use super::value;
 
 /// A prefix, the least length of what follows it, and a name.
 const VENDORS: &[(&str, usize, &str)] = &[
@@ -47,9 +49,43 @@ const VENDORS: &[(&str, usize, &str)] = &[
     ("pplx-", 30, "a Perplexity key"),
     ("r8_", 30, "a Replicate token"),
     ("AGE-SECRET-KEY-1", 30, "an age key"),
-    ("eyJ", 8, JWT),
+    ("rk_test_", 12, "a Stripe key"),
+    ("glrt-", 16, "a GitLab token"),
+    ("gldt-", 16, "a GitLab token"),
+    ("glptt-", 16, "a GitLab token"),
+    ("glsa_", 30, "a Grafana token"),
+    ("glc_", 30, "a Grafana token"),
+    ("shpss_", 30, "a Shopify token"),
+    ("sntryu_", 30, "a Sentry token"),
+    ("sb_secret_", 20, "a Supabase token"),
+    ("dp.pt.", 30, "a Doppler token"),
+    ("dp.st.", 30, "a Doppler token"),
+    ("ATATT3", 30, "an Atlassian token"),
+    ("PMAK-", 30, "a Postman key"),
+    ("NRAK-", 20, "a New Relic key"),
+    ("tskey-", 20, "a Tailscale key"),
+    ("pscale_", 30, "a PlanetScale token"),
+    ("rubygems_", 40, "a RubyGems key"),
+    ("sq0atp-", 20, "a Square token"),
+    ("sq0csp-", 20, "a Square token"),
+    ("xkeysib-", 40, "a Brevo key"),
+    ("ntn_", 30, "a Notion token"),
+    ("figd_", 30, "a Figma token"),
+    ("nvapi-", 30, "an NVIDIA key"),
+    // `-----BEGIN` in base64.
+    ("LS0tLS1CRUdJT", 16, "an encoded PEM block"),
+    (JSON, 8, "a JSON web token"),
 ];
-const JWT: &str = "a JSON web token";
+/// `{"` in base64, before a letter.
+const JSON: &str = "eyJ";
+/// How checksums and the ids of a model's calls start. They are random, and no secret.
+const PUBLIC: &[&str] = &[
+    "sha1-", "sha256-", "sha384-", "sha512-", "toolu_", "srvtoolu_", "call_", "msg_", "req_",
+];
+/// The schemes of `crypt`, as in `/etc/shadow` and `.htpasswd`.
+const HASHES: &[&str] = &[
+    "$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$pbkdf2", "$scrypt$",
+];
 
 /// Each prefix's first two bytes, as a bit table, so that most words are passed over with one
 /// look-up.
@@ -78,20 +114,52 @@ fn starting_at(text: &str, start: usize) -> Option<Secret> {
         .iter()
         .find(|(prefix, ..)| text[start..].starts_with(prefix))?;
     let first = start + prefix.len();
-    let dotted = prefix.ends_with('.') || what == JWT;
-    let tail = text[first..run_end(text, first, |byte| {
-        is_word_byte(byte) || (dotted && byte == b'.')
-    })]
-        .trim_end_matches('.');
-    let shaped = if what == JWT {
-        tail.matches('.').count() >= 2
-    } else {
-        !is_phrase(tail)
+    let also: &[u8] = match prefix {
+        _ if prefix.ends_with('.') || prefix == JSON => b".",
+        _ if prefix.ends_with(char::is_uppercase) => b"+/=",
+        _ => b"",
     };
-    (tail.len() >= least && shaped).then_some(Secret {
-        span: start..first + tail.len(),
+    let end = run_end(text, first, |byte| is_word_byte(byte) || also.contains(&byte));
+    let tail = text[first..end].trim_end_matches('.');
+    let (rule, is_shaped) = if prefix == JSON {
+        let is_whole = tail.matches('.').count() >= 2;
+        let is_long = end - first >= MAX_RUN && tail.contains('.');
+        (Rule::WebToken, is_whole || is_long)
+    } else {
+        (Rule::VendorToken, !is_phrase(tail))
+    };
+    (tail.len() >= least && is_shaped).then_some(Secret {
         what,
+        ..Secret::new(rule, start..first + tail.len(), !value::is_sample(tail))
     })
+}
+
+/// A word that only a generator would spell. It may as well be an id, so this is never sure.
+pub(super) fn random_word(text: &str, word: &Range<usize>) -> Option<Secret> {
+    let letters = &text[word.clone()];
+    // In a path it names a thing, which someone may need to find again.
+    if letters.len() < value::RANDOM_CHARS
+        || text[..word.start].ends_with('/')
+        || PUBLIC.iter().any(|start| letters.starts_with(start))
+        || !letters.split(['_', '-']).any(value::is_noise)
+    {
+        return None;
+    }
+    let rest = run_end(text, word.end, |byte| {
+        byte.is_ascii_alphanumeric() || b"+/".contains(&byte)
+    });
+    let end = run_end(text, rest, |byte| byte == b'=');
+    Some(Secret::new(Rule::RandomWord, word.start..end, false))
+}
+
+pub(super) fn password_hash(text: &str, dollar: usize) -> Option<Secret> {
+    HASHES.iter().find(|start| text[dollar..].starts_with(*start))?;
+    let end = run_end(text, dollar, |byte| {
+        is_word_byte(byte) || b"$./+=,".contains(&byte)
+    });
+    let hash = text[dollar..end].trim_end_matches(',');
+    let is_whole = hash.rsplit('$').next()?.len() >= 20;
+    is_whole.then(|| Secret::new(Rule::PasswordHash, dollar..dollar + hash.len(), true))
 }
 
 /// Short words joined by dashes, as in a package's or a variable's name.

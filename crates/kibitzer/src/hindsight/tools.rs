@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use kibitzer_base::{Backend, now};
 use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::redact::secrets;
+use kibitzer_core::redact::suspects;
 use kibitzer_core::text::printable;
 use kibitzer_core::{Redacted, injected};
 use serde_json::{Value, json};
@@ -119,7 +119,7 @@ fn retain(app: &App, content: &str) -> Result<String> {
     };
     Spool::new(app, &name).append(&[Entry::Said(fact), Entry::Due])?;
     sender::start(app)?;
-    let masked = secrets(content)
+    let masked = suspects(content)
         .next()
         .map(|secret| format!(" It held {}, which was left out.", secret.what));
     Ok(format!(

@@ -183,6 +183,7 @@ pub fn check(
                 !text.trim().is_empty(),
                 "{path} would be empty; give the note's Markdown"
             );
+            crate::secrecy::refuse_new_exemptions(path, &text, stored.as_deref())?;
             attributed(path, &text, stored.as_deref(), author)?
         }
     };
