@@ -8,8 +8,8 @@ use super::span::{
     Secret, ends_line, is_unquoted, is_word_byte, line_before, quoted, run_end, skip_blanks,
     skip_quote, unquoted,
 };
-use super::value;
 use super::value::{has_letters_and_digits, is_placeholder, is_reference, is_upper, looks_random};
+use super::{name, value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Separator {
@@ -61,6 +61,7 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     }
     let is_sure = match named {
         Named::Perhaps if name.contains("PASSWORD") => value::is_sure(value, Named::ShortPassword),
+        Named::Perhaps if name::is_public(name) => false,
         // A plain word after a colon is as often the start of a sentence.
         Named::Password if separator == Separator::Colon && !assignment.is_own_line(&span) => {
             value::is_sure(value, Named::ShortPassword)
@@ -76,7 +77,9 @@ fn separator(text: &str, word: &Range<usize>) -> Option<(Separator, usize)> {
         matches!(byte, b']' | b'*' | b'`')
     });
     let operator = skip_blanks(text, closed);
-    let end = run_end(text, operator, |byte| matches!(byte, b':' | b'=' | b'>' | b'?'));
+    let end = run_end(text, operator, |byte| {
+        matches!(byte, b':' | b'=' | b'>' | b'?')
+    });
     // Markdown may close its emphasis after the colon, and put the value in a code span.
     let start = || {
         let emphasised = run_end(text, end, |byte| byte == b'*');
@@ -88,7 +91,10 @@ fn separator(text: &str, word: &Range<usize>) -> Option<(Separator, usize)> {
             end + usize::from(bytes.get(end) == Some(&b'`')),
         ),
         // The shell's `${NAME:-default}`.
-        b":" if text[..word.start].ends_with("${") => (Separator::Tight, skip_dash(text, end)),
+        b":" if text[..word.start].ends_with("${") => (
+            Separator::Tight,
+            text[end..].starts_with('-').then_some(end + 1)?,
+        ),
         b":" => match after_type(text, start()) {
             Some(at) => (Separator::Loose, at),
             None => (Separator::Colon, after_block_mark(text, start())),
@@ -117,7 +123,9 @@ fn after_type(text: &str, start: usize) -> Option<usize> {
 /// YAML's `|` and `>` put the value on the next line.
 fn after_block_mark(text: &str, start: usize) -> usize {
     if text[start..].starts_with(['|', '>']) && ends_line(text, skip_dash(text, start + 1)) {
-        run_end(text, skip_dash(text, start + 1), |byte| byte.is_ascii_whitespace())
+        run_end(text, skip_dash(text, start + 1), |byte| {
+            byte.is_ascii_whitespace()
+        })
     } else {
         start
     }
@@ -211,7 +219,9 @@ impl Assignment<'_> {
 
     fn bare(&self) -> Option<Range<usize>> {
         let Self { text, start, .. } = *self;
-        let end = run_end(text, start, |byte| is_unquoted(byte) && !b",;)}".contains(&byte));
+        let end = run_end(text, start, |byte| {
+            is_unquoted(byte) && !b",;)}".contains(&byte)
+        });
         let value = text[start..end].trim_end_matches('.');
         // Neither the next parameter of a query string nor a closing tag is part of the value.
         let value = value
@@ -242,7 +252,8 @@ impl Assignment<'_> {
     /// Whether a value that could be a variable or a type may be a secret all the same.
     fn may_be_identifier(&self, span: &Range<usize>) -> bool {
         let (value, after) = (&self.text[span.clone()], &self.text[span.end..]);
-        let (is_password, is_tight) = (self.named.is_password(), self.separator == Separator::Tight);
+        let (is_password, is_tight) =
+            (self.named.is_password(), self.separator == Separator::Tight);
         let is_named_so = value::mentions_secret(value);
         let digits = value.bytes().filter(u8::is_ascii_digit).count();
         let is_flag = self.name.starts_with("--") && self.named == Named::Password;

@@ -108,7 +108,11 @@ pub(super) fn passwords(text: &str, word: &Range<usize>, found: &mut Vec<Secret>
     let is_fed = READERS.iter().any(|reader| line.contains(reader));
     if is_fed && let Some((before, _)) = line.split_once("<<<") {
         let start = skip_blanks(text, word.start + before.len() + "<<<".len());
-        found.extend(value::argument(Rule::PipedPassword, text, literal(text, start)));
+        found.extend(value::argument(
+            Rule::PipedPassword,
+            text,
+            literal(text, start),
+        ));
     }
     let is_piped = is_fed && line.contains('|');
     if is_piped || may_hold_password(line) {
@@ -126,11 +130,15 @@ pub(super) fn passwords(text: &str, word: &Range<usize>, found: &mut Vec<Secret>
 }
 
 fn may_hold_password(line: &str) -> bool {
-    let mut known = line.split([' ', '/', ';', '(', '"', '\'']).filter_map(places);
+    let mut known = line
+        .split([' ', '/', ';', '(', '"', '\''])
+        .filter_map(places);
     known.any(|(needed, places)| {
         let is_there = |place: &Place| {
-            let (Value(name) | Attached(name) | Login(name, _) | Cookies(name) | Last(name)) = *place;
-            line.split(' ').any(|word| after_option(word, name).is_some())
+            let (Value(name) | Attached(name) | Login(name, _) | Cookies(name) | Last(name)) =
+                *place;
+            line.split(' ')
+                .any(|word| after_option(word, name).is_some())
         };
         line.contains(needed) && places.iter().any(is_there)
     })
@@ -162,11 +170,13 @@ fn locate(text: &str, at: &mut usize, words: &[String]) -> Vec<Range<usize>> {
     for word in words {
         let word = word.trim_matches('"');
         let find = |part: &str| text[*at..].find(part).map(|offset| *at + offset);
-        let span = find(word).map(|start| start..start + word.len()).or_else(|| {
-            let start = find(head(word, 2))?;
-            let length = text[start..].find(' ').unwrap_or(text.len() - start);
-            Some(start..start + length)
-        });
+        let span = find(word)
+            .map(|start| start..start + word.len())
+            .or_else(|| {
+                let start = find(head(word, 2))?;
+                let length = text[start..].find(' ').unwrap_or(text.len() - start);
+                Some(start..start + length)
+            });
         if let Some(span) = span {
             *at = span.end;
             spans.push(span);
@@ -219,7 +229,9 @@ impl Words<'_> {
                 Some(_) if !current.is_empty() && self.get(place - 1).starts_with('-') => {}
                 Some((needed, places)) if needed.is_empty() || has(needed) => current = places,
                 _ if matches!(program, "ssh" | "scp") => current = &[],
-                _ => current.iter().for_each(|kind| _ = self.check(place, *kind, found)),
+                _ => current
+                    .iter()
+                    .for_each(|kind| _ = self.check(place, *kind, found)),
             }
         }
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::name::ends_with;
 use super::rule::Rule;
-use super::span::{Secret, long_run_end, is_any, is_unquoted, is_word_byte, run_end, skip_blanks, skip_quote};
+use super::span::{
+    Secret, is_any, is_unquoted, is_word_byte, long_run_end, run_end, skip_blanks, skip_quote,
+};
 use super::value;
 
 /// Where the header's value starts, if a colon or an equals sign follows its name.
@@ -17,7 +19,8 @@ fn value_start(text: &str, name_end: usize) -> Option<usize> {
 
 pub(super) fn authorization(text: &str, word: &Range<usize>) -> Option<Secret> {
     let name = &text[word.clone()];
-    let after_scheme = |end| credentials(text, skip_blanks(text, end)).filter(|it| it.span.start > end);
+    let after_scheme =
+        |end| credentials(text, skip_blanks(text, end)).filter(|it| it.span.start > end);
     if name.eq_ignore_ascii_case("bearer") {
         return after_scheme(word.end);
     }
@@ -25,8 +28,9 @@ pub(super) fn authorization(text: &str, word: &Range<usize>) -> Option<Secret> {
         return None;
     }
     let start = value_start(text, word.end)?;
-    after_scheme(run_end(text, start, is_word_byte))
-        .or_else(|| credentials(text, start).filter(|it| value::is_generated(&text[it.span.clone()])))
+    after_scheme(run_end(text, start, is_word_byte)).or_else(|| {
+        credentials(text, start).filter(|it| value::is_generated(&text[it.span.clone()]))
+    })
 }
 
 fn credentials(text: &str, start: usize) -> Option<Secret> {
@@ -61,7 +65,10 @@ pub(super) fn cookie_list(text: &str, mut at: usize, found: &mut Vec<Secret>) ->
         let start = name_end + 1;
         let end = long_run_end(text, start, |byte| is_unquoted(byte) && byte != b';');
         let cookie = &text[start..end];
-        let is_attribute = is_any(&text[at..name_end], &["path", "domain", "expires", "max-age"]);
+        let is_attribute = is_any(
+            &text[at..name_end],
+            &["path", "domain", "expires", "max-age"],
+        );
         if cookie.len() >= 8 && !is_attribute && !value::is_placeholder(cookie) {
             let is_sure = cookie.len() >= 16 && value::is_generated(cookie);
             found.push(Secret::new(Rule::Cookie, start..end, is_sure));

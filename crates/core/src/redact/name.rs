@@ -56,7 +56,8 @@ impl Named {
             (!ends_with(name, "proxy_pass")).then_some(Self::ShortPassword)
         } else if ends_with(name, "key") {
             let kind = name[..name.len() - "key".len()].trim_end_matches(['_', '-']);
-            ends_in(kind, KINDS_OF_KEY).then_some(Self::Key)
+            let bare = kind.is_empty().then_some(Self::Perhaps);
+            ends_in(kind, KINDS_OF_KEY).then_some(Self::Key).or(bare)
         } else {
             ends_in(name, KEYS).then_some(Self::Key)
         }
@@ -67,14 +68,37 @@ impl Named {
     pub fn of_parts(name: &str, is_setting: bool) -> Option<Self> {
         let is_telling = |part: &str| {
             is_any(part, &["password", "secret", "token", "auth"])
-                || (is_setting && is_any(part, &["key", "session", "sessionid", "sig", "signature"]))
+                || (is_setting
+                    && is_any(part, &["key", "session", "sessionid", "sig", "signature"]))
         };
-        Self::of(name).or_else(|| name.split(['_', '-']).any(is_telling).then_some(Self::Perhaps))
+        Self::of(name)
+            .filter(|named| *named != Self::Perhaps)
+            .or_else(|| {
+                name.split(['_', '-'])
+                    .any(is_telling)
+                    .then_some(Self::Perhaps)
+            })
     }
 
     pub fn is_password(self) -> bool {
         matches!(self, Self::Password | Self::ShortPassword)
     }
+}
+
+/// Whether the name is that of a key which opens nothing.
+pub(super) fn is_public(name: &str) -> bool {
+    const PUBLIC: &[&str] = &[
+        "public",
+        "publishable",
+        "cache",
+        "idempotency",
+        "primary",
+        "partition",
+        "sort",
+        "id",
+        "hash",
+    ];
+    name.split(['_', '-']).any(|part| is_any(part, PUBLIC))
 }
 
 /// `name` is ASCII.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::name::{Named, ends_with};
 use super::rule::Rule;
 use super::span::{
-    Secret, ends_line, is_any, line_before, literal, next_word, quoted, run_end, skip_blanks,
-    skip_quote,
+    Secret, ends_line, is_any, is_word_byte, line_before, literal, next_word, quoted, run_end,
+    skip_blanks, skip_quote,
 };
 use super::value;
 
@@ -17,7 +17,42 @@ const LOGINS: &[&str] = &["auth", "login", "credential", "credentials", "authent
 const LINKS: &[&str] = &["is", "was", "to", "now", "be"];
 const WORDS_BEFORE_LINK: usize = 5;
 
-pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
+/// How far after a secret's name a word counts as near it.
+const NEAR: usize = 40;
+
+/// The latest name of a secret. This catches the forms that no other rule knows, and is never sure.
+#[derive(Default)]
+pub(super) struct LatestName(Option<(usize, Named)>);
+
+impl LatestName {
+    /// The word, if it comes soon after such a name and is spelt like no name.
+    pub fn near(
+        &mut self,
+        text: &str,
+        word: &Range<usize>,
+        named: Option<Named>,
+    ) -> Option<Secret> {
+        let letters = &text[word.clone()];
+        let is_cue = || is_any(letters, &["auth", "login"]) || ends_with(letters, "securestring");
+        // A bare `key` is too often a map's.
+        let named = named.filter(|named| *named != Named::Perhaps);
+        if let Some(named) = named.or_else(|| is_cue().then_some(Named::Password)) {
+            self.0 = Some((word.end, named));
+            return None;
+        }
+        let (_, named) = self.0.filter(|(end, _)| word.start - end <= NEAR)?;
+        let is_chosen = || value::is_chosen(letters) && !value::is_identifier(letters);
+        let is_odd = value::is_generated(letters) || (named.is_password() && is_chosen());
+        let end = run_end(text, word.end, |byte| {
+            is_word_byte(byte) || b"!#$%^*+".contains(&byte)
+        });
+        let start = word.end - letters.trim_start_matches('-').len();
+        (is_odd && !text[..word.start].ends_with(['/', '$']))
+            .then(|| Secret::new(Rule::NearName, start..end, false))
+    }
+}
+
+pub(super) fn after_word(text: &str, word: &Range<usize>, named: Option<Named>) -> Option<Secret> {
     let name = &text[word.clone()];
     if name.eq_ignore_ascii_case("identified") {
         return identified_by(text, word.end);
@@ -25,8 +60,7 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     if text[word.end..].starts_with(['(', '=']) && LOGINS.iter().any(|end| ends_with(name, end)) {
         return login_call(text, word.end);
     }
-    // In prose a key has a word before it, as in "API key".
-    let named = Named::of(name).or_else(|| is_any(name, &["key"]).then_some(Named::Perhaps))?;
+    let named = named?;
     pair(text, word, named)
         .or_else(|| sql(text, word))
         .or_else(|| directive(text, word, named))
@@ -36,14 +70,20 @@ pub(super) fn after_word(text: &str, word: &Range<usize>) -> Option<Secret> {
 /// `name: X` and then `value: …`, as in Kubernetes, ECS and XML; or `("X", "…")`, as in `define`.
 fn pair(text: &str, word: &Range<usize>, named: Named) -> Option<Secret> {
     let closed = skip_quote(text, word.end);
-    let next = run_end(text, closed, |byte| byte.is_ascii_whitespace() || byte == b',');
+    let next = run_end(text, closed, |byte| {
+        byte.is_ascii_whitespace() || byte == b','
+    });
     let field = next_word(text, skip_quote(text, next));
     let is_argument = closed > word.end && text[closed..next].contains(',');
     let span = if next > closed && ends_with(&text[field.clone()], "value") {
         let operator = skip_blanks(text, skip_quote(text, field.end));
         text[operator..].strip_prefix([':', '='])?;
         literal(text, skip_blanks(text, operator + 1))
-    } else if is_argument && text[..word.start].trim_end_matches(['"', '\'']).ends_with(['(', ' ', '.']) {
+    } else if is_argument
+        && text[..word.start]
+            .trim_end_matches(['"', '\''])
+            .ends_with(['(', ' ', '.'])
+    {
         // A list of names looks the same, but goes on or holds more names.
         quoted(text, next).filter(|span| {
             text[skip_blanks(text, skip_quote(text, span.end))..].starts_with(')')
@@ -132,7 +172,8 @@ fn sentence(text: &str, mut at: usize, named: Named) -> Option<Secret> {
         };
         if may_be {
             let is_sure = is_credential(value, named) && named != Named::Perhaps;
-            let secret = value::argument(Rule::Sentence, text, span.start..span.start + value.len());
+            let secret =
+                value::argument(Rule::Sentence, text, span.start..span.start + value.len());
             return secret.map(|secret| Secret { is_sure, ..secret });
         }
     }

@@ -23,6 +23,7 @@ pub enum Rule {
     Directive,
     Sql,
     Sentence,
+    NearName,
     LoginCall,
     Argument,
     PipedPassword,
@@ -76,8 +77,12 @@ impl Rule {
                 "- name: DB_PASSWORD\n  value: «fake4pw»",
             ),
             Self::Directive => ("a password or key", "ENV DB_PASSWORD «fake4pw»"),
-            Self::Sql => ("a password in SQL", "CREATE USER a IDENTIFIED BY '«fake4pw»'"),
+            Self::Sql => (
+                "a password in SQL",
+                "CREATE USER a IDENTIFIED BY '«fake4pw»'",
+            ),
             Self::Sentence => ("a password or key", "the staging password is «fake4pw9»."),
+            Self::NearName => ("a password or key", "| password | «f4ke9pw2x» |"),
             Self::LoginCall => ("a password in a call", "smtp.login('bob', '«fake4pw»')"),
             Self::Argument => ("a password in a command", "mysql -u root -p«fake4pw» shop"),
             Self::PipedPassword => (

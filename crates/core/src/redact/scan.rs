@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::name::Named;
 use super::rule::Rule;
 use super::span::{MAX_RUN, Secret, is_unquoted, is_word_byte, long_run_end};
 use super::{assignment, block, command, header, phrase, token, url};
@@ -14,6 +15,7 @@ pub(super) fn find(text: &str, wanted: fn(&Secret) -> bool) -> Vec<Secret> {
         parsed_to: 0,
         header_to: 0,
         data: block::SecretData::default(),
+        name: phrase::LatestName::default(),
     };
     let mut at = 0;
     while at < text.len() {
@@ -55,6 +57,7 @@ struct Scan<'a> {
     parsed_to: usize,
     header_to: usize,
     data: block::SecretData,
+    name: phrase::LatestName,
 }
 
 impl Scan<'_> {
@@ -106,10 +109,12 @@ impl Scan<'_> {
             self.header_to = header::cookies(text, word, found);
         }
         self.data.values(text, word, found);
+        let named = Named::of(&text[word.clone()]);
         found.extend(
             header::authorization(text, word)
                 .or_else(|| assignment::after_word(text, word))
-                .or_else(|| phrase::after_word(text, word)),
+                .or_else(|| phrase::after_word(text, word, named)),
         );
+        found.extend(self.name.near(text, word, named));
     }
 }

@@ -125,9 +125,17 @@ fn labels_names_references_and_patterns_are_not_sure() {
 #[test]
 fn a_long_secret_goes_whole() {
     let long = RANDOM.repeat(40);
-    for place in ["key ghp_§ a", "?token=§&a=1", "Bearer §\n", "x eyJhIjoxfQ.§.abc y"] {
+    for place in [
+        "key ghp_§ a",
+        "?token=§&a=1",
+        "Bearer §\n",
+        "x eyJhIjoxfQ.§.abc y",
+    ] {
         let left = clean(&place.replace('§', &long));
-        assert!(left.len() < 30 && left.ends_with(&place[place.len() - 1..]), "{left}");
+        assert!(
+            left.len() < 30 && left.ends_with(&place[place.len() - 1..]),
+            "{left}"
+        );
     }
 }
 

@@ -80,7 +80,15 @@ const VENDORS: &[(&str, usize, &str)] = &[
 const JSON: &str = "eyJ";
 /// How checksums and the ids of a model's calls start. They are random, and no secret.
 const PUBLIC: &[&str] = &[
-    "sha1-", "sha256-", "sha384-", "sha512-", "toolu_", "srvtoolu_", "call_", "msg_", "req_",
+    "sha1-",
+    "sha256-",
+    "sha384-",
+    "sha512-",
+    "toolu_",
+    "srvtoolu_",
+    "call_",
+    "msg_",
+    "req_",
 ];
 /// The schemes of `crypt`, as in `/etc/shadow` and `.htpasswd`.
 const HASHES: &[&str] = &[
@@ -119,7 +127,9 @@ fn starting_at(text: &str, start: usize) -> Option<Secret> {
         _ if prefix.ends_with(char::is_uppercase) => b"+/=",
         _ => b"",
     };
-    let end = run_end(text, first, |byte| is_word_byte(byte) || also.contains(&byte));
+    let end = run_end(text, first, |byte| {
+        is_word_byte(byte) || also.contains(&byte)
+    });
     let tail = text[first..end].trim_end_matches('.');
     let (rule, is_shaped) = if prefix == JSON {
         let is_whole = tail.matches('.').count() >= 2;
@@ -153,7 +163,9 @@ pub(super) fn random_word(text: &str, word: &Range<usize>) -> Option<Secret> {
 }
 
 pub(super) fn password_hash(text: &str, dollar: usize) -> Option<Secret> {
-    HASHES.iter().find(|start| text[dollar..].starts_with(*start))?;
+    HASHES
+        .iter()
+        .find(|start| text[dollar..].starts_with(*start))?;
     let end = run_end(text, dollar, |byte| {
         is_word_byte(byte) || b"$./+=,".contains(&byte)
     });

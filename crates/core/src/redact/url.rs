@@ -70,7 +70,9 @@ pub(super) fn connection_string(text: &str, at: usize) -> Option<Secret> {
 
 /// `host:port:database:user:password`, from the colon before the port.
 pub(super) fn password_file(text: &str, colon: usize) -> Option<Secret> {
-    let port_end = run_end(text, colon + 1, |byte| byte.is_ascii_digit() || byte == b'*');
+    let port_end = run_end(text, colon + 1, |byte| {
+        byte.is_ascii_digit() || byte == b'*'
+    });
     let port = &text[colon + 1..port_end];
     if !(port == "*" || (4..=5).contains(&port.len())) {
         return None;

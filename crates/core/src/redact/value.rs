@@ -12,11 +12,27 @@ pub(super) const MASK: &str = "[redacted]";
 pub(super) const RANDOM_CHARS: usize = 20;
 const NOT_VALUES: &str = "true false null none nil undefined string required optional enabled \
     disabled incorrect invalid missing unchanged password changeme include same-origin text bool \
-    boolean bytes number object redacted hidden";
+    nullable changeit boolean bytes number object redacted hidden";
+/// The passwords of development set-ups, which everyone knows.
+const DEFAULTS: &[&str] = &[
+    "postgres", "mysql", "root", "admin", "guest", "test", "example",
+];
 /// How a value starts that says where a secret is kept.
 const REFERENCES: &[&str] = &[
-    "/", "~/", "./", "../", "arn:", "vault:", "ssm:", "file:", "ref+", "projects/", "ENC[", "ENC(",
-    "!", "@Microsoft.KeyVault",
+    "/",
+    "~/",
+    "./",
+    "../",
+    "arn:",
+    "vault:",
+    "ssm:",
+    "file:",
+    "ref+",
+    "projects/",
+    "ENC[",
+    "ENC(",
+    "!",
+    "@Microsoft.KeyVault",
 ];
 
 /// The secret that a value is, in a place where only a password can stand.
@@ -43,8 +59,10 @@ pub(super) fn is_sure(value: &str, named: Named) -> bool {
         _ if is_label => false,
         Named::Password if is_chosen(value) => true,
         Named::Password => {
-            let is_plain = value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
-            is_plain && !mentions_secret(value)
+            let is_plain = value
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+            is_plain && !mentions_secret(value) && !DEFAULTS.contains(&value)
         }
         Named::ShortPassword => is_chosen(value),
         Named::Key | Named::Perhaps => is_generated(value) || is_uuid(value),
@@ -54,8 +72,10 @@ pub(super) fn is_sure(value: &str, named: Named) -> bool {
 /// Spelt as people and programs spell passwords: with a digit or a sign in a word, or at random.
 pub(super) fn is_chosen(value: &str) -> bool {
     let is_mixed = |part: &str| part.len() >= 6 && has_letters_and_digits(part);
-    let has_sign = value.trim_end_matches(['?', ':']).contains(['!', '@', '#', '%', '^', '&', '*']);
-    value.split(['-', '_', '.', '/', ':']).any(is_mixed)
+    let has_sign = value
+        .trim_end_matches(['?', ':'])
+        .contains(['!', '@', '#', '%', '^', '&', '*']);
+    value.split(['-', '_', '.', '/', ':', '|']).any(is_mixed)
         || (has_sign && value.len() >= 6)
         || is_generated(value)
 }
@@ -65,14 +85,19 @@ pub(super) fn is_generated(value: &str) -> bool {
     let is_odd = |part: &str| {
         let is_number = part.starts_with("0x") && part.len() <= 18;
         let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
-        let humps = changes(part, |a, b| a.is_ascii_lowercase() && b.is_ascii_uppercase());
+        let humps = changes(part, |a, b| {
+            a.is_ascii_lowercase() && b.is_ascii_uppercase()
+        });
         let digit_edges = changes(part, |a, b| a.is_ascii_digit() != b.is_ascii_digit());
-        let is_long = part.len() >= 16 && digit_edges > 0;
-        part.len() >= 8
-            && !is_number
-            && (digit_edges >= 2 || is_long || (humps >= 2 && capitals * 3 >= part.len()))
+        let digits = part.bytes().filter(u8::is_ascii_digit).count();
+        // A name holds one short number at most, as `Uint8Array` does.
+        let has_numbers = digit_edges > 2 || (digits > 2 && (digit_edges == 2 || part.len() >= 16));
+        let has_humps = humps >= 2 && capitals * 3 >= part.len();
+        part.len() >= 8 && !is_number && digit_edges + humps > 0 && (has_numbers || has_humps)
     };
-    value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_odd)
+    value
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .any(is_odd)
 }
 
 /// Capitals, small letters and digits that take turns more often than in any name.
@@ -104,9 +129,11 @@ pub(super) fn is_sample(value: &str) -> bool {
 
 /// A regular expression, such as a trigger that looks for secrets.
 fn is_pattern(value: &str) -> bool {
-    [".+", ".*", "]{", "]+", "]*", "[^", "(?", "\\s", "\\S", "\\w", "\\d"]
-        .iter()
-        .any(|mark| value.contains(mark))
+    [
+        ".+", ".*", "]{", "]+", "]*", "[^", "(?", "\\s", "\\S", "\\w", "\\d",
+    ]
+    .iter()
+    .any(|mark| value.contains(mark))
 }
 
 pub(super) fn has_letters_and_digits(text: &str) -> bool {
@@ -175,7 +202,9 @@ pub(super) fn is_placeholder(value: &str) -> bool {
             .bytes()
             .all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     let is_variable = value.strip_prefix('$').is_some_and(|rest| {
-        let is_name = rest.bytes().all(|byte| is_word_byte(byte) || b".:".contains(&byte));
+        let is_name = rest
+            .bytes()
+            .all(|byte| is_word_byte(byte) || b".:".contains(&byte));
         rest.starts_with(['{', '(']) || is_upper(rest) || (is_name && !is_generated(rest))
     });
     let last_part = value.rsplit(['_', '-']).next().unwrap_or(value);
