@@ -1,5 +1,6 @@
 """Runs and times the binary in a throw-away home."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -14,6 +15,7 @@ import workload
 BINARY = Path(os.environ.get("KIBITZER_LAB_BINARY", workload.REPO / "target" / "release" / "kibitzer"))
 EMPTY = [shutil.which("true") or "/bin/true"]
 HOOK = [str(BINARY), "hook", "claude"]
+PIPE_BYTES = 65_536
 
 
 class Home:
@@ -28,9 +30,11 @@ class Home:
         workload.write_transcript(self.transcript, 1)
         self.index_seconds = self.seconds("index")
 
-    def run(self, *args: str, stdin: str = "") -> str:
+    def run(self, *args: str, stdin: str = "", check: bool = True) -> str:
         command = [str(BINARY), *args]
-        return subprocess.check_output(command, cwd=self.project, env=self.env, input=stdin, text=True)
+        return subprocess.run(
+            command, cwd=self.project, env=self.env, input=stdin, text=True, stdout=subprocess.PIPE, check=check
+        ).stdout
 
     def seconds(self, *args: str, stdin: str = "") -> float:
         start = time.perf_counter()
@@ -50,6 +54,8 @@ class Home:
     def time(self, command: list[str], payload: bytes = b"") -> float:
         """Milliseconds from spawn to exit. The payload is in the pipe already, so that Python's own time stays out."""
         reader, writer = os.pipe()
+        if len(payload) > PIPE_BYTES:
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, len(payload))
         os.write(writer, payload)
         os.close(writer)
         actions = [(os.POSIX_SPAWN_DUP2, reader, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
@@ -68,11 +74,15 @@ class Home:
             for (before, after), _ in zip(self.payloads(session, transcript), range(rounds), strict=False)
         ]
         empty, before_call, after_call = (statistics.median(column) for column in zip(*times, strict=True))
-        assert not (self.folder / "own" / "state" / "faults.jsonl").exists(), "a hook that fails early is no measure"
+        self.assert_no_faults()
         return (
             f"before a call {before_call:.2f} ms ({before_call / empty:.1f}x), "
             f"after one {after_call:.2f} ms ({after_call / empty:.1f}x), empty process {empty:.2f} ms"
         )
+
+    def assert_no_faults(self) -> None:
+        faults = self.folder / "own" / "state" / "faults.jsonl"
+        assert not faults.exists(), f"a hook that fails early is no measure: {faults.read_text()[:500]}"
 
     def peak_megabytes(self, *args: str, stdin: bytes = b"") -> float:
         """GNU time starts the binary, since a child of Python would be charged with Python's own peak."""
