@@ -23,6 +23,13 @@ pub fn read(file: &Path) -> Value {
         .unwrap_or_default()
 }
 
+/// One text at the top of a settings file. A hook can afford this, since a file that lacks the
+/// name is not parsed.
+pub fn text_setting(file: &Path, name: &str) -> Option<String> {
+    files::read_text(file, MAX_BYTES).ok()?.find(name)?;
+    read(file)[name].as_str().map(String::from)
+}
+
 /// Every value below `settings`, by dotted name.
 pub fn flatten(settings: Value) -> Vec<(String, Value)> {
     let Value::Object(fields) = settings else {

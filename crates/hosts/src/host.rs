@@ -65,8 +65,10 @@ pub struct HostSpec {
 
 /// Where a host keeps a memory of its own.
 pub struct Memory {
-    /// Its folder of notes for a project, below its settings folder.
-    pub notes: Option<fn(&Path) -> PathBuf>,
+    /// Its folder of notes for a project.
+    pub notes: Option<fn(&HostDirs, &Path) -> PathBuf>,
+    /// The folder that a checkout's own settings name for those. A clone can bring such settings.
+    pub notes_named_in: Option<fn(&HostDirs, &Path) -> Option<PathBuf>>,
     /// The notes in there that it gives to every session by itself.
     pub always_loaded: &'static [&'static str],
     /// Its settings files, the usual one first.
@@ -83,6 +85,7 @@ pub struct Memory {
 impl Memory {
     pub(crate) const NONE: Self = Self {
         notes: None,
+        notes_named_in: None,
         always_loaded: &[],
         settings: &[],
         switches: &[],

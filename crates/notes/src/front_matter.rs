@@ -226,6 +226,15 @@ fn emit(key: &str, value: &Value) -> String {
     entry.unwrap_or_else(|_| format!("{key}: {value}\n"))
 }
 
+/// Every text, number and flag in a value, at any depth.
+pub fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(keys) => keys.values().flat_map(texts).collect(),
+        other => kibitzer_core::text::scalar(other).into_iter().collect(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

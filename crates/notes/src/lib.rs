@@ -15,13 +15,14 @@ pub mod searcher;
 
 pub mod note;
 pub mod overlay;
-mod parallel;
+pub mod parallel;
 pub mod path;
 mod prose;
 
 mod secrecy;
 pub mod similar;
 pub mod sources;
+pub mod standing;
 pub mod store;
 pub mod vetting;
 

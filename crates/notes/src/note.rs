@@ -81,10 +81,17 @@ impl Note {
                 .map(one_line)
                 .collect(),
         };
-        note.superseded = note.header.get("superseded_by").is_some_and(is_set)
+        note.superseded = [
+            "superseded_by",
+            "superseded-by",
+            "superceded_by",
+            "superceded-by",
+        ]
+        .iter()
+        .any(|key| note.header.get(*key).is_some_and(is_set))
             || note
                 .text("status")
-                .is_some_and(|status| status.to_lowercase().starts_with("superseded"))
+                .is_some_and(|status| prose::is_retired(&status))
             || prose::says_superseded(body);
         note.read_expiry();
         let description = note.text("description").or_else(|| note.text("title"));

@@ -6,6 +6,8 @@ use kibitzer_core::text::head;
 
 /// Enough to find a sentence in, whatever the note's size.
 const SEARCHED_BYTES: usize = 32 * 1024;
+/// A status comes within this many lines.
+const STATUS_LINES: usize = 24;
 
 /// The text of each block, and whether it is a heading.
 fn blocks(body: &str) -> impl Iterator<Item = (&str, bool)> {
@@ -21,29 +23,46 @@ pub fn first_heading(body: &str) -> Option<String> {
         .map(|(text, _)| plain(text))
 }
 
-/// Whether a decision record's status line, or the section of that name, says that it was
-/// superseded.
+/// How a status starts that retires a record. adr-tools writes the second.
+const RETIRED: &[&str] = &[
+    "superseded",
+    "superceded",
+    "replaced by",
+    "deprecated",
+    "obsolete",
+    "retired",
+    "withdrawn",
+];
+
+pub fn is_retired(status: &str) -> bool {
+    let status = status.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let status = status.to_lowercase();
+    RETIRED.iter().any(|start| status.starts_with(start))
+}
+
+/// Whether a decision record's status line, or the section of that name, retires it. A tool may
+/// have added that below the earlier status.
 pub fn says_superseded(body: &str) -> bool {
-    let words = |line: &str| {
-        line.to_lowercase()
-            .replace(['*', '_', '#', '-', ':', '|'], " ")
-            .trim()
-            .to_owned()
-    };
-    let lines: Vec<String> = blocks(body)
-        .flat_map(|(text, _)| text.lines())
-        .map(words)
-        .filter(|line| !line.is_empty())
-        .take(20)
-        .collect();
-    lines.iter().enumerate().any(|(at, line)| {
-        let status = if line == "status" {
-            lines.get(at + 1).map(String::as_str)
-        } else {
-            line.strip_prefix("status ")
+    let lines =
+        blocks(body).flat_map(|(text, is_heading)| text.lines().map(move |it| (it, is_heading)));
+    let mut lines_in_section = None;
+    for (line, is_heading) in lines.take(STATUS_LINES) {
+        let words = line
+            .to_lowercase()
+            .replace(['*', '_', '#', '-', ':', '|'], " ");
+        let words = words.trim();
+        let is_status = lines_in_section.is_some_and(|count| count == 0 || words.contains(" by "));
+        if words.strip_prefix("status ").is_some_and(is_retired) || (is_status && is_retired(words))
+        {
+            return true;
+        }
+        lines_in_section = match words {
+            "status" => Some(0),
+            _ if is_heading => None,
+            _ => lines_in_section.map(|count| count + usize::from(!words.is_empty())),
         };
-        status.is_some_and(|status| status.trim_start().starts_with("superseded"))
-    })
+    }
+    false
 }
 
 /// The sentence that shares most words with `about`, and the earliest of those that tie.
@@ -102,6 +121,13 @@ mod tests {
             "# 1. Queue\n\n## Status\n\nSuperseded by [2](2.md)"
         ));
         assert!(says_superseded("* **Status:** superseded"));
+        assert!(says_superseded(
+            "## Status\n\nAccepted\n\nSuperceded by [2](2.md)"
+        ));
+        assert!(says_superseded("Status: Deprecated"));
+        assert!(!says_superseded(
+            "## Status\n\nAccepted\n\nSupercedes [1](1.md)"
+        ));
         assert!(!says_superseded(
             "## Status\nAccepted\n\nSuperseded tools are listed below."
         ));

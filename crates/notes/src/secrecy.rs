@@ -2,21 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 use kibitzer_core::redact::{Rule, Secret, secrets};
-use kibitzer_core::text::scalar;
-use serde_json::Value;
 
+use crate::front_matter::texts;
 use crate::{NotePath, front_matter};
 
 /// The key under which the user lists texts that only look like secrets.
 const NOT_SECRET: &str = "not_secret";
-
-fn texts(value: &Value) -> Vec<String> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(keys) => keys.values().flat_map(texts).collect(),
-        other => scalar(other).into_iter().collect(),
-    }
-}
 
 fn exemptions(text: &str) -> Vec<String> {
     let header = front_matter::read(text).0.values;
@@ -71,4 +62,18 @@ pub fn refuse_new_exemptions(path: &NotePath, text: &str, stored: Option<&str>) 
         "only the user can add to `{NOT_SECRET}`; take that out of {path}"
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_may_keep_an_exemption_but_add_none_and_none_covers_private_text() {
+        let path = NotePath::new("a.md").unwrap();
+        let listing = |texts: &str| format!("---\nnot_secret: [{texts}]\n---\n");
+        let check = |new, old| refuse_new_exemptions(&path, &listing(new), Some(&listing(old)));
+        assert!(check("a", "a, b").is_ok() && check("a, b", "a").is_err());
+        assert!(holds_secret(&listing("<private>a</private>")));
+    }
 }

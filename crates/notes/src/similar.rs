@@ -1,11 +1,12 @@
 //! Finds notes that say nearly the same thing, by the share of words that they have in common.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use kibitzer_core::Millis;
 use kibitzer_core::text::head;
 
+use crate::parallel::in_parallel;
 use crate::{Entry, Note};
 
 /// The share of their words that two notes must have in common.
@@ -15,10 +16,12 @@ const MIN_WORDS: usize = 4;
 const COMPARED_BYTES: usize = 32 * 1024;
 /// Notes are compared only if a band of their min-hashes agrees, as it does for 99% of the pairs at
 /// `ALIKE`.
-const BANDS: u64 = 36;
-const ROWS: u64 = 4;
+const BANDS: usize = 36;
+const ROWS: usize = 4;
 /// Keeps the work linear where thousands of notes follow one template.
 const COMPARED_PER_BAND: usize = 4;
+/// Of those, a note is compared with the ones that share most bands with it.
+const COMPARED: usize = 8;
 /// How many files `to` reads.
 const SHORTLIST: usize = 200;
 
@@ -33,15 +36,14 @@ pub struct Pair {
 
 /// The near-duplicates among notes that can speak, the closest first.
 pub fn pairs(entries: &[Entry], now: Millis) -> Vec<Pair> {
-    let live = entries
+    let live: Vec<&Entry> = entries
         .iter()
-        .filter(|entry| entry.card.silence(now).is_none());
-    let (ids, words): (Vec<_>, Vec<_>) = live
-        .map(|entry| (&entry.card.id, Words::of_entry(entry)))
-        .unzip();
+        .filter(|entry| entry.card.silence(now).is_none())
+        .collect();
+    let words = in_parallel(&live, |entry| Words::of_entry(entry));
     let pair = |(a, b, score): (usize, usize, f32)| Pair {
-        first: ids[a].clone(),
-        second: ids[b].clone(),
+        first: live[a].card.id.clone(),
+        second: live[b].card.id.clone(),
         score,
     };
     let mut pairs: Vec<Pair> = alike(&words).into_iter().map(pair).collect();
@@ -74,25 +76,37 @@ pub fn to<'a>(note: &Note, entries: &'a [Entry], now: Millis) -> Vec<&'a Entry> 
 }
 
 fn alike(notes: &[Words]) -> Vec<(usize, usize, f32)> {
-    let mut found = Vec::new();
-    let mut bands: HashMap<u64, Vec<usize>> = HashMap::new();
-    for (second, words) in notes
-        .iter()
-        .enumerate()
-        .filter(|(_, words)| words.0.len() >= MIN_WORDS)
-    {
-        let mut earlier = BTreeSet::new();
-        for band in 0..BANDS {
-            let members = bands.entry(words.band(band)).or_default();
-            earlier.extend(members.iter().rev().take(COMPARED_PER_BAND));
-            members.push(second);
+    let places: Vec<usize> = (0..notes.len())
+        .filter(|&place| notes[place].0.len() >= MIN_WORDS)
+        .collect();
+    let bands = in_parallel(&places, |&place| notes[place].bands());
+    // For each note, the earlier ones that share a band with it, once for each such band.
+    let mut earlier = vec![Vec::new(); notes.len()];
+    for band in 0..BANDS {
+        let keys = bands.iter().map(|bands| bands[band]);
+        let mut members: Vec<(u64, usize)> = keys.zip(places.iter().copied()).collect();
+        members.sort_unstable();
+        for group in members.chunk_by(|a, b| a.0 == b.0) {
+            for (rank, &(_, second)) in group.iter().enumerate() {
+                let before = &group[rank.saturating_sub(COMPARED_PER_BAND)..rank];
+                earlier[second].extend(before.iter().map(|&(_, first)| first));
+            }
         }
-        let scored = earlier
-            .into_iter()
-            .map(|first: usize| (first, second, words.score(&notes[first])));
-        found.extend(scored.filter(|(.., score)| *score >= ALIKE));
     }
-    found
+    let pairs_of = |&second: &usize| -> Vec<_> {
+        let scored = most_frequent(earlier[second].clone())
+            .map(|first| (first, second, notes[second].score(&notes[first])));
+        scored.filter(|(.., score)| *score >= ALIKE).collect()
+    };
+    in_parallel(&places, pairs_of).concat()
+}
+
+fn most_frequent(mut places: Vec<usize>) -> impl Iterator<Item = usize> {
+    places.sort_unstable();
+    let runs = places.chunk_by(|a, b| a == b);
+    let mut counted: Vec<_> = runs.map(|run| (Reverse(run.len()), run[0])).collect();
+    counted.sort_unstable();
+    counted.into_iter().take(COMPARED).map(|(_, place)| place)
 }
 
 /// The hashes of a text's distinct words, sorted.
@@ -102,13 +116,9 @@ struct Words(Vec<u64>);
 impl Words {
     fn of(text: &str) -> Self {
         let terms = kibitzer_search::terms(head(text, COMPARED_BYTES));
-        let mut hashes: Vec<u64> = terms
-            .iter()
-            .map(hash)
-            .collect::<HashSet<_>>()
-            .into_iter()
-            .collect();
+        let mut hashes: Vec<u64> = terms.iter().map(hash).collect();
         hashes.sort_unstable();
+        hashes.dedup();
         Self(hashes)
     }
 
@@ -124,7 +134,7 @@ impl Words {
     fn of_entry(entry: &Entry) -> Self {
         entry
             .text()
-            .map(|text| Self::of_note(&Note::parse(&text)))
+            .map(|text| Self::of_note(&Note::without_triggers(&text)))
             .unwrap_or_default()
     }
 
@@ -145,12 +155,17 @@ impl Words {
         }
     }
 
-    fn band(&self, band: u64) -> u64 {
-        let least = |row: u64| {
-            let factor = hash(band * ROWS + row) | 1;
-            self.0.iter().map(|word| word.wrapping_mul(factor)).min()
-        };
-        hash((0..ROWS).map(least).collect::<Vec<_>>())
+    /// Each row orders the words in another way, and gives the least.
+    fn bands(&self) -> [u64; BANDS] {
+        const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mut factor = MIXER;
+        std::array::from_fn(|_| {
+            (0..ROWS).fold(0, |key: u64, _| {
+                factor = factor.wrapping_mul(MIXER).rotate_left(29) | 1;
+                let least = self.0.iter().map(|word| word.wrapping_mul(factor)).min();
+                key.wrapping_mul(MIXER) ^ least.unwrap_or_default()
+            })
+        })
     }
 }
 

@@ -26,6 +26,18 @@ pub const IN_REPOSITORY: [&str; 7] = [
     ".cursor/rules",
 ];
 
+/// Other places of decision records: the defaults of adr-tools, MADR and log4brains, and their kin.
+const DECISION_RECORDS: &[&str] = &[
+    "adr",
+    "adrs",
+    "decisions",
+    "architecture/adr",
+    "architecture/adrs",
+    "architecture/decisions",
+    "architecture-decisions",
+    "decision-records",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -73,10 +85,7 @@ pub fn of_user(library: Library) -> Vec<Source> {
     for host in Host::ALL {
         let memory = &host.spec().memory;
         if let Some(folder) = memory.notes {
-            let root = library
-                .hosts
-                .config(host)
-                .join(folder(&library.project.root));
+            let root = folder(library.hosts, &library.project.root);
             sources.push(Source {
                 passed_over: memory.always_loaded,
                 ..Source::new(host.name(), root, Kind::Outside)
@@ -113,18 +122,55 @@ pub fn all(library: Library) -> Vec<Source> {
         .collect();
     let workspace = &library.project.workspace;
     // A link in a clone could lead to any of the user's files.
-    let stays_inside = |folder: &&str| {
-        fs::canonicalize(workspace.join(folder)).is_ok_and(|real| real.starts_with(workspace))
+    let stays_inside = |folder: &String| {
+        fs::canonicalize(workspace.join(folder))
+            .is_ok_and(|real| real.starts_with(workspace) && real != *workspace)
     };
     found.extend(
-        IN_REPOSITORY
-            .into_iter()
+        repository_folders(workspace)
             .filter(stays_inside)
-            .map(|folder| Source::new(folder, workspace.join(folder), Kind::Repository)),
+            .map(|folder| Source::new(&folder, workspace.join(&folder), Kind::Repository)),
     );
-    found.retain(|new| sources.iter().all(|source| source.root != new.root));
-    sources.extend(found);
+    for host in Host::ALL {
+        let memory = &host.spec().memory;
+        if let Some(root) = memory
+            .notes_named_in
+            .and_then(|named| named(library.hosts, workspace))
+        {
+            found.push(Source {
+                passed_over: memory.always_loaded,
+                ..Source::new(&format!("{host}-moved"), root, Kind::Repository)
+            });
+        }
+    }
+    for new in found {
+        if sources.iter().all(|source| source.root != new.root) {
+            sources.push(new);
+        }
+    }
     sources
+}
+
+/// The folders of a checkout that may hold notes. adr-tools names its own in `.adr-dir`.
+fn repository_folders(workspace: &Path) -> impl Iterator<Item = String> {
+    let records = ["", "doc/", "docs/"].into_iter().flat_map(|top| {
+        DECISION_RECORDS
+            .iter()
+            .map(move |name| format!("{top}{name}"))
+    });
+    let named = files::read_text(&workspace.join(".adr-dir"), 4096).ok();
+    let named = named.map(|folder| {
+        folder
+            .trim()
+            .trim_start_matches("./")
+            .trim_end_matches('/')
+            .into()
+    });
+    IN_REPOSITORY
+        .map(String::from)
+        .into_iter()
+        .chain(records)
+        .chain(named)
 }
 
 impl Source {

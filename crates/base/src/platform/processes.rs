@@ -9,13 +9,13 @@ pub struct Process {
     /// The name that it goes by, and then its command line.
     pub words: Vec<String>,
     pub cwd: Option<PathBuf>,
-    /// The JSON Lines files that it has open for writing.
+    /// The JSON Lines files and lock files that it has open for writing.
     pub writes: Vec<PathBuf>,
 }
 
-fn is_json_lines(path: &std::path::Path) -> bool {
+fn is_of_interest(path: &std::path::Path) -> bool {
     path.extension()
-        .is_some_and(|extension| extension == "jsonl")
+        .is_some_and(|extension| extension == "jsonl" || extension == "lock")
 }
 
 #[cfg(target_os = "linux")]
@@ -45,7 +45,7 @@ pub fn running() -> io::Result<Vec<Process>> {
         });
         let writes = writable
             .filter_map(|link| fs::read_link(link.path()).ok())
-            .filter(|it| is_json_lines(it));
+            .filter(|it| is_of_interest(it));
         Some(Process {
             id,
             words: words.split('\0').map(String::from).collect(),
@@ -91,7 +91,7 @@ fn from_listings(lsof: &str, ps: &str) -> Vec<Process> {
             ("a", _) => access = value,
             ("n", Some(process)) if descriptor == "cwd" => process.cwd = Some(value.into()),
             ("n", Some(process))
-                if matches!(access, "w" | "u") && is_json_lines(value.as_ref()) =>
+                if matches!(access, "w" | "u") && is_of_interest(value.as_ref()) =>
             {
                 process.writes.push(value.into());
             }

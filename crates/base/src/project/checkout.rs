@@ -26,19 +26,22 @@ pub fn find(folder: &Path, home: &Path) -> Option<Checkout> {
     })
 }
 
+fn line(file: &Path) -> Option<String> {
+    let text = String::from_utf8(files::read(file, 4096).ok()?).ok()?;
+    Some(text.trim().to_owned())
+}
+
+/// The folder that `.git` names, where that is a file.
+pub fn pointed_to(workspace: &Path) -> Option<PathBuf> {
+    let pointer = line(&workspace.join(".git"))?;
+    fs::canonicalize(workspace.join(pointer.strip_prefix("gitdir:")?.trim())).ok()
+}
+
 /// Follows a linked worktree to its repository. The repository must link back, so that an unpacked
 /// archive cannot claim another project's notes.
 fn main_worktree(workspace: &Path) -> Option<PathBuf> {
-    let line = |file: &Path| {
-        Some(
-            String::from_utf8(files::read(file, 4096).ok()?)
-                .ok()?
-                .trim()
-                .to_owned(),
-        )
-    };
     let pointer = workspace.join(".git");
-    let own = workspace.join(line(&pointer)?.strip_prefix("gitdir:")?.trim());
+    let own = pointed_to(workspace)?;
     let common = fs::canonicalize(own.join(line(&own.join("commondir"))?)).ok()?;
     fs::canonicalize(&own)
         .ok()

@@ -56,7 +56,9 @@ impl Project {
             .is_some_and(|record| record.is_replaced(dirs, variables));
         let own = own.filter(|_| !is_replaced);
         let registered = own.is_some();
-        let record = own.or_else(|| registry::moved_here(dirs, &checkout.root, variables));
+        let record = own
+            .or_else(|| registry::of_same_repository(dirs, &checkout.root))
+            .or_else(|| registry::moved_here(dirs, &checkout.root, variables));
         let id = record.map_or_else(
             || new_id(&checkout.root, is_replaced),
             |record| record.project,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::checkout::pointed_to;
 use crate::dirs::Dirs;
 use crate::files;
 use crate::git::Git;
@@ -107,6 +108,24 @@ pub fn moved_here(dirs: &Dirs, root: &Path, variables: &Variables) -> Option<Reg
         gone.find(|record| record.first_commit.as_ref() == Some(&commit))
     };
     renamed.or_else(copied).cloned()
+}
+
+/// Where a checkout's `.git` is a file, its worktrees have the folder that the file names as their
+/// root. This is the record of whichever of the two was met first.
+pub fn of_same_repository(dirs: &Dirs, root: &Path) -> Option<Registration> {
+    let points_to = |repository: &Path| {
+        let mut records = all(dirs).into_iter();
+        records.find(|record| pointed_to(record.root.as_ref()).as_deref() == Some(repository))
+    };
+    let Some(repository) = pointed_to(root) else {
+        return root.join("HEAD").exists().then(|| points_to(root))?;
+    };
+    // An unpacked archive must not claim a repository that lies elsewhere and is bare or taken.
+    let lacks_checkout = || {
+        let config = files::read_text(&repository.join("config"), 1 << 20).unwrap_or_default();
+        config.contains("bare = false") && points_to(&repository).is_none()
+    };
+    get(dirs, &repository).filter(|_| repository.starts_with(root) || lacks_checkout())
 }
 
 /// The commit that all clones of a repository share.

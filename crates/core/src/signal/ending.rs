@@ -27,19 +27,17 @@ pub struct Ending {
     pub has_content: bool,
 }
 
-/// How providers say that a request holds too much.
-const TOO_LARGE: &[&str] = &[
-    "too large",
-    "too_large",
-    "prompt is too long",
-    "input is too long",
-    "context_length_exceeded",
-    "maximum context length",
-    "exceeds the context window",
-    "exceeds the maximum number of tokens",
-];
-/// Limits on tokens per minute are worded much the same, but they pass.
-const PASSING: &[&str] = &["rate limit", "rate_limit", "per min"];
+/// Each provider words it in its own way, but all say that something in the request is too much.
+const SUBJECTS: &str = "request|payload|body|entity|prompt|input|context|token|message|conversation|\
+    image|media|pdf|document|file";
+const EXCESSES: &str = "too large|too big|too long|too many|too much|exceed|longer than|larger than|\
+    greater than|overflow|reduce the length|maximum context|maximum prompt|context size is|\
+    length should be|maximum of";
+/// Limits on tokens per minute or on spending are worded much the same, but they pass. Nor does a
+/// rewind cure a setting or a tool's definition.
+const OTHER_LIMITS: &str = "rate limit|per min|per day|too many requests|throttl|quota|credit|billing|\
+    budget|usage limit|spend|timeout|deadline|retries|retry limit|output token|tools.|tools[|\
+    cache control";
 
 impl Ending {
     /// A request that got an error and nothing else.
@@ -57,18 +55,21 @@ impl Ending {
 
     /// Whether sending the same request again can only fail again, because of its size.
     pub fn is_too_large(&self) -> bool {
-        let error = self.lowercase_error();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
-        let status = error
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .next()
-            .and_then(|word| word.parse::<u16>().ok());
+        let error = self.lowercase_error().replace('_', " ");
+        let says = |phrases: &str| phrases.split('|').any(|phrase| error.contains(phrase));
+        // With a context that is too long, a provider may mention the reply's limit too.
+        let is_about_reply = says("max tokens") && !says("context");
         self.is_rejection()
-            && match status {
+            && match status(&error) {
                 Some(413) => true,
-                Some(429 | 500..) => false,
-                _ => says(TOO_LARGE) && !says(PASSING),
+                Some(401..=403 | 429 | 500..) => false,
+                _ => says(SUBJECTS) && says(EXCESSES) && !says(OTHER_LIMITS) && !is_about_reply,
             }
+    }
+
+    /// Whether the error blames an image, which need not be the largest part of the request.
+    pub fn blames_image(&self) -> bool {
+        self.lowercase_error().contains("image")
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -90,6 +91,20 @@ impl Ending {
             .to_lowercase()
             .replace('’', "'")
     }
+}
+
+/// The HTTP status that an error starts with, or that follows its opening "API error".
+fn status(error: &str) -> Option<u16> {
+    let opening = crate::text::head(error, 40);
+    let after_label = opening.split_once("error").map(|(_, rest)| rest);
+    [Some(opening), after_label]
+        .into_iter()
+        .flatten()
+        .find_map(|text| {
+            let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
+            let number = words.find(|word| !word.is_empty())?.parse().ok()?;
+            (400..600).contains(&number).then_some(number)
+        })
 }
 
 #[cfg(test)]
@@ -137,6 +152,33 @@ mod tests {
                 true,
             ),
             ("Request Entity Too Large", true),
+            ("400 image exceeds 5 MB maximum: 6000000 bytes", true),
+            (
+                "At least one of the image dimensions exceed max allowed size",
+                true,
+            ),
+            ("400 the request exceeds the available context size", true),
+            ("This model's maximum prompt length is 131072", true),
+            (
+                "The input (9000 tokens) is longer than the model's context length",
+                true,
+            ),
+            (
+                "Please reduce the length of the messages or completion",
+                true,
+            ),
+            ("Range of input length should be [1, 30720]", true),
+            ("input length and `max_tokens` exceed context limit", true),
+            ("gateway API error (413): failed to parse", true),
+            ("API Error: 429 too many tokens", false),
+            ("ThrottlingException: Too many tokens, please wait", false),
+            ("400 invalid_request_error: max_tokens is too large", false),
+            (
+                "400 invalid_request_error: You exceeded your current quota",
+                false,
+            ),
+            ("400 invalid_request_error: tools.3.name is too long", false),
+            ("Post request: context deadline exceeded", false),
             ("429 Request too large for this tier", false),
             ("Request too large on tokens per min (TPM)", false),
             ("503 upstream buffer too large", false),

@@ -6,17 +6,12 @@ use std::path::{Path, PathBuf};
 use kibitzer_core::{Carrier, Companion, Ending, Signal, Stop};
 use serde_json::Value;
 
+use super::transcript::{USAGE, last_pass};
 use crate::Host;
 use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
 use crate::tools::text_of;
 
-const USAGE: &[&str] = &[
-    "input_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-    "output_tokens",
-];
 /// The batch has no flag for a failure, but its text starts like this.
 const FAILURES: &[&str] = &["Exit code ", "<tool_use_error>", "PreToolUse:"];
 
@@ -200,7 +195,9 @@ impl Latest {
                     if *id.get_or_insert_with(|| message["id"].clone()) == message["id"] =>
                 {
                     latest.texts.push(text_of(&message["content"]));
-                    latest.tokens = latest.tokens.or(tokens(&message["usage"], USAGE));
+                    latest.tokens = latest
+                        .tokens
+                        .or(tokens(last_pass(&message["usage"]), USAGE));
                     latest.model = some_text(&message["model"]);
                 }
                 ("system", "model_fallback" | "model_refusal_fallback") => {

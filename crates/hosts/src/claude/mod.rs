@@ -2,12 +2,10 @@
 
 pub mod hook;
 pub mod install;
+mod memory;
 pub mod repair;
 pub mod transcript;
 
-use std::path::{Path, PathBuf};
-
-use kibitzer_base::files;
 use kibitzer_core::{Source, TextLimit};
 
 use crate::capabilities::{Feature, REPAIR_INSTEAD, STATUS_ONLY, Support};
@@ -73,13 +71,9 @@ pub const SPEC: HostSpec = HostSpec {
     find: transcript::find,
     repair: Some(repair::DIALECT),
     memory: Memory {
-        notes: Some(memory_folder),
+        notes: Some(memory::folder),
+        notes_named_in: Some(memory::folder_named_in),
         always_loaded: &["MEMORY.md"],
         ..Memory::NONE
     },
 };
-
-fn memory_folder(project: &Path) -> PathBuf {
-    let slug = files::slashed(project).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    Path::new("projects").join(slug).join("memory")
-}

@@ -100,16 +100,24 @@ pub(super) struct Message {
     pub content: Content,
     model: Option<String>,
     stop_reason: Option<String>,
-    usage: Option<Usage>,
+    usage: Option<Value>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Usage {
-    input_tokens: Value,
-    output_tokens: Value,
-    cache_read_input_tokens: Value,
-    cache_creation_input_tokens: Value,
+/// The fields of a usage that add up to the context.
+pub const USAGE: &[&str] = &[
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+];
+
+/// A reply that asked the advisor, or was compacted by the server, took several passes. Its usage
+/// adds them up, and only the model's last one shows the context.
+pub fn last_pass(usage: &Value) -> &Value {
+    let mut passes = usage["iterations"].as_array().into_iter().flatten();
+    passes
+        .rfind(|pass| pass["type"] == "message")
+        .unwrap_or(usage)
 }
 
 #[derive(Default, Deserialize)]
@@ -205,12 +213,7 @@ impl Records {
             && (message.id.is_none() || message.id != self.measured_message)
         {
             self.measured_message = message.id;
-            let counts = [
-                &usage.input_tokens,
-                &usage.output_tokens,
-                &usage.cache_read_input_tokens,
-                &usage.cache_creation_input_tokens,
-            ];
+            let counts: Vec<&Value> = USAGE.iter().map(|key| &last_pass(&usage)[key]).collect();
             content::usage(&counts, None, emit);
         }
         if message.stop_reason.as_deref() == Some("end_turn") {

@@ -255,12 +255,13 @@ impl Rollout {
     }
 }
 
-/// Sessions are filed by year, month and day.
+/// Sessions are filed by year, month and day, until they are archived.
 pub fn find(search: &Search, data: &Path) -> Vec<Saved> {
     let days = entries(data.join("sessions"))
         .flat_map(entries)
         .flat_map(entries);
-    days.flat_map(transcripts)
+    days.chain([data.join("archived_sessions")])
+        .flat_map(transcripts)
         .filter_map(|file| search.own(&file))
         .collect()
 }

@@ -78,6 +78,20 @@ fn claude_reply(id: &str, text: &str, tokens: u64) -> Value {
 }
 
 #[test]
+fn claude_takes_the_context_from_the_last_pass_of_a_reply_that_asked_the_advisor() {
+    let pass = |kind, tokens| json!({"type": kind, "input_tokens": tokens});
+    let mut reply = claude_reply("new", "", 9000);
+    reply["message"]["usage"]["iterations"] = json!([
+        pass("message", 400),
+        pass("message", 500),
+        pass("advisor_message", 700)
+    ]);
+    let batch = json!({"context_window": {"context_window_size": 9000}});
+    let after = report(Host::Claude, "PostToolBatch", batch, &[reply]);
+    assert_eq!(told(&after), ["on m", "500 of 9000"]);
+}
+
+#[test]
 fn claude_takes_the_latest_reply_from_the_transcript() {
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "1", "tool_response": "a"});
     let batch = json!({"tool_calls": [call], "context_window": {"context_window_size": 9000}});

@@ -39,7 +39,7 @@ pub fn holder(
         let is_elsewhere = process
             .writes
             .iter()
-            .any(|other| other.parent() == file.parent());
+            .any(|other| other.parent() == file.parent() && other.extension() == file.extension());
         is_host && !is_elsewhere && cwd.is_some() && process.cwd == cwd
     };
     processes.iter().find(holds).map(|process| process.id)

@@ -5,6 +5,9 @@ use kibitzer_core::Ending;
 use crate::transcript::lines;
 use crate::transcript::lines::Line;
 
+/// The block types of an image, as they stand in a line. Inside a string the quotes are escaped.
+const IMAGE_MARKS: [&str; 2] = [r#":"image""#, r#":"input_image""#];
+
 /// What a line means for the health of a session.
 pub(crate) enum Step {
     /// A record that belongs to the prompt after it.
@@ -57,6 +60,7 @@ pub struct Piece {
     /// The size of the line, images included.
     pub bytes: u64,
     start: u64,
+    has_image: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -98,6 +102,7 @@ impl Tail {
             line: line.number,
             bytes: line.text.len() as u64,
             start,
+            has_image: IMAGE_MARKS.iter().any(|mark| line.text.contains(mark)),
         };
         match step {
             Ok(Step::TurnStart) => self.turn_start = Some(line.span.start),
@@ -172,7 +177,8 @@ impl Tail {
     }
 
     /// Providers refuse a tool call without its result, so results go together with the reply that
-    /// asked for them. They stay where a larger prompt came after them.
+    /// asked for them. They stay where a larger prompt came after them, unless an image of
+    /// theirs is blamed.
     fn cut(&self) -> Option<u64> {
         let results = self
             .pieces
@@ -181,7 +187,14 @@ impl Tail {
             .map_or(0, |at| at + 1);
         let (results, prompts) = self.pieces.split_at(results);
         let size = |pieces: &[Piece]| pieces.iter().map(|piece| piece.bytes).sum::<u64>();
-        if size(results) > size(prompts) {
+        let has_image = |pieces: &[Piece]| pieces.iter().any(|piece| piece.has_image);
+        let blames_image = Ending::failed(self.too_large.as_deref()?).blames_image();
+        let is_results_fault = if blames_image && has_image(&self.pieces) {
+            has_image(results)
+        } else {
+            size(results) > size(prompts)
+        };
+        if is_results_fault {
             Some(self.reply.as_ref()?.0)
         } else {
             Some(prompts.first()?.start)

@@ -59,7 +59,7 @@ impl Search<'_> {
     pub fn own(&self, file: &Path) -> Option<Saved> {
         saved(
             self.host,
-            Transcript::open(file)
+            Transcript::open_start(file)
                 .ok()
                 .filter(|it| it.cwd.as_ref().is_some_and(|cwd| self.contains(cwd)))?,
         )
@@ -128,7 +128,7 @@ pub fn entries<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
 pub fn transcripts<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
     entries(folder).filter(|path| {
         path.extension()
-            .is_some_and(|it| it == "jsonl" || it == "json")
+            .is_some_and(|it| it == "jsonl" || it == "json" || it == "zst")
             && path.is_file()
     })
 }

@@ -27,6 +27,8 @@ use crate::Host;
 
 /// Damaged lines past this many are counted, not listed.
 const MAX_WARNINGS: usize = 10;
+/// Holds a header, even one that quotes the agent's instructions.
+const START_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -69,10 +71,19 @@ impl Transcript {
         Self::open_session(path, None)
     }
 
+    /// Good for its header only: little of a compressed file is unpacked.
+    fn open_start(path: &Path) -> Result<Self, TranscriptError> {
+        Self::from_source(path, source::open(path, None, START_BYTES))
+    }
+
     /// `session` chooses among the sessions of a database.
     pub fn open_session(path: &Path, session: Option<&str>) -> Result<Self, TranscriptError> {
+        Self::from_source(path, source::open(path, session, u64::MAX))
+    }
+
+    fn from_source(path: &Path, source: io::Result<Source>) -> Result<Self, TranscriptError> {
         let failed = |error| TranscriptError::new(path, &error);
-        let Source { lines, is_copy } = source::open(path, session).map_err(failed)?;
+        let Source { lines, is_copy } = source.map_err(failed)?;
         let (host, header) = format::detect(&lines).map_err(failed)?;
         let format = format::of(host);
 

@@ -4,24 +4,28 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{BufWriter, Read, Write};
+use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use kibitzer_base::encoding;
+use ruzstd::decoding::StreamingDecoder;
 
 use super::document;
 use super::format::not_a_transcript;
 use crate::Host;
 
 const HEAD_BYTES: u64 = 64 << 10;
+/// How a file starts that Codex has compressed for its age.
+const ZSTANDARD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 
 pub struct Source {
     pub lines: File,
     pub is_copy: bool,
 }
 
-pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
+/// At most `unpacked` bytes are taken out of a compressed file.
+pub fn open(path: &Path, session: Option<&str>, unpacked: u64) -> io::Result<Source> {
     if path.is_dir() {
         return Err(not_a_transcript("it is a folder"));
     }
@@ -32,6 +36,11 @@ pub fn open(path: &Path, session: Option<&str>) -> io::Result<Source> {
         && let Some(export) = Host::ALL.iter().find_map(|host| host.spec().format.export)
     {
         return temporary(|lines| export(path, session, lines));
+    }
+    if head.starts_with(ZSTANDARD) {
+        let text = StreamingDecoder::new(BufReader::new(head.chain(&file)))
+            .map_err(|_| not_a_transcript("it is compressed, and damaged"))?;
+        return temporary(|lines| io::copy(&mut text.take(unpacked), lines).map(drop));
     }
     let wide = encoding::unicode(&head).filter(|form| *form != encoding_rs::UTF_8);
     check_is_text(&wide.map_or_else(

@@ -130,3 +130,32 @@ fn each_host_gives_the_projects_sessions_and_no_others() {
     );
     assert_eq!(fs::read(&database).unwrap(), bytes);
 }
+
+#[test]
+fn a_codex_session_is_found_and_read_once_it_is_archived_and_compressed() {
+    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+
+    let home = tempfile::tempdir().unwrap();
+    put(home.path(), ".codex/archived_sessions/a.jsonl", CODEX);
+    let packed = compress_to_vec(CODEX.as_bytes(), CompressionLevel::Fastest);
+    fs::write(
+        home.path().join(".codex/archived_sessions/b.jsonl.zst"),
+        packed,
+    )
+    .unwrap();
+    let dirs = HostDirs::new(home.path(), &Default::default());
+    let read = |saved: &kibitzer_hosts::Saved| {
+        let mut signals = Vec::new();
+        saved
+            .open()
+            .unwrap()
+            .read(&mut |signal| signals.push(signal))
+            .unwrap();
+        signals
+    };
+    let sessions: Vec<_> = find(&dirs, &["/code/app".into()])
+        .iter()
+        .map(read)
+        .collect();
+    assert!(sessions.len() == 2 && sessions[0] == sessions[1] && !sessions[0].is_empty());
+}

@@ -324,3 +324,32 @@ fn links_and_modes_stay_and_what_is_saved_is_private() {
         [0o640, 0o600, 0o600]
     );
 }
+
+#[test]
+fn a_refused_image_goes_even_if_a_longer_prompt_came_after_it() {
+    let error = "400 image dimensions exceed max allowed size: 8000 pixels";
+    let call = json!([{"type": "toolCall", "id": "c", "name": "read", "arguments": {}}]);
+    let image = json!([{"type": "image", "data": "TALL"}]);
+    let tail = lines([
+        pi("m", "i", json!({"role": "user", "content": "Look."})),
+        pi(
+            "n",
+            "m",
+            json!({"role": "assistant", "content": call, "stopReason": "toolUse"}),
+        ),
+        pi(
+            "o",
+            "n",
+            json!({"role": "toolResult", "toolCallId": "c", "content": image}),
+        ),
+        pi_error("p", "o", error),
+        pi(
+            "q",
+            "p",
+            json!({"role": "user", "content": HUGE.repeat(50)}),
+        ),
+        pi_error("r", "q", error),
+    ]);
+    let left = repaired(&(PI.to_owned() + &tail));
+    assert!(left.contains("Look.") && !left.contains("TALL"));
+}

@@ -35,6 +35,10 @@ pub fn invoked() -> Option<String> {
 }
 
 pub fn run(host: &str) {
+    shielded(host, answer);
+}
+
+fn shielded(host: &str, answer: fn(Environment, &str, Instant) -> Result<()>) {
     let started = Instant::now();
     database::expect_few_queries();
     let Ok(Ok(environment)) = panic::catch_unwind(Environment::capture) else {
@@ -102,4 +106,29 @@ fn answer(environment: Environment, host: &str, started: Instant) -> Result<()> 
         writeln!(io::stdout(), "{text}").context("cannot print the reply")?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::{env, fs};
+
+    /// The guards belong to the whole process, so the test runs itself again as the hook.
+    #[test]
+    fn a_panic_is_recorded_and_the_hook_exits_0_in_silence() {
+        const AS_HOOK: &str = "KIBITZER_TEST_AS_HOOK";
+        if env::var_os(AS_HOOK).is_some() {
+            return super::shielded("claude", |_, _, _| panic!("forced by the test"));
+        }
+        let home = tempfile::tempdir().unwrap();
+        let output = Command::new(env::current_exe().unwrap())
+            .args(["cli::hook::tests::a_panic", "--nocapture"])
+            .env_clear()
+            .envs(["HOME", "KIBITZER_HOME", AS_HOOK].map(|name| (name, home.path())))
+            .output()
+            .unwrap();
+        assert!(output.status.success() && output.stderr.is_empty());
+        let faults = fs::read_to_string(home.path().join("state/faults.jsonl")).unwrap();
+        assert!(faults.contains("forced by the test") && faults.contains("hook claude"));
+    }
 }

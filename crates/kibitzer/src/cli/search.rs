@@ -8,8 +8,9 @@ use kibitzer_notes::{Catalog, Searcher};
 use serde_json::json;
 
 use super::index::prepare;
-use super::output::{Line, Output};
+use super::output::{Line, Output, advance, counted};
 use crate::app::App;
+use crate::jobs::Job;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,17 +30,19 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         !query.trim().is_empty(),
         "the query is empty; give some words to look for"
     );
-    let (catalog, mut searcher) = match &args.memory {
-        Some(folder) => (
-            Catalog::in_memory(app.library(), Some(folder))?,
-            Searcher::in_memory()?,
-        ),
-        None => (
-            Catalog::recent(app.library())?,
-            Searcher::open(app.library())?,
-        ),
+    let (catalog, searcher) = match &args.memory {
+        Some(folder) => {
+            let catalog = Catalog::in_memory(app.library(), Some(folder))?;
+            let mut searcher = Searcher::in_memory()?;
+            prepare(&mut searcher, app, &catalog, output)?;
+            (catalog, searcher)
+        }
+        None => {
+            let catalog = Catalog::recent(app.library())?;
+            let searcher = project_searcher(app, &catalog, output)?;
+            (catalog, searcher)
+        }
     };
-    prepare(&mut searcher, app, &catalog, output)?;
     let hits = searcher.search(&catalog, &query, args.limit as usize)?;
     if hits.is_empty() {
         output.say(if catalog.is_empty()? {
@@ -61,4 +64,26 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Embeds for a moment only, and leaves the rest to the background.
+fn project_searcher(app: &App, catalog: &Catalog, output: &Output) -> Result<Searcher> {
+    let mut searcher = Searcher::open(app.library())?;
+    let bar = output.progress("Indexing notes");
+    searcher.prepare_to_answer(app.library(), catalog, &mut |doing, done, total| {
+        advance(&bar, doing, done, total)
+    })?;
+    drop(bar);
+    if let Some(cause) = &searcher.lexical_because {
+        output.warn(cause);
+    }
+    if searcher.unembedded > 0 {
+        Job::chores(app).start(app)?;
+        output.warn(&format!(
+            "{} can be found by words only until the background has embedded them; \
+             `kibitzer index` waits for that",
+            counted(searcher.unembedded as usize, "section")
+        ));
+    }
+    Ok(searcher)
 }

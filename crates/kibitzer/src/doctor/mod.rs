@@ -23,10 +23,12 @@ const CHECKS: &[(&str, Check)] = &[
     ("config", settings::ignored_variables),
     ("storage", storage::folders),
     ("storage", storage::git),
+    ("storage", storage::history),
     // Before anything opens a database, since that may replace a damaged one without a word.
     ("storage", storage::databases),
     ("notes", notes::sources),
     ("notes", notes::notes),
+    ("notes", notes::standing),
     ("upkeep", crate::inspect::checks),
     ("index", notes::index),
     ("index", notes::embedding_model),

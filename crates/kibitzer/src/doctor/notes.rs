@@ -71,6 +71,13 @@ fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
     })
 }
 
+pub fn standing(app: &App) -> Result<Vec<Finding>> {
+    let overflow = kibitzer_notes::standing::overflow(&Catalog::recent(app.library())?)?;
+    let fix = "Shorten them, or move some out of system/ and give them triggers";
+    let finding = overflow.map(|text| Finding::note("notes", text).with_fix(fix));
+    Ok(finding.into_iter().collect())
+}
+
 pub fn index(app: &App) -> Result<Vec<Finding>> {
     let searchable = Catalog::recent(app.library())?.wordings()?;
     let indexed = Searcher::open(app.library())?.index.versions()?;

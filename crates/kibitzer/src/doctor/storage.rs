@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use kibitzer_base::{Finding, database, files, platform};
+use kibitzer_notes::Store;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::app::App;
@@ -84,6 +85,17 @@ pub fn git(_: &App) -> Result<Vec<Finding>> {
         .then(|| Finding::problem("storage", text, "Install git"))
         .into_iter()
         .collect())
+}
+
+pub fn history(app: &App) -> Result<Vec<Finding>> {
+    let broken = |is_global| {
+        let error = Store::new(app.library(), is_global).check_history().err()?;
+        let text = format!("changes do not reach the notes' history: {error:#}");
+        let fix = "The next save mends a damaged index. Otherwise move that folder's .git away, \
+                   and a new history starts";
+        Some(Finding::problem("storage", text, fix))
+    };
+    Ok([false, true].into_iter().filter_map(broken).collect())
 }
 
 pub fn databases(app: &App) -> Result<Vec<Finding>> {

@@ -12,7 +12,7 @@ use kibitzer_notes::{Catalog, Searcher};
 use crate::app::App;
 use crate::jobs::Job;
 use crate::judge::audit;
-use crate::record::sessions;
+use crate::record::{sessions, tally};
 use crate::{arm, backend};
 
 /// A session's events go after this long without use. Its ledger stays for a year, in case it is
@@ -31,7 +31,11 @@ type Chore = fn(&App) -> Result<()>;
 pub fn run(app: &App) -> Result<()> {
     let refresh: Chore = |app| Catalog::current(app.library()).map(drop);
     let register: Chore = |app| app.project.register_fully(&app.dirs, &app.variables);
-    Job::chores(app).run(|| each(app, &[refresh, register, sweep]))?;
+    let count: Chore = |app| {
+        tally::recent(app, &sessions::of_project(app));
+        Ok(())
+    };
+    Job::chores(app).run(|| each(app, &[refresh, register, sweep, count]))?;
     if !app.cwd.exists() {
         return Ok(());
     }
@@ -47,10 +51,10 @@ fn each(app: &App, chores: &[Chore]) -> Result<()> {
     Ok(())
 }
 
-/// Only the judge needs the search index to be ready, and only for it is the embedding model
-/// fetched unasked.
+/// Keeps the search index ready for the judge, and for whoever has searched here. Only for the
+/// judge is the embedding model fetched unasked.
 fn index(app: &App) -> Result<()> {
-    if app.config.judge_category().is_none() {
+    if app.config.judge_category().is_none() && !Searcher::is_in_use(app.library()) {
         return Ok(());
     }
     let catalog = Catalog::recent(app.library())?;

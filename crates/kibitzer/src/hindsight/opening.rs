@@ -22,7 +22,7 @@ use crate::record::sessions;
 
 const KIND: &str = "hindsight";
 const STATE: &str = "hindsight-opening";
-/// The prompt may wait 2 s in all, and the hook has other work.
+/// The prompt may wait 2 s in all. This counts from the hook's start, so that its waits never add up.
 const PROMPT_TIMEOUT: Duration = Duration::from_millis(1700);
 /// For the end of the session before, which may still be on its way to the server.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -84,7 +84,6 @@ pub(super) fn given_before(journal: &Journal, query: &Redacted) -> Result<Option
 /// Runs in the hook. Until the server has answered once, each prompt asks again, but only the first
 /// one waits.
 pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal) -> Result<()> {
-    let started = Instant::now();
     let before = journal.get(STATE)?;
     if matches!(before, Some(Opening::Given { .. })) {
         return Ok(());
@@ -98,7 +97,7 @@ pub fn ask(app: &App, host: Host, session: &str, prompt: &str, journal: &Journal
     })?;
     job(app, session).start(app)?;
     while before.is_none()
-        && started.elapsed() < PROMPT_TIMEOUT
+        && journal.started.elapsed() < PROMPT_TIMEOUT
         && matches!(journal.get(STATE)?, Some(Opening::Asked { .. }))
     {
         std::thread::sleep(Duration::from_millis(4));

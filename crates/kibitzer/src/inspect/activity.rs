@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 use jiff::{ToSpan, ZonedDateTime};
-use kibitzer_core::{Mark, Millis, Outcome};
+use kibitzer_core::Millis;
 use kibitzer_model::Meter;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::record::recording::Recording;
+use crate::record::tally::Tally;
+use crate::record::{sessions, tally};
 
-/// Hook time is taken from this many of each session's latest events.
+/// Hook time is taken from the latest sessions, and from the latest events of each.
+const TIMED_SESSIONS: usize = 100;
 const TIMED_EVENTS: usize = 500;
 
 #[derive(Debug, Default, Serialize)]
@@ -25,8 +27,6 @@ pub struct Activity {
     pub hook_slowest_ms: Option<f64>,
     #[serde(skip)]
     start: Millis,
-    #[serde(skip)]
-    micros: Vec<u64>,
 }
 
 /// Today, and the seven days that end today, by the local clock.
@@ -46,41 +46,33 @@ pub fn today_and_week(app: &App) -> Result<[Activity; 2]> {
         })
     };
     let mut periods = [period(0)?, period(6)?];
-    let week_start = periods[1].start;
-    for Recording { journal, about, .. } in
-        Recording::all(app).take_while(|recording| recording.file.modified >= week_start)
-    {
-        let events = journal.latest_events(TIMED_EVENTS).unwrap_or_default();
-        let marks = journal.marks().unwrap_or_default();
-        for period in &mut periods {
-            let start = period.start;
-            let events = events.iter().filter(|event| event.at >= start);
-            period.sessions +=
-                usize::from(about.subagent.is_none() && events.clone().next().is_some());
-            period.micros.extend(events.map(|event| event.micros));
-            marks
-                .iter()
-                .filter(|stored| stored.at >= start)
-                .for_each(|stored| period.count(&stored.mark));
-        }
-    }
+    let sessions = sessions::of_project(app);
+    let tallies = tally::recent(app, &sessions);
+    let timed = sessions.iter().take(TIMED_SESSIONS);
+    let timings: Vec<(Millis, u64)> = timed
+        .filter_map(|file| file.open().ok()?.timings(TIMED_EVENTS).ok())
+        .flatten()
+        .collect();
     for period in &mut periods {
-        period.micros.sort_unstable();
+        tallies.iter().for_each(|tally| period.add(tally));
+        let within = timings.iter().filter(|(at, _)| *at >= period.start);
+        let mut micros: Vec<u64> = within.map(|(_, micros)| *micros).collect();
+        micros.sort_unstable();
         let millis = |micros: &u64| *micros as f64 / 1000.0;
-        period.hook_median_ms = period.micros.get(period.micros.len() / 2).map(millis);
-        period.hook_slowest_ms = period.micros.last().map(millis);
+        period.hook_median_ms = micros.get(micros.len() / 2).map(millis);
+        period.hook_slowest_ms = micros.last().map(millis);
     }
     Ok(periods)
 }
 
 impl Activity {
-    fn count(&mut self, mark: &Mark) {
-        match mark {
-            Mark::Decision(decision) if decision.outcome == Outcome::Nudged => self.nudges += 1,
-            Mark::Decision(decision) if decision.outcome == Outcome::Held => self.holds += 1,
-            Mark::Decision(_) => self.silences += 1,
-            Mark::Wake(_) => self.wakes += 1,
-            _ => {}
+    fn add(&mut self, tally: &Tally) {
+        self.sessions += usize::from(tally.active >= Some(self.start));
+        for (_, counts) in tally.counts.range(self.start..) {
+            self.nudges += counts.nudges;
+            self.holds += counts.holds;
+            self.silences += counts.silences;
+            self.wakes += counts.wakes;
         }
     }
 }

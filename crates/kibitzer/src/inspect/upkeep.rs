@@ -127,7 +127,7 @@ fn noise(entry: &Entry, record: &TrackRecord) -> Option<String> {
 
 /// A global note is about no one project, so its files are not looked for in this one.
 fn missing_files(entry: &Entry, workspace: &Workspace) -> Option<String> {
-    let note = Note::parse(&entry.text().ok().filter(|_| entry.store != GLOBAL)?);
+    let note = Note::without_triggers(&entry.text().ok().filter(|_| entry.store != GLOBAL)?);
     let text =
         Redacted::new(&[note.description, note.hint.unwrap_or_default(), note.body].join("\n"));
     let folders: Vec<&Path> = entry

@@ -33,6 +33,9 @@ pub fn search(app: &App, arguments: &Arguments) -> Result<String> {
     let query = arguments.required("query")?;
     let mut searcher = Searcher::open(app.library())?;
     searcher.prepare_quickly(app.library(), &catalog)?;
+    if searcher.unembedded > 0 {
+        crate::jobs::Job::chores(app).start(app)?;
+    }
     let found = searcher.search(
         &catalog,
         &cut(&query, 2000),

@@ -44,8 +44,6 @@ pub struct About {
 pub struct StoredEvent {
     pub recorded: Recorded,
     pub at: Millis,
-    /// How long its hook had run when it was stored.
-    pub micros: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -233,23 +231,30 @@ impl Journal {
         self.select("ORDER BY cursor DESC LIMIT ?", [limit])
     }
 
+    /// When each of the latest events came and how many microseconds its hook took, latest first.
+    pub fn timings(&self, limit: usize) -> Result<Vec<(Millis, u64)>> {
+        let sql = "SELECT at, micros FROM events ORDER BY cursor DESC LIMIT ?";
+        let mut query = self.connection.prepare(sql)?;
+        let rows = query.query_map([limit], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<StoredEvent>> {
-        let sql = format!("SELECT cursor, at, micros, about_memory, event FROM events {condition}");
+        let sql = format!("SELECT cursor, at, about_memory, event FROM events {condition}");
         let mut query = self.connection.prepare_cached(&sql)?;
         let rows = query.query_map(params, |row| {
             // A kind of event that only a later release knows is passed over.
-            let Ok(event) = database::json(row, 4) else {
+            let Ok(event) = database::json(row, 3) else {
                 return Ok(None);
             };
             let recorded = Recorded {
                 cursor: row.get(0)?,
-                about_memory: row.get(3)?,
+                about_memory: row.get(2)?,
                 event,
             };
             Ok(Some(StoredEvent {
                 recorded,
                 at: row.get(1)?,
-                micros: row.get(2)?,
             }))
         })?;
         Ok(rows

@@ -2,5 +2,5 @@
 
 pub mod journal;
 pub mod recording;
-
 pub mod sessions;
+pub mod tally;

@@ -22,6 +22,13 @@ impl Recording {
         sessions::of_project(app).into_iter().filter_map(Self::open)
     }
 
+    /// As `all`, without opening those whose id cannot start with `id`.
+    fn near(app: &App, id: &str) -> impl Iterator<Item = Self> + use<> {
+        sessions::starting_with(app, id)
+            .into_iter()
+            .filter_map(Self::open)
+    }
+
     /// `None` if it is damaged, or has no events.
     pub fn open(file: SessionFile) -> Option<Self> {
         let journal = file.open().ok()?;
@@ -42,13 +49,16 @@ impl Recording {
                 .or_else(|| Self::all(app).next()));
         };
         if let Some(recording) =
-            Self::all(app).find(|recording| recording.id() == id || recording.file.name == id)
+            Self::near(app, id).find(|recording| recording.id() == id || recording.file.name == id)
         {
             return Ok(Some(recording));
         }
         let is_meant =
             |recording: &Self| recording.about.subagent.is_none() && recording.id().starts_with(id);
-        let mut meant: Vec<Self> = Self::all(app).filter(is_meant).take(SUGGESTED).collect();
+        let mut meant: Vec<Self> = Self::near(app, id)
+            .filter(is_meant)
+            .take(SUGGESTED)
+            .collect();
         let ids = |list: &[Self]| list.iter().map(Self::id).collect::<Vec<_>>().join(", ");
         match meant.len() {
             1 => Ok(meant.pop()),
@@ -87,7 +97,7 @@ impl Recording {
                 && other.about.subagent.is_some()
                 && other.id() != self.id()
         };
-        Self::all(app)
+        Self::near(app, &self.about.session)
             .filter(is_child)
             .map(|child| child.id().into())
             .collect()

@@ -43,22 +43,29 @@ impl SessionFile {
     }
 }
 
+/// How much of a session's id is in a name that ends in a hash.
+const STEM_CHARS: usize = 40;
+
+fn is_safe(c: char) -> bool {
+    c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_'
+}
+
+fn stem(session: &str) -> String {
+    let session = session.to_lowercase();
+    session
+        .chars()
+        .filter(|&c| is_safe(c))
+        .take(STEM_CHARS)
+        .collect()
+}
+
 /// A subagent is a session of its own.
 pub fn name(host: Host, session: &str, subagent: Option<&str>) -> String {
-    let is_safe = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
     if subagent.is_none() && session.len() <= 80 && session.chars().all(is_safe) {
         return format!("{host}-{session}");
     }
-    format!(
-        "{host}-{}+{}",
-        session
-            .to_lowercase()
-            .chars()
-            .filter(|&c| is_safe(c))
-            .take(40)
-            .collect::<String>(),
-        files::digest(format!("{session}\0{subagent:?}"), 16)
-    )
+    let hash = files::digest(format!("{session}\0{subagent:?}"), 16);
+    format!("{host}-{}+{hash}", stem(session))
 }
 
 pub fn folder(dirs: &Dirs) -> PathBuf {
@@ -78,6 +85,16 @@ pub fn add_to_project(app: &App, name: &str) -> Result<()> {
 /// Latest first.
 pub fn of_project(app: &App) -> Vec<SessionFile> {
     describe(&app.dirs, names_in(&app.project.state.join("sessions")))
+}
+
+/// Those of the project whose name is `id`, or shows that their id may start so. Latest first.
+pub fn starting_with(app: &App, id: &str) -> Vec<SessionFile> {
+    let start = format!("-{}", stem(id));
+    let names = names_in(&app.project.state.join("sessions"));
+    describe(
+        &app.dirs,
+        names.filter(|name| name == id || name.contains(&start)),
+    )
 }
 
 /// The sessions of every project, latest first.

@@ -325,11 +325,24 @@ fn an_agent_whose_login_is_borrowed_makes_no_event() {
 
 #[test]
 fn a_hung_worker_holds_up_no_hook() {
+    use crate::common::model::{Answer, Model};
+
     let home = armed();
-    crate::common::model::Model::start(|_, _| crate::common::model::Answer::text("")).serve(&home);
-    write(&home.own.join("state/sessions/claude-s.lock"), "");
-    let worker = fs::File::open(home.own.join("state/sessions/claude-s.lock")).unwrap();
-    worker.lock().unwrap();
+    home.add("lens.md", "Repainting the lighthouse cracked its lens.");
+    home.set("memory.auto_arm", "false");
+    let gate = std::sync::Arc::new(std::sync::Mutex::new(()));
+    let (servers_gate, closed) = (gate.clone(), gate.lock().unwrap());
+    let model = Model::start(move |_, _| {
+        drop(servers_gate.lock());
+        Answer::text("")
+    });
+    model.serve(&home);
+    home.prompt("s", "Repaint the lighthouse, and polish its lens");
+    eventually("the worker waits for the model", || {
+        !model.requests().is_empty()
+    });
     assert!(speaks(&home, "s"));
     assert_eq!(home.faults(), "");
+    home.hook("s", "SessionEnd", json!({}));
+    drop(closed);
 }

@@ -429,7 +429,7 @@ fn workers_killed_at_random_points_lose_no_candidate_and_repeat_no_hint() {
 }
 
 #[test]
-fn a_worker_whose_host_was_killed_calls_no_model_and_exits() {
+fn a_worker_that_never_hears_of_the_sessions_end_calls_no_more_and_exits() {
     let model = Model::start(|_, _| Answer::text(""));
     let home = home_with(&model);
     home.prompt("s", PROMPT);

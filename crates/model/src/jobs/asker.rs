@@ -200,6 +200,11 @@ impl<'a> Asker<'a> {
                 Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => {
                     std::thread::sleep(wait)
                 }
+                // Each further job would keep the process alive as long again, with no one watching.
+                _ if error.is_timeout() && self.in_background() => {
+                    let cause = Redacted::new(&error.to_string()).into();
+                    return Err(JobError::Outage(cause, None));
+                }
                 _ => return Err(job_error(&error)),
             }
         }

@@ -3,21 +3,20 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use kibitzer_base::git::Blobs;
 use kibitzer_base::{Lock, files, now};
+use kibitzer_core::card::is_system_path;
 
+use super::repository;
 use crate::choices::Choices;
 use crate::path::is_markdown;
-use crate::{NotePath, Store, catalog, note, vetting};
+use crate::{Catalog, NotePath, Store, catalog, note, standing, vetting};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
 const WRITER_TIMEOUT: Duration = Duration::from_secs(120);
-/// A lock file of git's that lasts this long, while we hold the store's lock, was left by a killed
-/// process.
-const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Writes that become one commit.
 #[derive(Debug)]
@@ -208,12 +207,16 @@ impl<'a> Change<'a> {
             self.settle_choices()
                 .unwrap_or_else(|error| vec![format!("{error:#}")]),
         );
+        let is_standing = self.paths.iter().any(|path| is_system_path(path));
         let Self {
             store, _lock: lock, ..
         } = self;
         drop(lock);
         if let Err(error) = catalog::notes_changed(store.library) {
             warnings.push(format!("the change counts from the next prompt: {error:#}"));
+        }
+        if is_standing && let Ok(catalog) = Catalog::recent(store.library) {
+            warnings.extend(standing::overflow(&catalog).unwrap_or_default());
         }
         warnings
     }
@@ -254,24 +257,8 @@ impl<'a> Change<'a> {
     /// Hand edits get a commit of their own, so that undoing a later write leaves them alone.
     fn keep_hand_edits(&mut self) -> Result<()> {
         let (git, root) = (self.store.git(), &self.store.root);
-        clear_stale_locks(&root.join(".git"));
-        if !["HEAD", "refs", "objects"]
-            .iter()
-            .all(|part| root.join(".git").join(part).exists())
-        {
-            git.run(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
-            // Git has recorded the folder's path, which would go stale if the home folder moved.
-            let _ = git.run(&["config", "--unset", "core.worktree"]);
-        }
-        let status = git.run(&[
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-        ])?;
         let mut edited = Vec::new();
-        for path in status.split('\0').filter_map(|line| line.get(3..)) {
+        for path in &repository::changed_paths(&git, root)? {
             if is_markdown(path) {
                 if is_private(&root.join(path)) {
                     &mut self.private
@@ -316,22 +303,4 @@ impl<'a> Change<'a> {
 
 fn is_private(file: &Path) -> bool {
     note::read_text(file).is_ok_and(|text| vetting::holds_secret(&text))
-}
-
-fn clear_stale_locks(repository: &Path) {
-    let start = Instant::now();
-    for lock in [
-        "index.lock",
-        "HEAD.lock",
-        "config.lock",
-        "refs/heads/main.lock",
-        "packed-refs.lock",
-    ]
-    .map(|name| repository.join(name))
-    {
-        while lock.exists() && start.elapsed() < GIT_TIMEOUT {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        let _ = fs::remove_file(lock);
-    }
 }

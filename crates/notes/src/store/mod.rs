@@ -4,6 +4,7 @@
 pub(crate) mod change;
 pub mod history;
 pub mod inbox;
+mod repository;
 pub mod saving;
 
 use std::fs;
@@ -105,6 +106,11 @@ impl<'a> Store<'a> {
     /// Creates the store, and commits what was edited by hand. Returns warnings.
     pub fn settle(&self) -> Result<Vec<String>> {
         Ok(self.begin()?.commit("Start the store"))
+    }
+
+    /// Fails if changes cannot reach the history.
+    pub fn check_history(&self) -> Result<()> {
+        repository::check(&self.git(), &self.root)
     }
 
     /// Starts a change. Other writers wait until it is committed or dropped.

@@ -1,6 +1,7 @@
 //! A disposable SQLite index of note sections: their terms in FTS5 and their embeddings as bytes.
 //! Any number of processes may read and write it.
 
+mod known;
 mod lexical;
 mod neighbours;
 mod rank;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use kibitzer_base::database;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+use self::known::KnownVectors;
 pub(crate) use self::rank::Query;
 use self::schema::{FILE, SCHEMA};
 
@@ -28,6 +30,8 @@ pub struct Document {
     pub description: String,
     pub aliases: Vec<String>,
     pub hint: String,
+    /// The values of its tags and other properties. They are found by their words only.
+    pub properties: String,
     pub body: String,
     /// Relative to the note's store. Its words are searchable.
     pub path: String,
@@ -45,6 +49,7 @@ pub struct Index {
     db: Connection,
     /// None for an index in memory.
     file: Option<PathBuf>,
+    known: Option<KnownVectors>,
 }
 
 /// The index was damaged. It is usable again, and empty.
@@ -65,6 +70,7 @@ impl Index {
         Ok(Index {
             db,
             file: Some(file),
+            known: None,
         })
     }
 
@@ -72,7 +78,13 @@ impl Index {
         Ok(Index {
             db: SCHEMA.in_memory()?,
             file: None,
+            known: None,
         })
+    }
+
+    /// Keeps embeddings in `folder` too, and takes from there those that another index has made.
+    pub fn share_embeddings(&mut self, folder: &Path) {
+        self.known = Some(KnownVectors::new(folder));
     }
 
     /// The version of each indexed note, by id.

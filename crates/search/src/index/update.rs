@@ -66,11 +66,23 @@ impl Index {
 
 fn split(note: &Document) -> Vec<Section> {
     let aliases = note.aliases.join(", ");
-    let [description, aliases, hint] =
-        [&note.description, &aliases, &note.hint].map(|field| head(field, FIELD_BYTES));
+    let [description, aliases, hint, properties] =
+        [&note.description, &aliases, &note.hint, &note.properties]
+            .map(|field| head(field, FIELD_BYTES));
     let path = note.path.strip_suffix(".md").unwrap_or(&note.path);
     // What a note is called counts twice.
-    let shared_terms = terms(&[description, description, aliases, aliases, hint, path].join("\n"));
+    let shared_terms = terms(
+        &[
+            description,
+            description,
+            aliases,
+            aliases,
+            hint,
+            path,
+            properties,
+        ]
+        .join("\n"),
+    );
     let section = |text: &str| {
         let text = if text.is_empty() { description } else { text };
         let title: Vec<&str> = [description, aliases, hint]

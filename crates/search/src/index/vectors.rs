@@ -42,7 +42,14 @@ impl Index {
             let Some(&newest) = ids.last() else {
                 return Ok(());
             };
-            let vectors = embedder.embed_all(&texts, SECTION_TOKENS)?;
+            let embed = |texts: &[String]| {
+                let vectors = embedder.embed_all(texts, SECTION_TOKENS)?;
+                Ok(vectors.iter().map(|vector| narrow(vector)).collect())
+            };
+            let vectors = match &self.known {
+                Some(known) => known.get_or_embed(&texts, embed)?,
+                None => embed(&texts)?,
+            };
             self.write(|db| store(db, &ids, &vectors))?;
             (done, last) = (done + ids.len(), newest);
         }
@@ -58,18 +65,14 @@ fn unembedded(db: &Connection, after: i64) -> Result<Vec<(i64, String)>> {
     .collect()
 }
 
-fn store(db: &Connection, ids: &[i64], vectors: &[Vec<f32>]) -> Result<()> {
+fn store(db: &Connection, ids: &[i64], vectors: &[Vec<u8>]) -> Result<()> {
     let mut totals = Totals::load(db)?;
     // Another process may have embedded or removed the section meanwhile.
     let mut insert =
         db.prepare_cached("INSERT OR IGNORE INTO vectors SELECT id, ? FROM sections WHERE id = ?")?;
-    for (id, vector) in ids.iter().zip(vectors) {
-        let bytes: Vec<u8> = vector
-            .iter()
-            .map(|value| ((value * SCALE).round() as i8).cast_unsigned())
-            .collect();
+    for (id, bytes) in ids.iter().zip(vectors) {
         if insert.execute(params![bytes, id])? > 0 {
-            totals.count_vector(&bytes, 1);
+            totals.count_vector(bytes, 1);
         }
     }
     totals.store(db)
@@ -105,6 +108,12 @@ pub fn similarities(db: &Connection, totals: &Totals, query: &[f32]) -> Result<V
         .collect()
 }
 
+/// A unit vector as it is stored.
+fn narrow(vector: &[f32]) -> Vec<u8> {
+    let byte = |value: &f32| ((value * SCALE).round() as i8).cast_unsigned();
+    vector.iter().map(byte).collect()
+}
+
 /// A stored vector in fixed point.
 pub fn widen(stored: &[u8]) -> Vec<i16> {
     stored
@@ -136,6 +145,10 @@ mod tests {
             .collect()
     }
 
+    fn stored(n: usize) -> Vec<u8> {
+        narrow(&direction(n))
+    }
+
     fn note(id: usize, body: &str) -> Document {
         Document {
             id: id.to_string(),
@@ -151,7 +164,7 @@ mod tests {
             .update((0..6).map(|id| note(id, "text")), &[])
             .unwrap();
         index
-            .write(|db| store(db, &[1, 2, 3, 4, 5, 6], &[0, 0, 0, 0, 0, 1].map(direction)))
+            .write(|db| store(db, &[1, 2, 3, 4, 5, 6], &[0, 0, 0, 0, 0, 1].map(stored)))
             .unwrap();
         let between: Vec<f32> = direction(0)
             .iter()
@@ -184,7 +197,7 @@ mod tests {
             .unwrap();
         let ids = [1, 2, 3, 4, 5, 6, 7, 8];
         index
-            .write(|db| store(db, &ids, &[0, 0, 0, 0, 0, 0, 1, 1].map(direction)))
+            .write(|db| store(db, &ids, &[0, 0, 0, 0, 0, 0, 1, 1].map(stored)))
             .unwrap();
         let adjustment = |id| {
             index
@@ -199,12 +212,12 @@ mod tests {
         let index = Index::in_memory().unwrap();
         index.update([note(0, "# A\nkept\n# B\nold")], &[]).unwrap();
         index
-            .write(|db| store(db, &[1, 2], &[0, 1].map(direction)))
+            .write(|db| store(db, &[1, 2], &[0, 1].map(stored)))
             .unwrap();
         index.update([note(0, "# A\nkept\n# B\nnew")], &[]).unwrap();
         // A slower process finishes the same work.
         index
-            .write(|db| store(db, &[1, 2], &[0, 1].map(direction)))
+            .write(|db| store(db, &[1, 2], &[0, 1].map(stored)))
             .unwrap();
         assert_eq!(
             index.read(|db| unembedded(db, 0)).unwrap(),
