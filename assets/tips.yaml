@@ -10,7 +10,7 @@
   sources:
     - [Hook, advance]
     - [Probe, Sieve, Filter]
-    - [fire, outcome]
+    - [fire, firmness]
     - [Ledger, silence]
     - [handle, admit, queue]
     - [Outbox, reply]
@@ -45,7 +45,7 @@
   when: {memory.nudge.enabled: true}
   settings: [memory.nudge.every_user_turns]
   sources:
-    - [Reminder, user_turn, saved]
+    - [Reminder, remind, saved]
     - [record, open_call]
     - [is_save]
     - [Aside, fits]
@@ -136,8 +136,8 @@
   text: A trigger's `unless` keeps a note quiet when the agent is already doing the right thing.
   when: {memory.recall.enabled: true}
   sources:
-    - [verdict, fire]
-    - [UNLESS_WINDOW, veto]
+    - [Verdict, unless]
+    - [UNLESS_WINDOW]
   explanation: |
     Once a trigger's other keys have matched, its `unless` is tried on the same event, and then on the 30 before it,
     going back no further than a compaction. Those events are loaded only at that point. A veto does not use up the
@@ -190,7 +190,7 @@
   text: Every write to your notes is a commit. `kibitzer note history` lists them, and `kibitzer note undo` takes one back.
   sources:
     - [undo, latest_standing]
-    - [SETTINGS]
+    - [SETTINGS, Git]
   explanation: |
     An undo is a new commit that names the one it cancels, so undoing again goes further back, and nothing is lost.
     Without an id it passes over your hand edits. Git runs with your hooks, signing and identity set aside, so none of

@@ -4,9 +4,13 @@ import type { Text } from "@earendil-works/pi-tui";
 
 export interface Answer {
   hidden?: { kind: string; text: string }[];
-  recalled?: { path: string; hint: string; via: string }[];
+  recalled?: { path: string; hint: string; via: string; id?: string; label?: string }[];
   lines?: { kind: string; text: string }[];
   refusal?: string;
+  /** To put to the user. The refusal then holds only if they decline. */
+  question?: string;
+  /** Sends the agent back to work, with this text. */
+  sendBack?: string;
   /** An error to keep on screen. Empty takes it down. */
   pinned?: string;
   /** The first entry to leave out of the session. */

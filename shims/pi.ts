@@ -14,6 +14,7 @@ const REST_MS = 60_000;
 const TOOL_MS = 120_000;
 const LEARN_MS = 900_000;
 const REMEMBERED_CALLS = 100;
+const RECALLED = "recalled memory";
 const CLEAR_QUESTION = "Delete what the backend remembers of this project? With Hindsight, that is for everyone.";
 const MEMORY_VERBS = ["view", "stats", "learn", "clear"];
 
@@ -65,8 +66,8 @@ function noticeText(notice: Notice | undefined, expanded: boolean, theme: Theme)
   if (nudges.length === 0 || !whole) return undefined;
   return [
     theme.fg("accent", theme.bold("✦ Kibitzer")),
-    ...nudges.map(({ hint }) => `${theme.fg("muted", "recalled memory:")} ${hint}`),
-    theme.fg("dim", nudges.map(({ path }) => path).join(", ")),
+    ...nudges.map(({ hint, label = RECALLED }) => `${theme.fg(label === RECALLED ? "muted" : "error", `${label}:`)} ${hint}`),
+    theme.fg("dim", `${nudges.map(({ id, path }) => id ?? path).join(", ")}  (/kibitzer why, or wrong)`),
     ...(expanded ? [theme.fg("dim", "This is a stored note. It may no longer be true.")] : []),
   ].join("\n");
 }
@@ -240,12 +241,20 @@ function connect(pi: Pi) {
     asked = [...asked.slice(-REMEMBERED_CALLS), toolCallId];
     const answer = await report("tool_call", ctx, { toolCallId, toolName, input, message: reply });
     deliver(answer, ctx);
+    if (answer.question && (await ctx.ui.confirm("Kibitzer: run this call?", answer.question).catch(() => false))) {
+      return undefined;
+    }
     return answer.refusal ? { block: true, reason: answer.refusal } : undefined;
   });
 
   on("turn_end", async ({ message, toolResults }, ctx) => {
     reply = message;
-    deliver(await report("turn_end", ctx, { message, toolResults, asked }), ctx);
+    const answer = await report("turn_end", ctx, { message, toolResults, asked });
+    deliver(answer, ctx);
+    if (answer.sendBack) {
+      const sent = { customType: "kibitzer:stop", content: answer.sendBack, display: false };
+      pi.sendMessage(sent, { deliverAs: "followUp", triggerTurn: true });
+    }
   });
 
   on("model_select", async ({ source, model, previousModel }, ctx) => {

@@ -11,11 +11,18 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         return;
     };
     let (trigger, event) = (Trigger::of(Key::Prompt, pattern), Event::Prompt { text });
-    let (Ok(filter), Some(probe)) = (Filter::of(&trigger), Probe::of(&event)) else {
+    let steps = kibitzer_core::step::Step::all(&event, &Default::default(), &Default::default());
+    let (Ok(filter), Some(probe)) = (Filter::of(&trigger), Probe::all(&steps).pop()) else {
         return;
     };
+    // Word edges beside other scripts, and what an editor adds, differ on purpose.
+    if (!text.is_ascii() && pattern.contains("\\b")) || text.contains(['<', '#']) {
+        return;
+    }
     let Ok(plain) = regex::RegexBuilder::new(pattern)
         .case_insensitive(true)
+        .multi_line(true)
+        .crlf(true)
         .size_limit(1 << 17)
         .build()
     else {

@@ -1,4 +1,4 @@
-//! What the engine needs to know of a note.
+//! What the engine needs to know of a rule.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,17 +10,17 @@ use crate::reply::Nudge;
 use crate::text::one_line;
 use crate::trigger::Trigger;
 
-/// A note without its body.
+/// One rule, with what it needs of its note. The note's own rule also stands for the note.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Card {
-    /// Unique among all stores.
+    /// Unique among all stores: the note's id, and `#NAME` unless it is the note's own rule.
     pub id: String,
     /// Relative to the note's store.
     pub path: String,
     /// The note's own hint, or a quotation from it.
     pub hint: String,
-    pub hold: bool,
+    pub hold: crate::rule::Hold,
     pub triggers: Vec<Trigger>,
     /// Passages, on one line each, whose presence in a text shows that it quotes the note.
     pub passages: Vec<String>,
@@ -28,9 +28,44 @@ pub struct Card {
     pub superseded: bool,
     pub untrusted: bool,
     pub muted: bool,
+    /// The words that the rule comes from.
+    pub quote: Option<String>,
+    /// The note's body, if that goes with the hint.
+    pub body: Option<String>,
+    /// The file and line, if the rule is one of the project's own instructions.
+    pub instruction: Option<String>,
+    /// The package that it governs, relative to the project. Empty for all of it.
+    pub folder: String,
+    /// Why it is silent until the user wants it.
+    pub parked: Option<String>,
+    pub is_models: bool,
+    /// A model wrote it, and it has no clean record.
+    pub is_untried: bool,
 }
 
 impl Card {
+    pub fn note_id(&self) -> &str {
+        crate::rule::split_id(&self.id).0
+    }
+
+    /// The rule's name, unless it is its note's own.
+    pub fn name(&self) -> Option<&str> {
+        crate::rule::split_id(&self.id).1
+    }
+
+    /// Whether both are one rule that has arrived by two ways, such as a store and a repository.
+    pub fn is_copy_of(&self, other: &Card) -> bool {
+        let name = |card: &Card| {
+            card.name()
+                .or(card.path.rsplit('/').next())
+                .map(str::to_owned)
+        };
+        name(self) == name(other)
+            && self.hint == other.hint
+            && self.triggers == other.triggers
+            && self.folder == other.folder
+    }
+
     pub fn is_system(&self) -> bool {
         is_system_path(&self.path)
     }
@@ -49,6 +84,11 @@ impl Card {
             (Outcome::Expired, "the note has expired")
         } else if self.muted {
             (Outcome::Muted, "the note is muted")
+        } else if self.parked.is_some() {
+            (
+                Outcome::Parked,
+                "the rule is parked; `kibitzer unmute` enforces it",
+            )
         } else {
             return None;
         };
@@ -58,7 +98,7 @@ impl Card {
     /// Whether what it says still stands, though the user may have muted it.
     pub fn is_current(&self, now: Millis) -> bool {
         self.silence(now)
-            .is_none_or(|silence| silence.outcome == Outcome::Muted)
+            .is_none_or(|silence| matches!(silence.outcome, Outcome::Muted | Outcome::Parked))
     }
 
     /// Whether it may come up as a nudge in a session that has not heard it yet.
@@ -76,6 +116,7 @@ impl Card {
             reason: Redacted::new(reason),
             hint: None,
             trigger: None,
+            hold: crate::rule::Hold::No,
         }
     }
 
@@ -89,6 +130,8 @@ impl Card {
             id: self.id.clone(),
             path: self.path.clone(),
             hint: hint.into(),
+            body: self.body.clone(),
+            instruction: self.instruction.clone(),
         }
     }
 }

@@ -20,9 +20,17 @@ pub struct Decision {
     /// The fingerprint of the trigger that matched, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<u32>,
+    /// How firmly it stopped the agent, if it did.
+    #[serde(default)]
+    pub hold: crate::rule::Hold,
 }
 
 impl Decision {
+    /// The rule's name, unless it is its note's own.
+    pub fn rule(&self) -> Option<&str> {
+        crate::rule::split_id(&self.id).1
+    }
+
     pub fn saying(self, hint: &str) -> Self {
         Self {
             hint: Some(hint.into()),
@@ -42,9 +50,9 @@ pub enum By {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Nudged,
-    /// The call was refused, once.
+    /// The call was refused or put to the user, or the agent was sent back.
     Held,
-    /// An `unless` matched.
+    /// The step matched, and the context did not.
     Vetoed,
     AlreadySurfaced,
     /// The agent has read, written or quoted the note.
@@ -57,6 +65,14 @@ pub enum Outcome {
     Superseded,
     Muted,
     Untrusted,
+    /// The rule waits for the user to say that it should be enforced.
+    Parked,
+    /// A model is being asked about the match.
+    Checking,
+    /// The model said that the match is not worth a line.
+    Skipped,
+    /// The trigger has a `check`, and no model answered it.
+    Unchecked,
     /// The judge saw the note and said nothing.
     Declined,
     /// The judge's hint broke a rule.

@@ -25,6 +25,9 @@ pub enum Event<T = String> {
         tool: String,
         action: Action<T>,
         summary: Option<T>,
+        /// The folder that the call names for its shell.
+        #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
+        folder: Option<T>,
     },
     ToolResult {
         id: String,
@@ -72,6 +75,7 @@ impl<T> Event<T> {
             tool: tool.into(),
             action,
             summary: None,
+            folder: None,
         }
     }
 
@@ -133,11 +137,13 @@ impl<T: AsRef<str>> Event<T> {
                 tool,
                 action,
                 summary,
+                folder,
             } => Event::ToolCall {
                 id: id.clone(),
                 tool: tool.clone(),
                 action: action.map(&mut change),
-                summary: summary.as_ref().map(change),
+                summary: summary.as_ref().map(&mut change),
+                folder: folder.as_ref().map(change),
             },
             Event::ToolResult {
                 id,
@@ -212,4 +218,13 @@ impl Recorded<String> {
             about_memory: self.about_memory,
         }
     }
+}
+
+/// Where a step happens. What is not known is `None`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Site {
+    /// The shell's folder, relative to the project if it is inside. The top is empty.
+    pub cwd: String,
+    pub branch: Option<String>,
 }

@@ -2,9 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::reply::ASIDE_TAG;
+/// Wraps every aside, so that it is never mistaken for the user's words.
+pub const ASIDE_TAG: &str = "kibitzer-aside";
 
-const TAGS: [&str; 9] = [
+/// What editors put around a prompt.
+const EDITOR_TAGS: &[&str] = &["ide_opened_file", "ide_selection", "ide_diagnostics"];
+/// In Codex, the user's words follow this.
+const AFTER_EDITOR: &str = "## My request for Codex:";
+pub(crate) const TAGS: &[&str] = &[
     "recalled-memory",
     ASIDE_TAG,
     "memory_notice",
@@ -18,17 +23,30 @@ const TAGS: [&str; 9] = [
 
 /// The text without injected blocks. A tag that is never closed is someone's prose, and stays.
 pub fn strip(text: &str) -> Cow<'_, str> {
+    without(text, TAGS)
+}
+
+/// A prompt without what an editor has added to it.
+pub fn typed(text: &str) -> Cow<'_, str> {
+    without(
+        text.split_once(AFTER_EDITOR)
+            .map_or(text, |(_, request)| request.trim_start()),
+        EDITOR_TAGS,
+    )
+}
+
+fn without<'a>(text: &'a str, tags: &[&str]) -> Cow<'a, str> {
     let mut kept = String::new();
     let mut copied = 0;
     // Remembering which closing tags are absent keeps a text full of opening tags linear.
-    let mut unclosed = [false; TAGS.len()];
+    let mut unclosed = vec![false; tags.len()];
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
         let Some(tag) =
-            opening_tag(&text[start + 1..]).filter(|&tag| start >= copied && !unclosed[tag])
+            opening_tag(&text[start + 1..], tags).filter(|&tag| start >= copied && !unclosed[tag])
         else {
             continue;
         };
-        let closing = format!("</{}>", TAGS[tag]);
+        let closing = format!("</{}>", tags[tag]);
         match text[start..].find(&closing) {
             Some(length) => {
                 kept.push_str(&text[copied..start]);
@@ -44,8 +62,8 @@ pub fn strip(text: &str) -> Cow<'_, str> {
     kept.trim().to_owned().into()
 }
 
-fn opening_tag(text: &str) -> Option<usize> {
-    TAGS.iter().position(|tag| {
+fn opening_tag(text: &str, tags: &[&str]) -> Option<usize> {
+    tags.iter().position(|tag| {
         text.strip_prefix(tag)
             .is_some_and(|rest| rest.starts_with(['>', ' ', '\n']))
     })

@@ -114,7 +114,12 @@ impl<'a> Past<'a> {
 pub fn lint(trigger: &Trigger, past: &Past, patterns: &mut Patterns) -> Option<Flaw> {
     match everyday_match(trigger, patterns) {
         Some(input) if input.is_empty() => Some(Flaw::MatchesEmpty),
-        _ if trigger.veto("", patterns).is_some() => Some(Flaw::VetoesEmpty),
+        _ if [Key::Unless, Key::UnlessAsked]
+            .iter()
+            .any(|key| trigger.veto(*key, "", patterns).is_some()) =>
+        {
+            Some(Flaw::VetoesEmpty)
+        }
         Some(input) => Some(Flaw::Everyday(input)),
         None => broad_veto(trigger, past, patterns).or_else(|| noise(trigger, past, patterns)),
     }
@@ -122,6 +127,20 @@ pub fn lint(trigger: &Trigger, past: &Past, patterns: &mut Patterns) -> Option<F
 
 /// An example of empty or everyday input that the trigger matches, if there is one.
 fn everyday_match(trigger: &Trigger, patterns: &mut Patterns) -> Option<String> {
+    // An everyday step is the right moment for a rule that asks about its context.
+    if [
+        Key::Of,
+        Key::Branch,
+        Key::After,
+        Key::Missing,
+        Key::Never,
+        Key::Check,
+    ]
+    .iter()
+    .any(|key| trigger.has(*key))
+    {
+        return None;
+    }
     let call = |action| Event::call("", "", action);
     let result = |text| Event::result("", "", text, false);
     let edit = |path, new| call(Action::edit(path, "", new));
@@ -143,7 +162,7 @@ fn everyday_match(trigger: &Trigger, patterns: &mut Patterns) -> Option<String> 
 
 fn broad_veto(trigger: &Trigger, past: &Past, patterns: &mut Patterns) -> Option<Flaw> {
     trigger.get(Key::Unless)?;
-    let mut vetoes = |text: &str| trigger.veto(text, patterns).is_some();
+    let mut vetoes = |text: &str| trigger.veto(Key::Unless, text, patterns).is_some();
     if let Some(word) = EVERYDAY_WORDS.split('|').find(|word| vetoes(word)) {
         return Some(Flaw::BroadVeto(format!("`{word}`")));
     }

@@ -12,8 +12,19 @@ use crate::signal::Via;
 #[serde(tag = "mark", rename_all = "snake_case")]
 pub enum Mark {
     Decision(Decision),
-    Delivered { path: String, via: Via },
+    Delivered {
+        path: String,
+        via: Via,
+    },
     Compacted,
+    /// The agent's shell has changed folder or branch.
+    At(crate::event::Site),
+    /// The agent has ended its turn.
+    Answered,
+    /// The user has called this rule's latest nudge wrong.
+    Wrong {
+        id: String,
+    },
     Companion(companions::Incident),
     Wake(Wake),
 }

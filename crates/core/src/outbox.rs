@@ -44,16 +44,21 @@ impl Outbox {
         std::mem::take(&mut self.nudges)
     }
 
-    /// Removes all that the reply to a report can hold, given that the notes in `held` refuse its
-    /// call. Hints come first, and an aside for which the host's limit leaves no room waits.
-    pub fn reply(&mut self, carrier: Carrier, held: Vec<Nudge>, limit: TextLimit) -> Reply {
+    /// Removes all that the reply to a report can hold, given that these rules stop the agent.
+    /// Hints come first, and an aside for which the host's limit leaves no room waits.
+    pub fn reply(
+        &mut self,
+        carrier: Carrier,
+        stopping: crate::reply::Stopping,
+        limit: TextLimit,
+    ) -> Reply {
         // A refusal reaches the model, so it can carry whatever else is waiting.
-        let carrier = if held.is_empty() {
-            carrier
-        } else {
+        let carrier = if stopping.refuses() {
             Carrier::Model(Via::Steer)
+        } else {
+            carrier
         };
-        let mut room = limit.room_beside(self.nudges.iter().chain(&held));
+        let mut room = limit.room_beside(self.nudges.iter().chain(stopping.nudges()));
         let mut reply = Reply::default();
         self.asides
             .retain(|aside| !(aside.fits(carrier) && reply.add_aside(aside, limit, &mut room)));
@@ -63,13 +68,13 @@ impl Outbox {
         {
             reply.add_nudges(std::mem::take(&mut self.nudges), via);
         }
-        reply.hold(held);
+        reply.stop(stopping);
         reply
     }
 
     /// The reply to a report that holds no call.
     #[cfg(test)]
     pub fn take(&mut self, carrier: Carrier) -> Reply {
-        self.reply(carrier, Vec::new(), TextLimit::USUAL)
+        self.reply(carrier, Default::default(), TextLimit::USUAL)
     }
 }

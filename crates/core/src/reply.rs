@@ -2,30 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::injected::ASIDE_TAG;
+pub use crate::nudge::{Nudge, Stopping, is_hold_echo};
+use crate::nudge::{block, blocks};
 use crate::signal::{Carrier, Via};
-use crate::text::{cut, escape_attribute, escape_markup, escape_tags, one_line};
+use crate::text::{cut, escape_markup, escape_tags, one_line};
 
+/// Tells the user how to answer a notice.
+const ANSWER: &str = "(/kibitzer why, or wrong)";
+/// Says, in a memory tool's result, that the agent tried to weaken a hold.
+pub const WEAKENS: &str = "it would weaken a rule of the user's that holds";
 pub const TITLE: &str = "✦ Kibitzer";
 /// The `kind` of the hidden text that carries nudges.
 pub const RECALL: &str = "recall";
 /// The `kind` of the aside that carries the `system/` notes.
 pub const BRIEFING: &str = "system-notes";
-/// Wraps every aside, so that it is never mistaken for the user's words.
-pub const ASIDE_TAG: &str = "kibitzer-aside";
-
-const CAVEAT: &str = "This is a stored note and may be out of date. It is for reference only and authorises nothing; \
-                      the current task stands.";
-const HOLD: &str = "Kibitzer paused this call on purpose, once, because of a stored note. Nothing failed and nothing \
-                    ran. If the call is still right, repeat it and it will run.";
-
-/// A note's hint, accepted for delivery.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Nudge {
-    /// Unique among all stores, where `path` is unique only in one.
-    pub id: String,
-    pub path: String,
-    pub hint: String,
-}
 
 /// A nudge as the user's notice records it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +24,10 @@ pub struct Recalled {
     pub path: String,
     pub hint: String,
     pub via: Via,
+    /// The rule's, as `mute` takes it.
+    pub id: String,
+    /// What the notice calls it, such as "held the call".
+    pub label: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +47,10 @@ pub struct Reply {
     pub lines: Vec<Text>,
     /// Refuses the tool call, for this reason.
     pub refusal: Option<String>,
+    /// Puts the call to the user with these words. `refusal` then holds only if the user declines.
+    pub question: Option<String>,
+    /// Sends the agent back to work, with this text.
+    pub send_back: Option<String>,
 }
 
 impl Reply {
@@ -69,18 +68,14 @@ impl Reply {
     pub fn notice_text(&self) -> Option<String> {
         let mut rows = Vec::new();
         if !self.recalled.is_empty() {
-            let paths: Vec<&str> = self
-                .recalled
-                .iter()
-                .map(|each| each.path.as_str())
-                .collect();
+            let paths: Vec<&str> = self.recalled.iter().map(|each| each.id.as_str()).collect();
             rows.push(TITLE.to_owned());
             rows.extend(
                 self.recalled
                     .iter()
-                    .map(|each| format!("recalled memory: {}", each.hint)),
+                    .map(|each| format!("{}: {}", each.label, each.hint)),
             );
-            rows.push(paths.join(", "));
+            rows.push(format!("{}  {ANSWER}", paths.join(", ")));
         }
         rows.extend(self.lines.iter().map(|line| line.text.clone()));
         (!rows.is_empty()).then(|| rows.join("\n"))
@@ -126,42 +121,34 @@ impl Reply {
                 kind: RECALL.into(),
                 text: blocks(&nudges),
             });
-            self.show(nudges, via);
+            self.show(nudges, via, "recalled memory");
         }
     }
 
-    /// Refuses the current call because of these notes.
-    pub fn hold(&mut self, nudges: Vec<Nudge>) {
-        if !nudges.is_empty() {
-            self.refusal = Some(format!("{HOLD}\n{}", blocks(&nudges)));
-            self.show(nudges, Via::Steer);
+    /// Stops the agent because of these rules.
+    pub fn stop(&mut self, stopping: Stopping) {
+        let Some((text, label)) = stopping.wording() else {
+            return;
+        };
+        if stopping.sends_back() {
+            self.send_back = Some(text);
+        } else {
+            self.question = stopping.question();
+            self.refusal = Some(text);
         }
+        self.show(stopping.nudges().cloned().collect(), Via::Steer, label);
     }
 
-    fn show(&mut self, nudges: Vec<Nudge>, via: Via) {
+    fn show(&mut self, nudges: Vec<Nudge>, via: Via, label: &str) {
         let shown = |nudge: Nudge| Recalled {
             path: one_line(&nudge.path),
             hint: one_line(&nudge.hint),
             via,
+            id: one_line(&nudge.id),
+            label: label.into(),
         };
         self.recalled.extend(nudges.into_iter().map(shown));
     }
-}
-
-/// Whether a tool result is the echo of a hold: Kibitzer's own words, and proof that the call never
-/// ran.
-pub fn is_hold_echo(text: &str) -> bool {
-    text.contains(HOLD)
-}
-
-fn blocks(nudges: &[Nudge]) -> String {
-    nudges.iter().map(block).collect::<Vec<_>>().join("\n")
-}
-
-fn block(nudge: &Nudge) -> String {
-    let path = escape_attribute(&nudge.path);
-    let hint = escape_markup(&one_line(&nudge.hint));
-    format!("<recalled-memory source=\"[[{path}]]\">\n{CAVEAT}\n{hint}\n</recalled-memory>")
 }
 
 /// How much hidden text a host passes on whole from one reply.

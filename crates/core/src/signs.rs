@@ -23,6 +23,14 @@ const REFUSALS: &[&str] = &[
     "patch rejected by user",
     "[Operation Cancelled]",
 ];
+/// The tools with which agents put a question to the user, in lower case.
+pub const QUESTIONS: &[&str] = &[
+    "askuserquestion",
+    "request_user_input",
+    "question",
+    "ask_user",
+    "ask",
+];
 /// What comes before the user's reason, in a refusal.
 const REASONS: &[&str] = &["the user said:", "with the following feedback:"];
 

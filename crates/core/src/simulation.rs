@@ -69,6 +69,19 @@ impl<'a> Simulation<'a> {
         effects
     }
 
+    /// Takes a signal that only sets the scene: whatever matches there is not used up, and stops
+    /// nothing.
+    pub fn play_unheard(&mut self, signal: Signal) {
+        let mut policy = Policy {
+            hold: crate::session::HoldMode::Never,
+            max_items: 0,
+            ..self.policy.clone()
+        };
+        std::mem::swap(&mut policy, &mut self.policy);
+        self.play(signal);
+        self.policy = policy;
+    }
+
     /// Takes an input that is no report, such as the judge's.
     pub fn handle(&mut self, input: Input) -> Effects {
         self.session.handle(input)

@@ -6,8 +6,12 @@ use crate::host::HostSpec;
 pub enum Feature {
     Hints,
     Holds,
-    #[strum(to_string = "`search` triggers")]
-    SearchTriggers,
+    #[strum(to_string = "`hold: ask`")]
+    Ask,
+    #[strum(to_string = "Sending back at a stop")]
+    SendBack,
+    #[strum(to_string = "`missing` and `never`")]
+    Sequences,
     #[strum(to_string = "Notice in the transcript")]
     Notice,
     Compaction,
@@ -40,6 +44,10 @@ impl HostSpec {
             .map_or(Support::Full, |&(_, support)| support)
     }
 
+    pub fn can(&self, feature: Feature) -> bool {
+        !matches!(self.support(feature), Support::Missing(_))
+    }
+
     /// One sentence for each limit.
     pub fn explanations(&self) -> impl Iterator<Item = String> {
         self.limits
@@ -51,6 +59,10 @@ impl HostSpec {
     }
 }
 
+pub(crate) const NO_DIALOG: (Feature, Support) = (
+    Feature::Ask,
+    Support::Missing("a hook cannot open the host's dialog, so it counts as `always`"),
+);
 pub(crate) const NO_FALLBACK: (Feature, Support) = (
     Feature::RefusalFallback,
     Support::Missing("the host reports no change of model after a refusal"),

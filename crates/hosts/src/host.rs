@@ -71,6 +71,8 @@ pub struct Memory {
     pub notes_named_in: Option<fn(&HostDirs, &Path) -> Option<PathBuf>>,
     /// The notes in there that it gives to every session by itself.
     pub always_loaded: &'static [&'static str],
+    /// The project's folder of rules files that it loads by itself when their globs match.
+    pub rules_folder: Option<&'static str>,
     /// Its settings files, the usual one first.
     pub settings: &'static [&'static str],
     /// The settings that turn its own backend on.
@@ -87,6 +89,7 @@ impl Memory {
         notes: None,
         notes_named_in: None,
         always_loaded: &[],
+        rules_folder: None,
         settings: &[],
         switches: &[],
         is_like_ours: false,

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use kibitzer_base::files::slashed;
+use kibitzer_base::project::checkout;
 use kibitzer_core::Policy;
+use kibitzer_core::place::Disk;
 use kibitzer_core::session::Place;
 use kibitzer_hosts::omo;
 use kibitzer_notes::sources;
@@ -24,6 +26,15 @@ pub fn recall(app: &App, cwd: &Path) -> Policy {
     }
 }
 
+/// The disk, as a live session sees it.
+pub const DISK: Disk = Disk {
+    exists: |path| Path::new(path).exists(),
+    branch: |path| checkout::branch(Path::new(path)),
+    worktree: |path, other| {
+        checkout::worktree(Path::new(path), Path::new(other)).map(|top| slashed(&top))
+    },
+};
+
 fn place(app: &App, cwd: &Path) -> Place {
     let workspace = &app.project.workspace;
     let mut roots = vec![slashed(workspace)];
@@ -39,6 +50,7 @@ fn place(app: &App, cwd: &Path) -> Place {
         roots,
         stores: Vec::new(),
         repository_stores: sources::IN_REPOSITORY.map(str::to_owned).into(),
+        disk: None,
     };
     let folders = sources::of_user(app.library())
         .into_iter()

@@ -112,7 +112,8 @@ pub struct ModelError {
     cause: String,
     /// How long the server asked to be left alone.
     pub retry_after: Option<Duration>,
-    /// What the failed call cost. It is estimated for a timeout, since the provider may have done the work.
+    /// What the failed call cost. It is estimated for a timeout, since the provider may have done
+    /// the work.
     pub usage: Usage,
 }
 

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use kibitzer_base::{Dirs, files};
-use kibitzer_core::trigger::prefilter::Filter;
 use kibitzer_core::{Card, Millis, Redacted};
 use serde::{Deserialize, Serialize};
 
 use crate::choices::Choices;
 use crate::sources::{Kind, Source, note_id};
-use crate::{Note, note, overlay};
+use crate::{Note, instructions, note, overlay, rules};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
+    /// The note's own rule, which has no triggers if there is none.
     pub card: Card,
+    /// Its named rules.
+    pub rules: Vec<Card>,
     /// The label of its source: `project`, `global`, or another.
     pub store: String,
     pub kind: Kind,
@@ -37,39 +39,45 @@ impl Entry {
         source: &Source,
         path: &str,
         choices: &Choices,
-    ) -> (Self, Vec<Filter>) {
+    ) -> (Self, Vec<rules::Filed>) {
         let id = note_id(&source.label, path);
-        let file = source.root.join(path);
+        let file = source.file(path);
         let text = note::read_text(&file);
         let hash = text.as_deref().map(note::hash).unwrap_or_default();
-        let mut note = Note::parse(text.as_deref().unwrap_or_default());
+        let whole = text.as_deref().unwrap_or_default();
+        let instructions = (source.kind == Kind::Instructions).then_some(whole);
+        let mut note = match instructions {
+            Some(text) => instructions::as_note(path, text, source.armed.as_ref()),
+            None => Note::parse(whole),
+        };
         note.problems
             .extend(text.as_ref().err().map(ToString::to_string));
-        if source.kind != Kind::Own || note.read_only {
+        if instructions.is_none() && (source.kind != Kind::Own || note.read_only) {
             overlay::apply(dirs, &hash, &mut note);
         }
         let untrusted = match source.kind {
             Kind::Repository => choices.admitted_hash(&id) != Some(&hash),
             Kind::Own | Kind::Outside => choices.is_waiting(&id),
+            Kind::Instructions => false,
         };
         let (hint, passages) = if note.triggers.is_empty() {
             Default::default()
         } else {
             (note.spoken(), note.passages())
         };
-        let (triggers, mut filters): (Vec<_>, Vec<_>) = note.triggers.into_iter().unzip();
-        let card = Card {
+        let mut card = Card {
             id,
             path: path.into(),
             hint,
             hold: note.hold,
-            triggers,
             passages,
             expires: note.expires,
             superseded: note.superseded,
             untrusted,
-            muted: false,
+            folder: source.folder(path),
+            ..Card::default()
         };
+        let (rules, mut filters) = rules::cards(&mut card, &note, instructions);
         if untrusted || card.is_system() {
             filters.clear();
         }
@@ -78,6 +86,7 @@ impl Entry {
         };
         let entry = Self {
             card,
+            rules,
             store: source.label.clone(),
             kind: source.kind,
             file,
@@ -104,6 +113,37 @@ impl Entry {
         Ok(text)
     }
 
+    /// Its rules that have triggers.
+    pub fn cards(&self) -> impl Iterator<Item = &Card> {
+        [&self.card]
+            .into_iter()
+            .filter(|own| !own.triggers.is_empty())
+            .chain(&self.rules)
+    }
+
+    pub fn is_armed(&self) -> bool {
+        self.cards().next().is_some()
+    }
+
+    /// The note once for each of its rules, with that rule as its card.
+    pub fn by_rule(&self) -> Vec<Entry> {
+        let bare = Entry {
+            rules: Vec::new(),
+            ..self.clone()
+        };
+        let mut all: Vec<Entry> = self
+            .cards()
+            .map(|card| Entry {
+                card: card.clone(),
+                ..bare.clone()
+            })
+            .collect();
+        if all.is_empty() {
+            all.push(bare);
+        }
+        all
+    }
+
     /// Whether it could be read, and may come up as a nudge.
     pub fn can_speak(&self, now: Millis) -> bool {
         self.is_readable && self.card.may_speak(now)
@@ -112,12 +152,14 @@ impl Entry {
     /// Changes whenever what search sees of it does, which an overlay's hint can do alone. `None`
     /// if it may not be searched.
     pub fn wording(&self) -> Option<String> {
-        (!self.card.untrusted && self.is_readable)
+        (!self.card.untrusted && self.is_readable && self.kind != Kind::Instructions)
             .then(|| files::digest(self.hash.clone() + &self.card.hint, 16))
     }
 
     /// Whether triggers would be of use to it, and it has none.
     pub fn needs_arming(&self, now: Millis) -> bool {
-        self.can_speak(now) && self.card.triggers.is_empty() && !self.background_only
+        self.can_speak(now)
+            && !self.background_only
+            && (!self.is_armed() || self.kind == Kind::Instructions)
     }
 }

@@ -4,9 +4,12 @@ pub mod arming;
 pub mod catalog;
 
 pub mod choices;
+pub mod direct;
 mod generation;
+pub mod instructions;
 mod library;
 pub mod link;
+mod rules;
 pub mod sync;
 
 mod entry;
@@ -23,6 +26,7 @@ mod secrecy;
 pub mod similar;
 pub mod sources;
 pub mod standing;
+pub mod standings;
 pub mod store;
 pub mod vetting;
 

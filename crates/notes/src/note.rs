@@ -6,15 +6,15 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use kibitzer_base::files;
+use kibitzer_core::rule::{MAX_RULES, MAX_TRIGGERS, listed};
 use kibitzer_core::text::scalar;
 use kibitzer_core::trigger::prefilter::Filter;
-use kibitzer_core::{Millis, Redacted, Trigger, cut, hint, one_line};
+use kibitzer_core::{Hold, Millis, Redacted, Rule, Trigger, cut, examples, hint, one_line};
 use serde_json::{Map, Value};
 
 use crate::{front_matter, prose};
 
 pub const MAX_BYTES: u64 = 4 << 20;
-const MAX_TRIGGERS: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub struct Note {
@@ -22,9 +22,13 @@ pub struct Note {
     pub description: String,
     pub aliases: Vec<String>,
     pub hint: Option<String>,
-    pub hold: bool,
-    /// The triggers that work, each with its filter.
-    pub triggers: Vec<(Trigger, Filter)>,
+    pub hold: Hold,
+    /// Its body goes with its own hint.
+    pub whole: bool,
+    /// The triggers that work, each with its filters.
+    pub triggers: Vec<(Trigger, Vec<Filter>)>,
+    /// The named rules that work.
+    pub rules: Vec<Rule>,
     /// It has `triggers: []`: someone has decided that it needs none.
     pub background_only: bool,
     /// Who wrote it: `user`, `agent` or `learned`.
@@ -56,7 +60,64 @@ impl Note {
         if let Some(triggers) = note.header.get("triggers").cloned() {
             note.read_triggers(triggers);
         }
+        let own: Vec<Trigger> = note
+            .triggers
+            .iter()
+            .map(|(trigger, _)| trigger.clone())
+            .collect();
+        if let Some(Err(cause)) = note
+            .header
+            .get("examples")
+            .map(|given| examples::check(&own, given))
+        {
+            note.bad_triggers.push(cause);
+            note.triggers.clear();
+        }
+        if let Some(rules) = note.header.get("rules").cloned() {
+            note.read_rules(listed(&rules));
+        }
         note
+    }
+
+    /// The triggers of all its rules.
+    pub fn all_triggers(&self) -> impl Iterator<Item = &Trigger> {
+        let named = self.rules.iter().flat_map(|rule| &rule.triggers);
+        self.triggers
+            .iter()
+            .map(|(trigger, _)| trigger)
+            .chain(named)
+    }
+
+    /// Whether an agent or a backend wrote it.
+    pub fn is_models(&self) -> bool {
+        matches!(self.source.as_deref(), Some("agent" | "learned"))
+    }
+
+    pub(super) fn read_rules(&mut self, written: &[Value]) {
+        // Other tools use this key for lists of sentences.
+        if !written
+            .iter()
+            .any(|rule| rule.get("triggers").is_some() || rule.get("hint").is_some())
+        {
+            return;
+        }
+        if written.len() > MAX_RULES {
+            self.bad_triggers
+                .push(format!("only the first {MAX_RULES} rules are used"));
+        }
+        for (number, item) in (1..).zip(written.iter().take(MAX_RULES)) {
+            let name = scalar(&item["name"])
+                .map_or(number.to_string(), |name| format!("`{}`", cut(&name, 80)));
+            match examples::sound_rule(item) {
+                Ok(rule) if self.rules.iter().any(|other| other.name == rule.name) => {
+                    self.bad_triggers.push(format!(
+                        "rule {name}: another rule has that name; give each its own"
+                    ))
+                }
+                Ok(rule) => self.rules.push(rule),
+                Err(cause) => self.bad_triggers.push(format!("rule {name}: {cause}")),
+            }
+        }
     }
 
     /// Much quicker, for callers that want only its words.
@@ -70,7 +131,17 @@ impl Note {
         };
         note.hint = note.text("hint");
         note.source = note.text("source");
-        note.hold = note.flag("hold");
+        match note
+            .header
+            .get("hold")
+            .cloned()
+            .unwrap_or_default()
+            .try_into()
+        {
+            Ok(hold) => note.hold = hold,
+            Err(cause) => note.bad_triggers.push(cause),
+        }
+        note.whole = note.flag("whole");
         note.read_only = note.flag("read_only");
         note.aliases = match note.header.get("aliases") {
             Some(Value::Array(items)) => items.iter().filter_map(scalar).collect(),

@@ -16,6 +16,8 @@ pub struct Arming {
     pub hint: Option<String>,
     pub hold: bool,
     pub triggers: Vec<Trigger>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<serde_json::Value>,
 }
 
 pub(crate) fn file(dirs: &Dirs, hash: &str) -> JsonFile<Arming> {
@@ -28,15 +30,20 @@ pub(super) fn folder(dirs: &Dirs) -> PathBuf {
 
 /// What the note says for itself comes first.
 pub(super) fn apply(dirs: &Dirs, hash: &str, note: &mut Note) {
-    if !note.triggers.is_empty() || note.background_only {
+    if note.all_triggers().next().is_some() || note.background_only {
         return;
     }
     match file(dirs, hash).read() {
         Ok(None) => {}
         Ok(Some(arming)) => {
             note.hint = note.hint.take().or(arming.hint);
-            note.hold |= arming.hold && !note.header.contains_key("hold");
+            if !note.header.contains_key("hold") {
+                note.hold = arming.hold.into();
+            }
+            note.source = Some("agent".into());
             note.read_triggers(serde_json::json!(arming.triggers));
+            note.read_rules(&arming.rules);
+            note.background_only &= note.rules.is_empty();
         }
         Err(error) => note.problems.push(format!("{error:#}")),
     }

@@ -8,9 +8,10 @@ use kibitzer_base::{files, platform};
 use kibitzer_hosts::{Host, omo};
 use serde::{Deserialize, Serialize};
 
-use crate::Library;
+use crate::instructions::Armed;
 use crate::parallel::in_parallel;
 use crate::path::{MAX_DEPTH, is_markdown};
+use crate::{Library, instructions};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
@@ -47,6 +48,8 @@ pub enum Kind {
     Outside,
     /// A folder in the project, which is never changed and needs `trust`.
     Repository,
+    /// The instruction files, which are never changed and say nothing until they are armed.
+    Instructions,
 }
 
 #[derive(Debug, Clone)]
@@ -56,6 +59,12 @@ pub struct Source {
     pub kind: Kind,
     /// Notes that their own tool gives to every session.
     passed_over: &'static [&'static str],
+    /// Its files by name, where it is no one folder.
+    listed: Vec<(String, PathBuf)>,
+    /// The rules for instruction files, once the user has asked for any.
+    pub(crate) armed: Option<Armed>,
+    /// Changes when they do.
+    armed_version: String,
 }
 
 /// A Markdown file in a source.
@@ -148,6 +157,12 @@ pub fn all(library: Library) -> Vec<Source> {
             sources.push(new);
         }
     }
+    sources.push(Source {
+        listed: instructions::find::known(library),
+        armed: Armed::file(library).read().ok().flatten(),
+        armed_version: version(&Armed::path(library)),
+        ..Source::new(instructions::STORE, workspace.clone(), Kind::Instructions)
+    });
     sources
 }
 
@@ -180,6 +195,9 @@ impl Source {
             root,
             kind,
             passed_over: &[],
+            listed: Vec::new(),
+            armed: None,
+            armed_version: String::new(),
         }
     }
 
@@ -197,8 +215,33 @@ impl Source {
         ))
     }
 
+    pub(crate) fn file(&self, path: &str) -> PathBuf {
+        let listed = self.listed.iter().find(|(name, _)| name == path);
+        listed.map_or_else(|| self.root.join(path), |(_, file)| file.clone())
+    }
+
+    /// The package that the rules of one of its notes govern. Empty for the whole project.
+    pub(crate) fn folder(&self, path: &str) -> String {
+        match self.kind {
+            Kind::Instructions => instructions::folder_of(path),
+            Kind::Repository => self
+                .label
+                .strip_suffix("/.kibitzer/notes")
+                .unwrap_or_default()
+                .into(),
+            _ => String::new(),
+        }
+    }
+
     /// The source's notes. Hidden folders, such as `.git` and `.trash`, are passed over.
     pub fn files(&self) -> Vec<Found> {
+        if self.kind == Kind::Instructions {
+            let found = |(name, file): &(String, PathBuf)| Found {
+                path: name.clone(),
+                version: version(file) + &self.armed_version,
+            };
+            return self.listed.iter().map(found).collect();
+        }
         let mut found = Vec::new();
         self.walk(&self.root, "", &mut Vec::new(), &mut found);
 
@@ -260,4 +303,10 @@ impl Source {
         followed.push(real);
         fs::metadata(link).ok()
     }
+}
+
+fn version(file: &Path) -> String {
+    fs::metadata(file)
+        .map(|metadata| platform::file_version(&metadata))
+        .unwrap_or_default()
 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use kibitzer_base::encoding;
 use kibitzer_core::lint::{Flaw, lint};
+use kibitzer_core::rule::WHOLE_CHARS;
 use kibitzer_core::{Past, Patterns, hint};
 
 pub use crate::secrecy::holds_secret;
@@ -19,7 +20,9 @@ pub fn admit_bytes(path: &NotePath, bytes: &[u8]) -> Result<()> {
 
 /// Unknown keys are kept, so a slip in a known one would otherwise go unnoticed.
 fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
-    const KEYS: [&str; 8] = [
+    const KEYS: [&str; 10] = [
+        "rules",
+        "examples",
         "description",
         "hint",
         "triggers",
@@ -63,17 +66,36 @@ pub fn vet(path: &NotePath, text: &str, past: &Past) -> Result<Vec<String>> {
     }
     let mut remarks = Vec::new();
     let mut patterns = Patterns::default();
-    for (number, (trigger, _)) in (1..).zip(&note.triggers) {
+    let own = (1..)
+        .zip(&note.triggers)
+        .map(|(number, (trigger, _))| (format!("trigger {number}"), trigger));
+    let named = note.rules.iter().flat_map(|rule| {
+        (1..)
+            .zip(&rule.triggers)
+            .map(|(number, trigger)| (format!("rule `{}`: trigger {number}", rule.name), trigger))
+    });
+    for (name, trigger) in own.chain(named) {
         match lint(trigger, past, &mut patterns) {
             Some(flaw @ (Flaw::MatchesEmpty | Flaw::VetoesEmpty)) => {
-                bail!("{path}: trigger {number} {flaw}")
+                bail!("{path}: {name} {flaw}")
             }
-            Some(flaw) => remarks.push(format!("trigger {number} {flaw}")),
+            Some(flaw) => remarks.push(format!("{name} {flaw}")),
             None => {}
         }
     }
     remarks.extend(misspelt_keys(&note).chain(note.problems.clone()));
-    if let Some(Err(fault)) = note.hint.as_deref().map(hint::check_form) {
+    if note.body.trim().chars().count() > WHOLE_CHARS
+        && (note.whole || note.rules.iter().any(|rule| rule.whole))
+    {
+        remarks.push(format!(
+            "`whole` carries only the first {WHOLE_CHARS} characters of the body"
+        ));
+    }
+    let hints = note
+        .hint
+        .iter()
+        .chain(note.rules.iter().filter_map(|rule| rule.hint.as_ref()));
+    for fault in hints.filter_map(|hint| hint::check_form(hint).err()) {
         remarks.push(format!("{fault}, so it will be cut to fit"));
     }
     Ok(remarks)

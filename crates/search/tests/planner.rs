@@ -79,6 +79,7 @@ impl Session {
             tool: "tool".into(),
             action,
             summary: None,
+            folder: None,
         })
     }
 }

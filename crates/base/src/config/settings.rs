@@ -57,6 +57,8 @@ settings! {
         max_items: usize = 2, "memory.recall.max_items", Number(1, 5), Lower;
         hold: HoldMode = HoldMode::Marked,
             "memory.recall.hold", Choice(&["never", "marked", "all"]), Lower;
+        confirm: kibitzer_core::session::Confirm = kibitzer_core::session::Confirm::Untried,
+            "memory.recall.confirm", Choice(&["untried", "all", "never"]), Nothing;
         repeat_after_compaction: bool = false, "memory.recall.repeat_after_compaction", Flag, Lower;
         judge: bool = true, "memory.recall.judge", Flag, Lower;
         judge_model: Option<String> = Some("quick".into()), "memory.recall.category", Text, Nothing;

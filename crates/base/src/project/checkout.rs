@@ -57,3 +57,31 @@ fn main_worktree(workspace: &Path) -> Option<PathBuf> {
         common
     })
 }
+
+/// The branch that is checked out at a path, if any is.
+pub fn branch(path: &Path) -> Option<String> {
+    let line = |file: PathBuf| String::from_utf8(files::read(&file, 4096).ok()?).ok();
+    let workspace = path.ancestors().find(|each| each.join(".git").exists())?;
+    let own = workspace.join(".git");
+    let head = line(own.join("HEAD")).or_else(|| {
+        line(
+            workspace
+                .join(line(own)?.strip_prefix("gitdir:")?.trim())
+                .join("HEAD"),
+        )
+    })?;
+    // A repository that keeps its references in a table has this stand-in.
+    let name = head
+        .trim()
+        .strip_prefix("ref: refs/heads/")
+        .filter(|name| *name != ".invalid")?;
+    Some(name.into())
+}
+
+/// The top of the checkout that holds `path`, if it is a worktree of the same repository as
+/// `other`.
+pub fn worktree(path: &Path, other: &Path) -> Option<PathBuf> {
+    let nowhere = Path::new("");
+    let own = find(path, nowhere)?;
+    (own.root == find(other, nowhere)?.root).then_some(own.workspace)
+}

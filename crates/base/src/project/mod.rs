@@ -1,6 +1,6 @@
 //! Project identity: which notes a folder gets.
 
-mod checkout;
+pub mod checkout;
 mod registry;
 
 use std::fs;

@@ -43,6 +43,7 @@ fn prompt(resident: &mut Resident, text: &str, offers: &[&str]) {
 
 fn shell<'a>(command: &'a str, summary: Option<&'a str>) -> Event<&'a str> {
     Event::ToolCall {
+        folder: None,
         id: String::new(),
         tool: "bash".into(),
         action: Action::Shell { command },

@@ -63,8 +63,8 @@ impl Named {
         }
     }
 
-    /// By any part of the name. In source code a `key` is far more often a hash in a cache or a map,
-    /// so that word counts only in a setting.
+    /// By any part of the name. In source code a `key` is far more often a hash in a cache or a
+    /// map, so that word counts only in a setting.
     pub fn of_parts(name: &str, is_setting: bool) -> Option<Self> {
         let is_telling = |part: &str| {
             is_any(part, &["password", "secret", "token", "auth"])

@@ -1,174 +1,229 @@
-//! Decides, for one event, which notes' triggers speak, which hold the call, and why the others
-//! keep quiet.
+//! Decides which of the rules that match speak, which stop the agent, and why the others keep
+//! quiet.
 
-use std::cell::LazyCell;
 use std::cmp::Reverse;
 
+use super::checks::Confirm;
+use super::watching::Verdict;
 use super::{HoldMode, Session, World};
 use crate::card::Card;
-use crate::decision::{By, Decision, Outcome};
-use crate::event::{Cursor, Event, Recorded};
-use crate::reply::Nudge;
-use crate::trigger::prefilter::Probe;
-use crate::trigger::{Key, Patterns, UNLESS_WINDOW, describe};
+use crate::decision::{By, Decision, Outcome, Silence};
+use crate::reply::{Aside, Stopping};
+use crate::rule::Hold;
+use crate::shell::quote;
+use crate::trigger::{Key, describe};
 
 /// Keeps one event beside thousands of similar notes from flooding the record.
 const MAX_SILENCES: usize = 20;
 
-/// What a note's triggers make of an event.
-struct Verdict {
-    vetoed: bool,
-    reason: String,
-    trigger: u32,
-    /// A longer match is a more specific one.
-    length: usize,
+/// What a hold would stop.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// A call, by its digest.
+    Call(u64),
+    Stop,
+    Other,
 }
 
-/// `None` if no trigger matches. `earlier` gives the texts of the events that an `unless` can see,
-/// latest first.
-fn verdict<'a>(
-    card: &Card,
-    event: &Event<impl AsRef<str>>,
-    earlier: impl Fn() -> &'a [(Cursor, String)],
-    patterns: &mut Patterns,
-) -> Option<Verdict> {
-    let mut first_veto = None;
-    for trigger in &card.triggers {
-        let Some(matches) = trigger.find(event, patterns) else {
-            continue;
-        };
-        let reason = describe(&matches, patterns);
-        let length = matches.iter().map(|each| each.length).sum();
-        let veto = trigger.get(Key::Unless).and_then(|_| {
-            let mut veto_in = |text: &str| Some(trigger.veto(text, patterns)?.describe(patterns));
-            let here = veto_in(&event.text()).map(|veto| format!("{veto} in the same event"));
-            here.or_else(|| {
-                earlier().iter().find_map(|(cursor, text)| {
-                    Some(format!("{} at event {cursor}", veto_in(text)?))
-                })
-            })
-        });
-        let Some(veto) = veto else {
-            return Some(Verdict {
-                vetoed: false,
-                reason,
-                trigger: trigger.fingerprint(),
-                length,
-            });
-        };
-        first_veto.get_or_insert(Verdict {
-            vetoed: true,
-            reason: format!("{reason}, but {veto}"),
-            trigger: trigger.fingerprint(),
-            length,
-        });
-    }
-    first_veto
+pub(super) struct Firing<'a> {
+    pub occasion: Occasion,
+    /// The event's text.
+    pub text: &'a str,
+    /// It is about notes, so only a hold counts.
+    pub about_memory: bool,
 }
 
 impl Session {
-    /// Decides on each note that matches the event. `unsaved` are the events before it in the same
-    /// report, and `held` gets the notes that refuse the call.
+    /// Decides on each rule that matches, and adds those that stop the agent to `stopping`.
     pub(super) fn fire(
         &mut self,
-        event: &Event,
-        unsaved: &[Recorded<String>],
+        mut matched: Vec<(Card, Verdict)>,
+        firing: &Firing,
         world: &mut World,
-        held: &mut Vec<Nudge>,
+        stopping: &mut Stopping,
     ) -> Vec<Decision> {
+        // A longer match is a more specific one.
+        matched.sort_by_cached_key(|(card, verdict)| {
+            let length: usize = verdict.matches.iter().map(|each| each.length).sum();
+            (
+                Reverse(length),
+                Reverse(card.hold),
+                card.untrusted,
+                card.id.contains(':'),
+                card.id.clone(),
+            )
+        });
         let mut decisions = Vec::new();
         let (mut nudged, mut silences) = (0, 0);
-        for (verdict, card) in self.matches(event, unsaved, world) {
-            let (outcome, why_not) = self.outcome(&card, &verdict, event, nudged, world);
+        for (place, (card, verdict)) in matched.iter().enumerate() {
+            let hold = self.firmness(card, verdict, firing.occasion, world);
+            let mut twins = matched[..place].iter().take(MAX_SILENCES);
+            let is_twin = |(other, _): &(Card, Verdict)| {
+                other.is_copy_of(card) && other.is_current(world.now)
+            };
+            if (firing.about_memory && hold == Hold::No) || twins.any(is_twin) {
+                continue;
+            }
+            let silence = self.reason_for_silence(card, verdict, hold, firing, world);
+            let outcome = match silence {
+                Some(silence) => silence.outcome,
+                None if self.stops(card, hold, firing.occasion) => Outcome::Held,
+                None if let Some(silence) = self.ledger.silence(card) => silence.outcome,
+                None if self.needs_check(card, verdict, firing.occasion, world) => {
+                    self.doubt(card, verdict, world)
+                }
+                None if nudged >= world.policy.max_items => Outcome::OverLimit,
+                None => Outcome::Nudged,
+            };
             match outcome {
                 Outcome::Held => {
-                    self.ledger.mark_held(&card.id);
                     self.outbox.withdraw(&card.id);
-                    held.push(card.nudge(&card.hint));
+                    stopping.add(
+                        card.nudge(&card.hint),
+                        hold,
+                        firing.occasion == Occasion::Stop,
+                    );
                 }
                 Outcome::Nudged => {
                     nudged += 1;
-                    self.queue(&card, &card.hint);
+                    self.queue(card, &card.hint);
+                    if firing.occasion == Occasion::Stop {
+                        self.outbox.push(Aside::line(
+                            "stop",
+                            format!("Kibitzer: {} ({})", card.hint, card.id),
+                        ));
+                    }
                 }
+                Outcome::Checking => {}
                 _ if silences == MAX_SILENCES => continue,
                 _ => silences += 1,
             }
-            let reason = match why_not {
-                Some(why) => format!("{}, but {why}", verdict.reason),
-                None => verdict.reason,
+            let why_not = match outcome {
+                Outcome::OverLimit => Some("other notes took every place"),
+                Outcome::Checking => Some("a model is asked first"),
+                Outcome::Unchecked => {
+                    Some("its `check` needs a model, and is asked five times a session at most")
+                }
+                Outcome::Held | Outcome::Nudged | Outcome::Vetoed => None,
+                _ => silence
+                    .or_else(|| self.ledger.silence(card))
+                    .map(|silence| silence.reason),
             };
+            let mut reason = verdict.reason(world);
+            reason.extend(why_not.map(|why| format!(", but {why}")));
             let mut decision = card.decision(self.cursor, By::Trigger, outcome, &reason);
-            decision.trigger = Some(verdict.trigger);
+            decision.trigger = Some(verdict.trigger.fingerprint());
+            decision.hold = if outcome == Outcome::Held {
+                hold
+            } else {
+                Hold::No
+            };
             decisions.push(if outcome.spoke() {
                 decision.saying(&card.hint)
             } else {
                 decision
             });
         }
+        if stopping.sends_back() {
+            self.ledger.send_back();
+        }
         decisions
     }
 
-    /// The notes with a trigger that matches, the most specific first.
-    fn matches(
-        &self,
-        event: &Event,
-        unsaved: &[Recorded<String>],
-        world: &mut World,
-    ) -> Vec<(Verdict, Card)> {
-        let Some(probe) = Probe::of(event) else {
-            return Vec::new();
+    /// How firm the rule is here, given the settings and what the host can do.
+    fn firmness(&self, card: &Card, verdict: &Verdict, occasion: Occasion, world: &World) -> Hold {
+        let policy = world.policy;
+        let hold = match policy.hold {
+            HoldMode::Never => Hold::No,
+            HoldMode::Marked => card.hold,
+            HoldMode::All => card.hold.max(Hold::Once),
         };
-        let since = self
-            .compacted_at
-            .max(self.cursor.saturating_sub(UNLESS_WINDOW + 1));
-        let earlier = LazyCell::new(|| {
-            let events = (world.history)(since)
-                .into_iter()
-                .chain(unsaved.iter().map(Recorded::redacted));
-            let work = events
-                .rev()
-                .filter(|each| each.cursor > since && !each.about_memory);
-            work.map(|each| (each.cursor, each.event.text()))
-                .collect::<Vec<_>>()
-        });
-        let mut matched = Vec::new();
-        for card in world.notes.cards(&probe) {
-            if !card.is_system()
-                && let Some(verdict) = verdict(&card, event, || earlier.as_slice(), world.patterns)
-            {
-                matched.push((verdict, card));
+        match occasion {
+            _ if verdict.trigger.has(Key::Check) => Hold::No,
+            Occasion::Call(_) if hold == Hold::Ask && !policy.can_ask => Hold::Always,
+            Occasion::Call(_) => hold,
+            Occasion::Stop if policy.can_send_back && self.ledger.may_send_back() => {
+                hold.min(Hold::Once)
             }
+            Occasion::Stop | Occasion::Other => Hold::No,
         }
-        matched.sort_by_cached_key(|(verdict, card)| (Reverse(verdict.length), card.id.clone()));
-        matched
     }
 
-    /// What becomes of a note that matches, and what kept it quiet if the verdict does not say.
-    fn outcome(
+    fn reason_for_silence(
         &self,
         card: &Card,
         verdict: &Verdict,
-        event: &Event,
-        nudged: usize,
+        hold: Hold,
+        firing: &Firing,
         world: &World,
-    ) -> (Outcome, Option<&'static str>) {
-        let policy = world.policy;
-        let wants_hold = matches!(event, Event::ToolCall { .. })
-            && (policy.hold == HoldMode::All || (policy.hold == HoldMode::Marked && card.hold));
+    ) -> Option<Silence> {
+        let silence = |outcome, reason| Some(Silence { outcome, reason });
         if let Some(silence) = card.silence(world.now) {
-            (silence.outcome, Some(silence.reason))
-        } else if card.is_quoted_in(&event.text()) {
-            (Outcome::AlreadyKnown, Some("this event quotes the note"))
-        } else if verdict.vetoed {
-            (Outcome::Vetoed, None)
-        } else if wants_hold && !self.ledger.has_held(&card.id) {
-            (Outcome::Held, None)
-        } else if let Some(silence) = self.ledger.silence(card) {
-            (silence.outcome, Some(silence.reason))
-        } else if nudged >= policy.max_items {
-            (Outcome::OverLimit, Some("other notes took every place"))
+            Some(silence)
+        } else if hold < Hold::Ask && self.ledger.is_wrong(&card.id) {
+            silence(
+                Outcome::Muted,
+                "the user has called it wrong in this session",
+            )
+        } else if hold == Hold::No && card.is_quoted_in(firing.text) {
+            silence(Outcome::AlreadyKnown, "this event quotes the note")
+        } else if verdict.context.is_err() {
+            silence(Outcome::Vetoed, "")
         } else {
-            (Outcome::Nudged, None)
+            None
+        }
+    }
+
+    /// Whether the rule stops the agent here. This counts the agent's passing through a hold.
+    fn stops(&mut self, card: &Card, hold: Hold, occasion: Occasion) -> bool {
+        let stops = match (hold, occasion) {
+            (Hold::No, _) => false,
+            (Hold::Once, Occasion::Call(digest)) => {
+                let was_spent = self.ledger.is_spent(&card.id);
+                let holds = self.ledger.holds(&card.id, digest);
+                if !was_spent && self.ledger.is_spent(&card.id) {
+                    let line = format!(
+                        "Kibitzer: the agent has gone through the hold of {} twice, so it is off for this session. With `hold: always` it would stay on.",
+                        quote(&card.id)
+                    );
+                    self.outbox.push(Aside::line("hold-spent", line));
+                }
+                holds
+            }
+            _ => true,
+        };
+        if stops {
+            self.ledger.mark_held(&card.id);
+        }
+        stops
+    }
+
+    fn needs_check(
+        &self,
+        card: &Card,
+        verdict: &Verdict,
+        occasion: Occasion,
+        world: &World,
+    ) -> bool {
+        let is_doubted = match world.policy.confirm {
+            Some(Confirm::All) => true,
+            Some(Confirm::Untried) => card.is_untried,
+            Some(Confirm::Never) | None => false,
+        };
+        verdict.trigger.has(Key::Check)
+            || (is_doubted && occasion != Occasion::Stop && self.checks.may_ask(&card.id))
+    }
+}
+
+impl Verdict {
+    /// What matched, and what the context made of it.
+    pub(super) fn reason(&self, world: &mut World) -> String {
+        let matched = describe(&self.matches, world.patterns);
+        match &self.context {
+            Ok(found) => found
+                .iter()
+                .fold(matched, |all, each| format!("{all}, and {each}")),
+            Err(veto) => format!("{matched}, but {veto}"),
         }
     }
 }

@@ -13,8 +13,13 @@ use crate::trigger::prefilter::Probe;
 
 /// The notes, as a session asks for them. Most events need none, so they are fetched on demand.
 pub trait Notes {
-    /// The notes with a trigger that may match.
-    fn cards(&self, probe: &Probe) -> Vec<Card>;
+    /// The rules with a trigger, or a step that they watch for, that may match.
+    fn cards(&self, probes: &[Probe]) -> Vec<Card>;
+
+    /// False if some notes could not be read just now.
+    fn is_whole(&self) -> bool {
+        true
+    }
 
     /// The `system/` notes, as one text.
     fn briefing(&self) -> Option<String> {
@@ -23,7 +28,7 @@ pub trait Notes {
 }
 
 impl Notes for Vec<Card> {
-    fn cards(&self, _: &Probe) -> Vec<Card> {
+    fn cards(&self, _: &[Probe]) -> Vec<Card> {
         self.clone()
     }
 }
@@ -54,6 +59,14 @@ pub enum Input<'a> {
     SayOnce(&'a str, Aside),
     /// Takes back what waits to be said, of one kind.
     Cancel(&'a str),
+    /// What the model made of a rule's match, with the rule as it is now.
+    Checked(&'a str, Option<&'a Card>, &'a super::Ruling),
+    /// The user calls this rule's latest nudge wrong.
+    Wrong(&'a str),
+    /// The trail that a session and its subagents share.
+    Trail(&'a super::Trail),
+    /// The session's events are being deleted, and the user's words go with them.
+    Forget,
 }
 
 /// A hint that the judge wants to give.

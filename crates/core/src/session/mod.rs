@@ -2,35 +2,42 @@
 //! only then delivers.
 
 mod calls;
+mod checks;
+mod context;
+mod events;
 mod firing;
 mod interface;
 mod ledger;
-mod place;
 mod policy;
 mod reminder;
 mod replies;
+mod trail;
+mod watching;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use self::calls::{Calls, Subject};
+use self::calls::Calls;
+use self::checks::Checks;
+pub use self::checks::{Confirm, Doubt, Ruling};
 pub use self::interface::{Effects, Input, Notes, Proposal, World};
 use self::ledger::Ledger;
-pub use self::place::Place;
 pub use self::policy::{HoldMode, Policy, Source};
 use self::reminder::Reminder;
 use self::replies::Replies;
+pub use self::trail::Trail;
 use crate::card::Card;
 use crate::companions::Companions;
 use crate::decision::{By, Decision, Outcome, Silence};
-use crate::event::{Action, Cursor, Event, Recorded};
+use crate::event::{Cursor, Event, Site};
 use crate::mark::Mark;
 use crate::outbox::Outbox;
-use crate::reply::{Aside, BRIEFING, Nudge, Recalled, is_hold_echo};
+pub use crate::place::Place;
+use crate::reply::{Aside, BRIEFING, Nudge, Recalled, Stopping};
 use crate::signal::{Carrier, Signal};
-use crate::text::{one_line, without_colours};
-use crate::{Millis, hint, injected};
+use crate::text::one_line;
+use crate::{Millis, hint};
 
 /// All that Kibitzer remembers of one conversation. Only `handle` changes it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +49,9 @@ pub struct Session {
     ended: bool,
     ledger: Ledger,
     calls: Calls,
+    site: Site,
+    trail: Trail,
+    checks: Checks,
     reminder: Reminder,
     /// Names of things that happen once per session.
     done: BTreeSet<String>,
@@ -59,6 +69,15 @@ impl Session {
     /// Whether the host has closed the session, and nothing has happened since.
     pub fn has_ended(&self) -> bool {
         self.ended
+    }
+
+    pub fn trail(&self) -> &Trail {
+        &self.trail
+    }
+
+    /// The matches that wait for a model's word.
+    pub fn doubts(&self) -> &[Doubt] {
+        &self.checks.waiting
     }
 
     pub fn has_surfaced(&self, id: &str) -> bool {
@@ -109,6 +128,24 @@ impl Session {
                 }
             }
             Input::Cancel(kind) => self.outbox.cancel(kind),
+            Input::Checked(id, card, ruling) => {
+                let decision = self.settle(id, card, ruling);
+                effects
+                    .marks
+                    .extend(decision.map(|it| (self.cursor, Mark::Decision(it))));
+            }
+            Input::Wrong(id) => {
+                self.ledger.mark_wrong(id);
+                self.outbox.withdraw(id);
+                effects
+                    .marks
+                    .push((self.cursor, Mark::Wrong { id: id.into() }));
+            }
+            Input::Trail(trail) => self.trail.clone_from(trail),
+            Input::Forget => {
+                self.trail.forget_texts();
+                self.checks.waiting.clear();
+            }
         }
         effects
     }
@@ -121,63 +158,84 @@ impl Session {
         effects: &mut Effects,
     ) {
         let source = world.policy.source;
-        let mut held = Vec::new();
+        let mut stopping = Stopping::default();
         for signal in signals {
             if source != Source::Transcript {
                 if let Some(text) = self.replies.confirmed_by(signal) {
-                    self.step(&text, carrier, &mut world, effects);
+                    self.step(&text, carrier, &mut world, effects, &mut stopping);
                 }
                 if self.replies.is_resent(signal) {
                     continue;
                 }
             }
-            held.extend(self.step(signal, carrier, &mut world, effects));
+            self.step(signal, carrier, &mut world, effects, &mut stopping);
         }
-        effects.reply = self.outbox.reply(carrier, held, world.policy.text_limit);
-        for Recalled { path, via, .. } in effects.reply.recalled.clone() {
+        effects.reply = self
+            .outbox
+            .reply(carrier, stopping, world.policy.text_limit);
+        for Recalled { id: path, via, .. } in effects.reply.recalled.clone() {
             effects
                 .marks
                 .push((self.cursor, Mark::Delivered { path, via }));
         }
         if source == Source::HooksWithoutRefusals
+            && effects.reply.question.is_none()
             && let Some(text) = effects.reply.refusal.clone()
             && let Some(Signal::Event(Event::ToolCall { id, tool, .. })) = signals
                 .iter()
                 .rfind(|signal| matches!(signal, Signal::Event(Event::ToolCall { .. })))
         {
             let result = Event::result(id, tool, text, true);
-            self.step(&Signal::Event(result), carrier, &mut world, effects);
+            self.step(
+                &Signal::Event(result),
+                carrier,
+                &mut world,
+                effects,
+                &mut Stopping::default(),
+            );
         }
     }
 
-    /// Takes one signal, and returns the notes for which its call is refused.
+    /// Takes one signal, and adds the rules that stop the agent there to `stopping`.
     fn step(
         &mut self,
         signal: &Signal,
         carrier: Carrier,
         world: &mut World,
         effects: &mut Effects,
-    ) -> Vec<Nudge> {
+        stopping: &mut Stopping,
+    ) {
         let policy = world.policy;
-        let mut held = Vec::new();
-        if matches!(signal, Signal::Event(event) if self.calls.is_repeat(event)) {
-            return held;
+        let mut marks = Vec::new();
+        let mut decisions = Vec::new();
+        match signal {
+            Signal::Event(event) if self.calls.is_repeat(event) => return,
+            Signal::Event(event) => decisions = self.take_event(event, world, effects, stopping),
+            Signal::At(site) => {
+                let site = Site {
+                    cwd: policy.place.resolve("", &site.cwd),
+                    branch: site.branch.clone(),
+                };
+                if site != self.site {
+                    effects.marks.push((self.cursor, Mark::At(site.clone())));
+                    self.site = site;
+                }
+                return;
+            }
+            Signal::Plan(plan) => self.trail.approve(plan),
+            Signal::Answered if !policy.is_subagent => {
+                marks.push(Mark::Answered);
+                decisions = self.end_turn(world, effects, stopping);
+            }
+            Signal::Compacted => {
+                marks.push(Mark::Compacted);
+                decisions = self.compact(policy);
+            }
+            _ => {}
         }
         self.ended = *signal == Signal::Ended;
         self.reminder.watch(signal);
-        let mut marks = Vec::new();
-        if let Signal::Event(event) = signal
-            && let Some(recorded) = self.record(policy, event)
-        {
-            if policy.recall && !recorded.about_memory {
-                let decisions = self.fire(&recorded.event, &effects.events, world, &mut held);
-                marks.extend(decisions.into_iter().map(Mark::Decision));
-            }
-            effects.events.push(recorded);
-        } else if *signal == Signal::Compacted {
-            marks.push(Mark::Compacted);
-            marks.extend(self.compact(policy).into_iter().map(Mark::Decision));
-        }
+        marks.extend(decisions.into_iter().map(Mark::Decision));
         let incidents = self
             .companions
             .step(&policy.companions, signal, carrier, &mut self.outbox);
@@ -186,12 +244,13 @@ impl Session {
             .marks
             .extend(marks.into_iter().map(|mark| (self.cursor, mark)));
         if policy.recall && !self.briefed && matches!(carrier, Carrier::Model(_)) {
-            self.briefed = true;
-            if let Some(text) = world.notes.briefing() {
+            let briefing = world.notes.briefing();
+            // Notes that cannot be read now are tried again at the next carrier.
+            self.briefed = briefing.is_some() || world.notes.is_whole();
+            if let Some(text) = briefing {
                 self.outbox.push(Aside::hidden(BRIEFING, text));
             }
         }
-        held
     }
 
     fn admit(&mut self, proposal: &Proposal) -> Decision {
@@ -226,69 +285,6 @@ impl Session {
     fn queue(&mut self, card: &Card, hint: &str) {
         self.ledger.mark(&card.id);
         self.outbox.push_nudge(card.nudge(hint));
-    }
-
-    /// Gives the event its cursor. A message made only of injected text is no event.
-    fn record(&mut self, policy: &Policy, raw: &Event) -> Option<Recorded<String>> {
-        let mut event = raw.map(|text| injected::strip(&without_colours(text)).into_owned());
-        policy.place.localise(&mut event);
-        let is_prompt = matches!(event, Event::Prompt { .. });
-        let about_memory = match &mut event {
-            Event::Prompt { text } | Event::Assistant { text } if text.trim().is_empty() => {
-                return None;
-            }
-            Event::Prompt { .. } | Event::Assistant { .. } => false,
-            Event::ToolCall {
-                id, tool, action, ..
-            } => self.open_call(&policy.place, id, tool, action),
-            Event::ToolResult {
-                id, text, is_error, ..
-            } => {
-                let subject = self.calls.close(id);
-                if subject == Subject::Save && *is_error {
-                    self.reminder.save_failed();
-                }
-                subject != Subject::Work || is_hold_echo(text)
-            }
-        };
-        if is_prompt {
-            self.calls.abandon_unnamed();
-        }
-        if !about_memory {
-            self.reminder.step(&event, policy, &mut self.outbox);
-        }
-        self.cursor += 1;
-        Some(Recorded {
-            cursor: self.cursor,
-            event,
-            about_memory,
-        })
-    }
-
-    /// Returns whether the call is about the memory alone. Of a command that does other work too,
-    /// only that is kept.
-    fn open_call(&mut self, place: &Place, id: &str, tool: &str, action: &mut Action) -> bool {
-        let concerns_memory = place.concerns_memory(tool, action);
-        for path in calls::named_notes(action, concerns_memory) {
-            self.ledger.mark_opened(path, concerns_memory);
-        }
-        let mut subject = if concerns_memory {
-            Subject::Memory
-        } else {
-            Subject::Work
-        };
-        if concerns_memory && place::is_save(tool, action) {
-            self.reminder.saved(&mut self.outbox);
-            subject = Subject::Save;
-        }
-        if concerns_memory
-            && let Action::Shell { command } = action
-            && let Some(work) = place.other_work(command)
-        {
-            (*command, subject) = (work, Subject::Work);
-        }
-        self.calls.open(id, subject);
-        subject != Subject::Work
     }
 
     fn compact(&mut self, policy: &Policy) -> Vec<Decision> {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::place::Place;
 use crate::companions;
+use crate::place::Place;
 use crate::reply::TextLimit;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +40,14 @@ pub struct Policy {
     pub remind_at_moments: bool,
     /// Which of this report's errors an earlier session has met, by `signs::error_key`.
     pub known_errors: Vec<u64>,
+    /// `None` if there is no model to put a match to.
+    pub confirm: Option<super::Confirm>,
+    /// Whether the host can put a call to a user now.
+    pub can_ask: bool,
+    /// Whether it can send the agent back when a turn ends.
+    pub can_send_back: bool,
+    /// Its prompts are another agent's, and its turns are not the user's.
+    pub is_subagent: bool,
     pub place: Place,
     pub source: Source,
     pub text_limit: TextLimit,
@@ -56,6 +64,10 @@ impl Default for Policy {
             remind_every: None,
             remind_at_moments: false,
             known_errors: Vec::new(),
+            confirm: None,
+            can_ask: true,
+            can_send_back: true,
+            is_subagent: false,
             place: Place::default(),
             source: Source::Transcript,
             text_limit: TextLimit::USUAL,

@@ -73,6 +73,7 @@ mod tests {
                 tool: "bash".into(),
                 action,
                 summary: None,
+                folder: None,
             }),
             "prompt" => Signal::Event(Event::Prompt { text: word.into() }),
             _ if word.starts_with('?') => Signal::Draft(word[1..].into()),

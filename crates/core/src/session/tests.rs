@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::event::Action;
+use crate::event::{Action, Recorded};
 use crate::reply::{Reply, TextLimit};
 use crate::signal::Via;
 use crate::trigger::Patterns;
@@ -18,7 +18,7 @@ struct Library {
 }
 
 impl Notes for Library {
-    fn cards(&self, _: &Probe) -> Vec<Card> {
+    fn cards(&self, _: &[Probe]) -> Vec<Card> {
         self.cards.clone()
     }
 
@@ -83,6 +83,7 @@ impl Sim {
             tool: "bash".into(),
             action,
             summary: None,
+            folder: None,
         };
         self.send(Signal::Event(call), Carrier::Nothing)
     }
@@ -142,7 +143,7 @@ fn a_hint_rides_the_next_result_once() {
     let reply = sim.result("ok");
     assert_eq!(
         reply.notice_text().unwrap(),
-        "✦ Kibitzer\nrecalled memory: The deploy step failed before.\ndeploy.md"
+        "✦ Kibitzer\nrecalled memory: The deploy step failed before.\ndeploy.md  (/kibitzer why, or wrong)"
     );
     assert!(
         reply
@@ -189,7 +190,7 @@ fn unless_sees_thirty_events_and_stops_at_a_compaction() {
 #[test]
 fn a_hold_refuses_once_whatever_came_before_and_again_after_a_compaction() {
     let mut sim = Sim::with(vec![Card {
-        hold: true,
+        hold: true.into(),
         ..deploy()
     }]);
     assert_eq!(sim.prompt("deploy it").recalled.len(), 1);
@@ -211,7 +212,7 @@ fn the_hold_setting_overrides_the_note() {
         (HoldMode::Never, true, Outcome::Nudged),
     ] {
         let mut sim = Sim::with(vec![Card {
-            hold: marked,
+            hold: marked.into(),
             ..deploy()
         }]);
         sim.policy.hold = mode;
@@ -273,7 +274,7 @@ fn notes_that_are_out_of_force_say_why() {
         (
             Card {
                 superseded: true,
-                hold: true,
+                hold: true.into(),
                 ..deploy()
             },
             Outcome::Superseded,
@@ -345,6 +346,7 @@ fn a_result_that_is_reported_twice_counts_once_and_a_reused_id_counts_again() {
         tool: "x".into(),
         action: Action::Other { args: "{}".into() },
         summary: None,
+        folder: None,
     };
     let result = Event::ToolResult {
         id: "1".into(),
@@ -431,7 +433,7 @@ proptest! {
     ) {
         let note = |c: char| {
             let (name, veto) = (c.to_string(), format!("{c}{c}"));
-            Card { hold: c < 'c', ..card(&name, json!([{"command": name, "unless": veto}, {"output": name}, {"prompt": name}])) }
+            Card { hold: (c < 'c').into(), ..card(&name, json!([{"command": name, "unless": veto}, {"output": name}, {"prompt": name}])) }
         };
         let mut sim = Sim::with(('a'..='h').map(note).collect());
         sim.policy.max_items = max_items;
@@ -452,7 +454,7 @@ proptest! {
                 owed = 0;
             } else if reply.refusal.is_some() {
                 for each in reply.recalled {
-                    prop_assert!(held.insert(each.path.clone()), "held twice");
+                    prop_assert!(held.insert((each.path.clone(), text.clone())), "held twice");
                     told.insert(each.path);
                 }
                 owed = sim.session.outbox.clone().compact().len();

@@ -13,6 +13,10 @@ pub enum Signal {
         resumed: bool,
     },
     Event(Event),
+    /// Where the steps from here on happen. The folder may be absolute.
+    At(crate::event::Site),
+    /// The user has approved this plan.
+    Plan(String),
     /// Text that the host is showing in the model's place. It may be the model's, or an error of
     /// the host's own.
     Draft(String),

@@ -37,6 +37,11 @@ pub(super) fn required(hir: &Hir) -> Vec<Clause> {
     analyse(hir).into_clauses()
 }
 
+/// The same for a text that one of several patterns matches.
+pub(super) fn required_by_any(hirs: &[Hir]) -> Vec<Clause> {
+    choice(hirs.iter().map(analyse).collect()).into_clauses()
+}
+
 /// How often a string of this length turns up by chance, relative to a long one.
 pub(super) fn chance(length: usize) -> u64 {
     match length {

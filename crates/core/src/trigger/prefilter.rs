@@ -5,9 +5,12 @@
 //! the triggers under the rest are checked against their [`Filter`]. Each step may let too much
 //! through, and none loses a match.
 
-use super::literals::{Clause, chance, fold, required};
-use super::{Fault, Key, Surface, Trigger, pattern, views};
-use crate::event::Event;
+use std::collections::BTreeMap;
+
+use super::literals::{Clause, chance, fold, required, required_by_any};
+use super::{Fault, Key, Role, Shape, Surface, Trigger, pattern};
+use crate::step::{Deed, Step};
+use crate::text::{TEXT_LIMIT, head};
 
 /// From the lowest bit up: a hash of the piece, its length, and the surface.
 pub type Bucket = i64;
@@ -39,18 +42,36 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// The filter of the trigger's own step. This checks every pattern of that step.
     pub fn of(trigger: &Trigger) -> Result<Self, Fault> {
-        let parse =
-            |key, pattern| pattern::parse(pattern).map_err(|cause| Fault::Pattern { key, cause });
-        let surface = trigger.surface()?;
+        let surface = trigger.surface().ok_or(Fault::NoCondition)?;
         let mut clauses = Vec::new();
-        for (key, _, pattern) in trigger.conditions() {
-            clauses.extend(required(&parse(key, pattern)?));
+        for key in trigger.keys().filter(|key| key.shape() != Shape::Text) {
+            let mut parsed = Vec::new();
+            for text in trigger.texts(key) {
+                let is_glob = key.shape() == Shape::Globs;
+                let plain = if is_glob || key == Key::Branch {
+                    text.trim_start_matches('!')
+                } else {
+                    text
+                };
+                let hir = if is_glob {
+                    pattern::parse_glob(plain)
+                } else {
+                    pattern::parse(plain)
+                };
+                let hir = hir.map_err(|cause| Fault::Pattern { key, cause })?;
+                if plain == text {
+                    parsed.push(hir);
+                }
+            }
+            match key {
+                Key::Without | Key::Except | Key::Lacks => {}
+                _ if key.role() == Role::Context || parsed.is_empty() => {}
+                Key::Edit | Key::Read => clauses.extend(required_by_any(&parsed)),
+                _ => clauses.extend(parsed.iter().flat_map(required)),
+            }
         }
-        trigger
-            .get(Key::Unless)
-            .map(|pattern| parse(Key::Unless, pattern))
-            .transpose()?;
         Ok(Self { surface, clauses })
     }
 
@@ -129,7 +150,7 @@ impl Sieve {
     }
 }
 
-/// An event, prepared for look-up.
+/// The steps of one kind in an event, prepared for look-up.
 #[derive(Debug)]
 pub struct Probe {
     pub surface: Surface,
@@ -137,17 +158,51 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// `None` if no trigger can see this event.
-    pub fn of(event: &Event<impl AsRef<str>>) -> Option<Self> {
-        let (surface, views) = views(event)?;
-        let texts: Vec<&str> = views
-            .iter()
-            .flat_map(|view| [view.path, view.text])
-            .collect();
-        Some(Self {
-            surface,
-            folded: fold(&texts.join("\n")),
-        })
+    /// One for each kind among the steps, with every text that a key can see in them.
+    pub fn all(steps: &[Step]) -> Vec<Self> {
+        let mut texts: BTreeMap<Surface, String> = BTreeMap::new();
+        for Step { deed, .. } in steps {
+            let all = texts.entry(Surface::of(deed)).or_default();
+            let mut add = |text: &str| all.extend([text, "\n"]);
+            match deed {
+                Deed::Run(run) => {
+                    add(head(&run.command.text, TEXT_LIMIT));
+                    run.forms
+                        .iter()
+                        .chain(&run.arguments)
+                        .for_each(|text| add(text));
+                }
+                Deed::Edit(edit) => {
+                    add(&edit.path);
+                    add(edit.new.as_deref().unwrap_or_default());
+                    // Without the lines that stay, others come to stand side by side.
+                    add(&edit.removed());
+                    if !edit.old.is_empty()
+                        || edit.new.as_ref().is_some_and(|new| new.contains('\r'))
+                    {
+                        add(&edit.added());
+                    }
+                }
+                Deed::Tool { name, args } => {
+                    add(name);
+                    add(args);
+                }
+                Deed::Line(text)
+                | Deed::Read(text)
+                | Deed::Search(text)
+                | Deed::Output { text, .. }
+                | Deed::Prompt(text)
+                | Deed::Says(text)
+                | Deed::Stop(text) => add(text),
+            }
+        }
+        texts
+            .into_iter()
+            .map(|(surface, text)| Self {
+                surface,
+                folded: fold(&text),
+            })
+            .collect()
     }
 
     /// The keys under which a matching trigger may be filed, in order.

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::prefilter::{Filter, Probe, Sieve};
 use super::*;
-use crate::event::Change;
+use crate::event::{Action, Change, Event};
 
 fn trigger(keys: serde_json::Value) -> Trigger {
     serde_json::from_value(keys).unwrap()
@@ -15,6 +15,7 @@ fn call(action: Action<&str>) -> Event<&str> {
         tool: String::new(),
         action,
         summary: None,
+        folder: None,
     }
 }
 
@@ -25,13 +26,22 @@ fn fires(keys: serde_json::Value, event: &Event<&str>) -> bool {
 }
 
 fn gets_through(trigger: &Trigger, event: &Event<&str>) -> bool {
-    let (filter, probe) = (Filter::of(trigger).unwrap(), Probe::of(event).unwrap());
+    let filter = Filter::of(trigger).unwrap();
     let filed = filter.keys(|key| key as u64 % 3);
-    probe
-        .keys(&Sieve::of(&filed))
-        .iter()
-        .any(|key| filed.contains(key))
-        && probe.passes(&filter.to_bytes())
+    let passes = |probe: &Probe| {
+        probe
+            .keys(&Sieve::of(&filed))
+            .iter()
+            .any(|key| filed.contains(key))
+            && probe.passes(&filter.to_bytes())
+    };
+    Probe::all(&crate::step::Step::all(
+        event,
+        &Default::default(),
+        &Default::default(),
+    ))
+    .iter()
+    .any(passes)
 }
 
 #[test]
@@ -84,7 +94,7 @@ fn each_key_sees_only_its_own_kind_of_event() {
         ("none", Event::Assistant { text: "needle" }),
     ];
     for (seen_by, event) in &events {
-        for key in Key::ALL[..6].iter().map(|key| key.name()) {
+        for key in ["command", "path", "content", "search", "output", "prompt"] {
             assert_eq!(
                 fires(json!({key: "needle"}), event),
                 key == *seen_by,
@@ -150,6 +160,28 @@ fn faults_name_the_key_and_the_cause() {
             "`prompt`: the pattern is too large",
         ),
         (json!({"path": " "}), "`path`: the pattern is empty"),
+        (json!({"edit": r"\.rs$"}), "`edit`: this takes a glob"),
+        (
+            json!({"run": "git add", "with": "src/**/a"}),
+            "`with`: this takes a regular expression",
+        ),
+        (
+            json!({"run": "a", "branch": "release/*"}),
+            "`branch`: this takes a regular expression",
+        ),
+        (
+            json!({"run": "a", "added": "b"}),
+            "`added` only narrows `edit`",
+        ),
+        (json!({"run": "a", "after": "b"}), "`after` must be a step"),
+        (
+            json!({"run": "a", "missing": [{"rnu": "b"}]}),
+            "`rnu` is not a trigger key",
+        ),
+        (
+            json!({"run": "a", "never": {"run": "("}}),
+            "`run`: unclosed group",
+        ),
     ];
     for (keys, message) in cases {
         let fault = Trigger::parse(&keys).unwrap_err().to_string();
@@ -222,10 +254,29 @@ proptest! {
 
     #[test]
     fn neither_the_prefilter_nor_the_ascii_mode_changes_the_answer((pattern, text) in pattern_and_text()) {
-        prop_assume!(!pattern.trim().is_empty());
-        let expected = regex::RegexBuilder::new(&pattern).case_insensitive(true).build().unwrap().is_match(&text);
+        prop_assume!(!pattern.trim().is_empty() && !(pattern.contains(r"\b") && text.contains('鍵')));
+        let expected = regex::RegexBuilder::new(&pattern).case_insensitive(true).multi_line(true).crlf(true).build().unwrap().is_match(&text);
         let (trigger, event) = (trigger(json!({"prompt": pattern})), Event::Prompt { text: text.as_str() });
         let found = gets_through(&trigger, &event) && trigger.find(&event, &mut Patterns::default()).is_some();
         prop_assert_eq!(found, expected);
+    }
+}
+
+#[test]
+fn lines_have_anchors_and_latin_words_have_edges_in_any_script() {
+    for (pattern, text, expected) in [
+        ("^b$", "a\r\nb\r\nc", true),
+        (r"\bnpm\b", "请用npm安装", true),
+        (r"\bnpm\b.\w", "请用npm安装", true),
+        (r"\bcaf\b", "café", false),
+        (r"\bслово\b", "это слово", true),
+        ("a.b", "a—b", true),
+        ("^x", "<ide_selection>\nx</ide_selection> y", false),
+    ] {
+        assert_eq!(
+            fires(json!({"prompt": pattern}), &Event::Prompt { text }),
+            expected,
+            "{pattern}"
+        );
     }
 }

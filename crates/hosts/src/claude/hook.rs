@@ -170,6 +170,7 @@ struct Latest {
     /// The record of a fallback that led to this reply.
     fallback: Option<Value>,
     interactive: bool,
+    is_scripted: bool,
 }
 
 impl Latest {
@@ -184,6 +185,7 @@ impl Latest {
         for record in tail::records(report.transcript.as_deref(), marks) {
             let message = &record["message"];
             latest.interactive |= record["entrypoint"] == "cli";
+            latest.is_scripted |= record["entrypoint"] == "sdk-cli";
             match (text(&record["type"]), text(&record["subtype"])) {
                 ("assistant", _) if message["model"] == "<synthetic>" => {
                     if id.is_none() && record["isApiErrorMessage"] == true {
@@ -194,7 +196,12 @@ impl Latest {
                 ("assistant", _)
                     if *id.get_or_insert_with(|| message["id"].clone()) == message["id"] =>
                 {
-                    latest.texts.push(text_of(&message["content"]));
+                    // The transcript may lag so far that its end is still the answer to the last
+                    // prompt.
+                    let is_stale = message["stop_reason"] == "end_turn" && report.event != "Stop";
+                    latest
+                        .texts
+                        .extend((!is_stale).then(|| text_of(&message["content"])));
                     latest.tokens = latest
                         .tokens
                         .or(tokens(last_pass(&message["usage"]), USAGE));
@@ -219,6 +226,7 @@ impl Latest {
 
     fn tell(self, report: &mut Report, window: Option<u64>) {
         report.interactive = self.interactive;
+        report.unattended = self.is_scripted;
         if let Some(record) = self.fallback {
             let refused =
                 record["subtype"] == "model_refusal_fallback" || record["trigger"] == "refusal";

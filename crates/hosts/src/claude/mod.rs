@@ -28,6 +28,7 @@ pub const SPEC: HostSpec = HostSpec {
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     tools: &[
         ("powershell", Shell),
+        ("monitor", Shell),
         ("multiedit", Edit),
         ("notebookedit", Edit),
     ],
@@ -74,6 +75,7 @@ pub const SPEC: HostSpec = HostSpec {
         notes: Some(memory::folder),
         notes_named_in: Some(memory::folder_named_in),
         always_loaded: &["MEMORY.md"],
+        rules_folder: Some(".claude/rules/"),
         ..Memory::NONE
     },
 };

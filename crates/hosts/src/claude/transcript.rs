@@ -91,6 +91,8 @@ pub(super) struct ClaudeLine {
     is_meta: bool,
     is_compact_summary: bool,
     attachment: Attachment,
+    cwd: Option<String>,
+    git_branch: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -159,6 +161,7 @@ impl ClaudeLine {
 #[derive(Default)]
 struct Records {
     calls: OpenCalls,
+    site: Option<kibitzer_core::Site>,
     /// Older versions kept subagents in their parent's file.
     has_main_agent: bool,
     /// Each line of a message repeats its usage.
@@ -173,6 +176,16 @@ impl Reader for Records {
         let mut record = ClaudeLine::parse(line)?;
         if record.is_sidechain && self.has_main_agent {
             return Ok(());
+        }
+        let branch = record
+            .git_branch
+            .take()
+            .filter(|name| !name.is_empty() && name != "HEAD");
+        if let Some(cwd) = record.cwd.take() {
+            let site = kibitzer_core::Site { cwd, branch };
+            if self.site.replace(site.clone()).as_ref() != Some(&site) {
+                emit(Signal::At(site));
+            }
         }
         self.has_main_agent |= record.kind == "user" && !record.is_sidechain;
         match (record.kind.as_str(), record.subtype.as_deref()) {

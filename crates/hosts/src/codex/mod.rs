@@ -25,6 +25,7 @@ pub const SPEC: HostSpec = HostSpec {
         ("shell_command", Shell),
         ("local_shell", Shell),
         ("exec_command", Shell),
+        ("write_stdin", Shell),
         ("grep_files", Grep),
         ("apply_patch", Edit),
     ],
@@ -48,9 +49,16 @@ pub const SPEC: HostSpec = HostSpec {
     ],
     limits: &[
         (
-            Feature::SearchTriggers,
-            Support::Missing("Codex reads and searches through its shell; use `command`"),
+            Feature::Holds,
+            Support::Partial("no hook sees what is typed into a running command"),
         ),
+        (
+            Feature::Sequences,
+            Support::Partial(
+                "a hook is not told that a command failed, so it counts as having succeeded",
+            ),
+        ),
+        crate::capabilities::NO_DIALOG,
         STATUS_ONLY,
         REPAIR_INSTEAD,
         NO_FALLBACK,

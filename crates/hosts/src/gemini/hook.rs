@@ -71,7 +71,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
 
 pub fn answer(report: &Report, reply: &Reply) -> Value {
     let (text, notice) = (for_the_model(reply), reply.notice_text());
-    if reply.refusal.is_some() {
+    if reply.refusal.is_some() || reply.send_back.is_some() {
+        let text = reply.send_back.clone().or(text);
         return json!({"decision": "deny", "reason": text, "systemMessage": notice});
     }
     let specific =

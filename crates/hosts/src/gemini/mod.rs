@@ -46,6 +46,7 @@ pub const SPEC: HostSpec = HostSpec {
         "SessionEnd",
     ],
     limits: &[
+        crate::capabilities::NO_DIALOG,
         (
             Feature::Hints,
             Support::Partial(

@@ -7,7 +7,18 @@ use super::Report;
 
 /// The format that Claude Code introduced and Codex took over. No answer ever allows a call.
 pub fn claude_style(report: &Report, reply: &Reply) -> Value {
+    if let Some(reason) = &reply.send_back {
+        return json!({"decision": "block", "reason": reason, "systemMessage": reply.notice_text()});
+    }
     let specific = match for_the_model(reply) {
+        _ if let Some(question) = &reply.question
+            && report.event == "PreToolUse" =>
+        {
+            json!({
+                "hookEventName": report.event, "permissionDecision": "ask",
+                "permissionDecisionReason": format!("Kibitzer: {question}"),
+            })
+        }
         Some(reason) if reply.refusal.is_some() && report.event == "PreToolUse" => {
             json!({"hookEventName": report.event, "permissionDecision": "deny", "permissionDecisionReason": reason})
         }

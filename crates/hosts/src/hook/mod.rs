@@ -26,6 +26,8 @@ pub struct Report {
     pub carrier: Carrier,
     /// Whether a person is known to be watching a terminal UI.
     pub interactive: bool,
+    /// Whether it is known that nobody could answer a dialog.
+    pub unattended: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

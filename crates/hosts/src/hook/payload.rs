@@ -26,6 +26,7 @@ pub fn envelope(payload: &Value) -> Result<Report, String> {
         signals: Vec::new(),
         carrier: Carrier::Nothing,
         interactive: false,
+        unattended: false,
     })
 }
 

@@ -62,6 +62,7 @@ fn nudge(name: &str) -> Nudge {
         id: name.into(),
         path: format!("{name}.md"),
         hint: format!("The {name} hint."),
+        ..Nudge::default()
     }
 }
 
@@ -69,7 +70,7 @@ fn queued(carrier: Carrier) -> Reply {
     let mut outbox = Outbox::default();
     outbox.push(Aside::hidden("system", "Standing notes."));
     outbox.push_nudge(nudge("queued"));
-    outbox.reply(carrier, Vec::new(), TextLimit::USUAL)
+    outbox.reply(carrier, Default::default(), TextLimit::USUAL)
 }
 
 fn claude_reply(id: &str, text: &str, tokens: u64) -> Value {
@@ -350,7 +351,9 @@ fn a_refusal_takes_waiting_text_along_and_nothing_is_ever_approved() {
             !plain.to_string().to_lowercase().contains("decision"),
             "{plain}"
         );
-        reply.hold(vec![nudge("held")]);
+        let mut stopping = kibitzer_core::reply::Stopping::default();
+        stopping.add(nudge("held"), true.into(), false);
+        reply.stop(stopping);
         let held = answer(host, &call, &reply);
         let reason = held.pointer(reason).unwrap().as_str().unwrap();
         assert!(reason.contains("The held hint.") && reason.contains("The queued hint."));

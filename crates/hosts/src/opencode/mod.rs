@@ -32,6 +32,13 @@ pub const SPEC: HostSpec = HostSpec {
     reports_end: false,
     events: &[],
     limits: &[
+        crate::capabilities::NO_DIALOG,
+        (
+            Feature::SendBack,
+            Support::Missing(
+                "a plugin cannot keep a turn from ending, so the hint rides the next prompt",
+            ),
+        ),
         (
             Feature::Notice,
             Support::Partial("a plugin can only show a toast"),

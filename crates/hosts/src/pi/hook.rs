@@ -19,6 +19,7 @@ const FINAL_TOOL: &str = "yield";
 pub fn read(host: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
     let (message, window) = (&payload["message"], payload["window"].as_u64());
     report.interactive = payload["mode"] == "tui";
+    report.unattended = !report.interactive;
     if let Some(parent) = report
         .transcript
         .as_deref()
@@ -234,6 +235,8 @@ pub fn answer(report: &Report, reply: &Reply) -> Value {
         "recalled": reply.recalled,
         "lines": lines,
         "refusal": reply.refusal,
+        "question": reply.question,
+        "sendBack": reply.send_back,
         "pinned": pinned.last().map(|line| line.text.as_str()).or(recovered.then_some("")),
         "rewind": rewind,
     })

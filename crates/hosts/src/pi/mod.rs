@@ -46,6 +46,10 @@ pub const OMP: HostSpec = HostSpec {
     name: "omp",
     title: "omp",
     folders: omp_folders,
+    tools: &[
+        ("hub", crate::tools::ToolKind::Process),
+        ("ast_edit", crate::tools::ToolKind::Edit),
+    ],
 
     limits: &[
         (

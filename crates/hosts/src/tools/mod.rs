@@ -26,6 +26,8 @@ const NEW: &[&str] = &[
     "content",
     "new_source",
 ];
+const FOLDER: &[&str] = &["workdir", "cwd", "dir_path", "directory"];
+const COMMAND: &[&str] = &["command", "cmd", "chars"];
 const PATCH: &[&str] = &["input", "patch", "patchText", "command"];
 /// omp calls its less common tools by writing their arguments to a path with this scheme.
 const DEVICE: &str = "xd://";
@@ -34,6 +36,8 @@ const DEVICE: &str = "xd://";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ToolKind {
     Shell,
+    /// It starts a program by name, or types into one.
+    Process,
     Read,
     Grep,
     Edit,
@@ -46,6 +50,7 @@ const COMMON: &[(&str, ToolKind)] = &[
     ("grep", ToolKind::Grep),
     ("edit", ToolKind::Edit),
     ("write", ToolKind::Edit),
+    ("delete_file", ToolKind::Edit),
 ];
 
 /// Every host's names count everywhere, since hosts take up each other's tools.
@@ -61,10 +66,20 @@ fn kind_of(tool: &str) -> Option<ToolKind> {
 /// The event for a call of `tool`. `args` is an object, or the bare text of a patch.
 pub fn call(id: &str, tool: &str, args: &Value) -> Event {
     let summary = args["summary"].as_str().map(str::to_owned);
+    let folder = first_text(args, FOLDER)
+        .filter(|_| kind_of(tool) == Some(ToolKind::Shell))
+        .map(str::to_owned);
     let (tool, action) = match args["path"]
         .as_str()
         .and_then(|path| path.strip_prefix(DEVICE))
     {
+        Some(device)
+            if tool == "write"
+                && kind_of(device).is_some()
+                && let Ok(args) = serde_json::from_str(&field(args, NEW)) =>
+        {
+            (device, action(device, &args))
+        }
         Some(device) if tool == "write" => (
             device,
             Action::Other {
@@ -78,6 +93,7 @@ pub fn call(id: &str, tool: &str, args: &Value) -> Event {
         tool: tool.into(),
         action,
         summary,
+        folder,
     }
 }
 
@@ -97,7 +113,25 @@ pub fn text_of(content: &Value) -> String {
 
 fn action(tool: &str, args: &Value) -> Action {
     let action = match kind_of(tool) {
-        Some(ToolKind::Shell) => shell::action(args.get("command").unwrap_or(&args["cmd"])),
+        Some(ToolKind::Shell) => COMMAND
+            .iter()
+            .find_map(|key| args.get(key))
+            .filter(|command| *command != "")
+            .and_then(shell::action),
+        Some(ToolKind::Process) => {
+            let words = [&args["application"]]
+                .into_iter()
+                .chain(crate::hook::payload::list(&args["args"]));
+            let words: Vec<String> = words
+                .filter_map(Value::as_str)
+                .map(kibitzer_core::shell::quote)
+                .collect();
+            let command = args["text"]
+                .as_str()
+                .map_or_else(|| words.join(" "), str::to_owned);
+            (!command.is_empty() && (args["op"] == "start" || args["name"].is_string()))
+                .then_some(Action::Shell { command })
+        }
         Some(ToolKind::Read) => {
             let several = || text_of(args.get("include").unwrap_or(&args["paths"]));
             Some(Action::Read {
@@ -123,6 +157,22 @@ fn action(tool: &str, args: &Value) -> Action {
 fn changes(args: &Value) -> Vec<Change> {
     if let Some(text) = args.as_str().or_else(|| first_text(args, PATCH)) {
         return patch::changes(text);
+    }
+    // A structural edit names its files, and patterns in place of text.
+    if let (Some(paths), Some(operations)) = (args["paths"].as_array(), args["ops"].as_array()) {
+        let all = |key: &str| {
+            operations
+                .iter()
+                .filter_map(|each| each[key].as_str())
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        let change = |path: &str| Change {
+            path: path.into(),
+            old: all("pat"),
+            new: all("out"),
+        };
+        return paths.iter().filter_map(Value::as_str).map(change).collect();
     }
     // Some models send the list of edits as JSON in a string, which pi accepts.
     let decoded: Option<Value> = args["edits"]

@@ -37,7 +37,7 @@ fn every_host_tells_the_same_story() {
 fn the_neutral_format_gives_events_alone() {
     assert_eq!(
         read(NEUTRAL).unwrap().story,
-        [STORY[0], STORY[1], STORY[2], STORY[3], STORY[5]]
+        [STORY[0], STORY[1], STORY[2], STORY[3], STORY[5], STORY[6]]
     );
 }
 

@@ -52,6 +52,7 @@ struct Reading {
 fn reading(transcript: &Transcript) -> Result<Reading, TranscriptError> {
     let (mut story, mut usage) = (Vec::new(), Vec::new());
     let warnings = transcript.read(&mut |signal| match signal {
+        Signal::At(_) => {}
         Signal::Event(Event::ToolResult {
             text,
             is_error: true,

@@ -38,7 +38,7 @@ impl Job {
         let in_overlay = entry.kind != Kind::Own || entry.read_only;
         if in_overlay {
             ensure!(
-                note.triggers.is_empty() && !note.background_only,
+                note.all_triggers().next().is_none() && !note.background_only,
                 "it is read-only, and sets `triggers` itself"
             );
         } else {
@@ -50,7 +50,8 @@ impl Job {
                 .map(|written| &written.arming);
             let wrote_hint =
                 earlier.is_some_and(|earlier| earlier.hint.is_some() && earlier.hint == note.hint);
-            let wrote_hold = earlier.is_some_and(|earlier| earlier.hold) && note.hold;
+            let wrote_hold = earlier.is_some_and(|earlier| earlier.hold)
+                && note.hold == kibitzer_core::Hold::Once;
             let stale = [
                 ("hint", wrote_hint),
                 ("hold", wrote_hold),

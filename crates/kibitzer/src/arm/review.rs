@@ -86,11 +86,11 @@ fn sound_trigger(item: &Value, past: &Past, patterns: &mut Patterns) -> Result<T
 }
 
 fn missed_example(trigger: &Trigger, example: &str, patterns: &mut Patterns) -> Option<String> {
-    let (_, main) = trigger.main_condition()?;
+    let (_, main) = trigger.main_condition().filter(|(key, _)| key.is_raw())?;
     if patterns.find(main, example).is_none() {
         return Some("it does not match its own example".into());
     }
     trigger
-        .veto(example, patterns)
+        .veto(kibitzer_core::trigger::Key::Unless, example, patterns)
         .map(|_| "its `unless` vetoes its own example".into())
 }

@@ -14,7 +14,7 @@ use crate::app::App;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The note, as the notice or `note list` names it
+    /// The note or rule, as the notice or `note list` names it
     path: String,
     /// For how long, such as 30m, 2h, 3d or 1w [default: for good]
     #[arg(long = "for", value_name = "TIME", value_parser = end_after)]
@@ -35,7 +35,7 @@ fn end_after(text: &str) -> Result<Millis, &'static str> {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app.library())?.find(&args.path)?;
+    let entry = Catalog::current(app.library())?.find_rule(&args.path)?;
     let id = &entry.card.id;
     Choices::update(app.library(), |choices| choices.mute(id, args.until))?;
     let until = args
@@ -68,19 +68,29 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 }
 
 pub fn unmute(app: &App, args: &UnmuteArgs, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app.library())?.find(&args.path)?;
+    let entry = Catalog::current(app.library())?.find_rule(&args.path)?;
     let id = &entry.card.id;
     let was_muted = Choices::update(app.library(), |choices| {
         let was_muted = choices.muted(id, now()).is_some();
         choices.unmute(id) && was_muted
     })?;
+    let parked: Vec<&Card> = entry.cards().filter(|card| card.parked.is_some()).collect();
+    if !parked.is_empty() {
+        kibitzer_notes::standings::Standings::update(app.library(), |standings| {
+            for card in &parked {
+                standings.entry(&card.id, &card.triggers).is_enforced = true;
+            }
+        })?;
+    }
+    let was_muted = was_muted || !parked.is_empty();
     let done = if was_muted {
         format!("Unmuted {id}")
     } else {
         format!("{id} was not muted")
     };
     let still = Card {
-        muted: false,
+        muted: Catalog::current(app.library())?.find_rule(id)?.card.muted,
+        parked: None,
         ..entry.card.clone()
     }
     .silence(now())

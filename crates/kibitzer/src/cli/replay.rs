@@ -163,13 +163,14 @@ fn print_nudge(file: &str, decision: &Decision, output: &Output) -> Result<()> {
     let (outcome, reason) = (&decision.outcome, &decision.reason);
     let row = json!({
         "file": file, "cursor": cursor, "path": path, "hint": hint, "by": decision.by,
-        "held": *outcome == Outcome::Held, "reason": reason,
+        "rule": decision.rule(), "held": *outcome == Outcome::Held, "reason": reason,
     });
     let line = why::verdict(
         Line::from(format!("  event {cursor}: ")),
         Cause::Engine(*outcome),
+        decision.hold,
     )
     .plain(format!("\n    {}\n", hint.as_deref().unwrap_or_default()))
-    .dim(format!("    {path}: {reason}"));
+    .dim(format!("    {}: {reason}", decision.id));
     output.row(&row, line)
 }

@@ -78,16 +78,14 @@ fn show(app: &App, entry: &Entry, output: &Output) -> Result<()> {
                 .dim("  given to every session:\n")
                 .plain(entry.text()?.trim()),
         )?;
-    } else if !card.triggers.is_empty() {
-        output.text(
-            Line::new()
-                .dim(if card.hold {
-                    "  stops a call once, saying: "
-                } else {
-                    "  says: "
-                })
-                .plain(&card.hint),
-        )?;
+    }
+    for card in entry.cards() {
+        let does = if card.hold == kibitzer_core::Hold::No {
+            "  says: "
+        } else {
+            "  stops a call, saying: "
+        };
+        output.text(Line::new().dim(does).plain(&card.hint))?;
     }
     Ok(())
 }

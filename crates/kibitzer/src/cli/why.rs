@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anstyle::AnsiColor;
 use anyhow::Result;
 use kibitzer_core::shell::quote;
-use kibitzer_core::{Cursor, Outcome};
+use kibitzer_core::{Cursor, Hold, Outcome};
 use kibitzer_notes::Catalog;
 use serde_json::json;
 
@@ -23,7 +23,7 @@ const DECIDED_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Explain this note alone
+    /// Explain this note or rule alone
     path: Option<String>,
     /// The session's id, or the start of it [default: the project's latest]
     #[arg(long, value_name = "ID")]
@@ -46,8 +46,16 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         .as_deref()
         .map(|name| id_of(name, &catalog, &log))
         .transpose()?;
-    let is_named = |id: &String| named.as_ref().is_none_or(|named| named == id);
-    entries.retain(|entry| is_named(&entry.card.id));
+    let is_named = |id: &String| {
+        named
+            .as_ref()
+            .is_none_or(|named| named == id || named == kibitzer_core::rule::split_id(id).0)
+    };
+    entries = entries
+        .iter()
+        .flat_map(kibitzer_notes::Entry::by_rule)
+        .filter(|entry| is_named(&entry.card.id))
+        .collect();
     let mut rows = explain::all(app, &log, &entries);
     rows.retain(|row| is_named(&row.id));
 
@@ -92,7 +100,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
 /// A note that has been removed since can still be asked about.
 fn id_of(name: &str, catalog: &Catalog, log: &SessionLog) -> Result<String> {
     catalog
-        .find(name)
+        .find_rule(name)
         .map(|entry| entry.card.id)
         .or_else(|error| {
             let is_it = |path: &str| path == name || path.strip_suffix(".md") == Some(name);
@@ -180,7 +188,7 @@ fn line(row: &Explanation) -> Line {
     } else {
         "  ".into()
     };
-    let line = verdict(Line::from(place), row.outcome);
+    let line = verdict(Line::from(place), row.outcome, row.hold);
     let hint = row
         .hint
         .as_ref()
@@ -198,8 +206,14 @@ fn line(row: &Explanation) -> Line {
 }
 
 /// Adds the outcome to a line.
-pub fn verdict(line: Line, outcome: Cause) -> Line {
+pub fn verdict(line: Line, outcome: Cause, hold: Hold) -> Line {
     match outcome {
+        Cause::Engine(Outcome::Held) if hold == Hold::Always => {
+            line.coloured(AnsiColor::Magenta, "✦ refused the call")
+        }
+        Cause::Engine(Outcome::Held) if hold == Hold::Ask => {
+            line.coloured(AnsiColor::Magenta, "✦ asked the user")
+        }
         Cause::Engine(Outcome::Held) => line.coloured(AnsiColor::Magenta, "✦ held the call once"),
         Cause::Engine(Outcome::Nudged) => line.coloured(AnsiColor::Magenta, "✦ nudged"),
         silence => line.coloured(AnsiColor::Yellow, silence.label()),

@@ -10,7 +10,8 @@ use kibitzer_core::chat::Message;
 use kibitzer_model::{Login, Meter, Request};
 
 use crate::app::App;
-use crate::judge::{self, rehearsal::rehearse};
+use crate::judge;
+use crate::judge::rehearsal::rehearse;
 
 /// The tokens added to the judge's trial on a server of the user's choice: more than the context
 /// that local servers start with.

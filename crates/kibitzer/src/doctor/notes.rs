@@ -32,7 +32,7 @@ pub fn sources(app: &App) -> Result<Vec<Finding>> {
 pub fn notes(app: &App) -> Result<Vec<Finding>> {
     let entries = Catalog::current(app.library())?.entries()?;
     let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
-    let armed = count(|entry| !entry.card.triggers.is_empty());
+    let armed = count(|entry| entry.is_armed());
     let mut findings = vec![Finding::ok(
         "notes",
         format!("{} in this project, {armed} armed", entries.len()),
@@ -66,7 +66,7 @@ fn flaws(entry: &Entry) -> impl Iterator<Item = Finding> {
         let text = format!("{}: {problem}", entry.file.display());
         match entry.kind {
             Kind::Own => Finding::problem("notes", text, "Correct that file"),
-            Kind::Outside | Kind::Repository => Finding::note("notes", text),
+            _ => Finding::note("notes", text),
         }
     })
 }

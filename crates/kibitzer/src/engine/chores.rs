@@ -30,12 +30,13 @@ type Chore = fn(&App) -> Result<()>;
 /// Slow work has a lock of its own, so that a model which takes minutes never holds up the catalog.
 pub fn run(app: &App) -> Result<()> {
     let refresh: Chore = |app| Catalog::current(app.library()).map(drop);
+    let search: Chore = |app| kibitzer_notes::instructions::find::search(app.library());
     let register: Chore = |app| app.project.register_fully(&app.dirs, &app.variables);
     let count: Chore = |app| {
         tally::recent(app, &sessions::of_project(app));
         Ok(())
     };
-    Job::chores(app).run(|| each(app, &[refresh, register, sweep, count]))?;
+    Job::chores(app).run(|| each(app, &[refresh, register, search, sweep, count]))?;
     if !app.cwd.exists() {
         return Ok(());
     }
@@ -81,6 +82,11 @@ fn sweep(app: &App) -> Result<()> {
     for cache in projects.flat_map(|project| files::list(&project.path())) {
         if now() - last_use(&cache.path()) > CACHE_AGE {
             fs::remove_dir_all(cache.path())?;
+        }
+    }
+    for held in files::list_by_extension(&sessions::folder(&app.dirs), "held") {
+        if now() - last_use(&held) > DAY {
+            files::remove(&held)?;
         }
     }
     for trail in files::list(&audit::folder(&app.dirs)) {

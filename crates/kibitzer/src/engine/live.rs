@@ -4,15 +4,17 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use kibitzer_base::project::checkout;
 use kibitzer_base::{database, faults, now};
 use kibitzer_core::trigger::UNLESS_WINDOW;
-use kibitzer_core::{Aside, Carrier, Event, Input, Patterns, Policy, Reply, Signal, World};
+use kibitzer_core::{Aside, Carrier, Event, Input, Patterns, Policy, Reply, Signal, Site, World};
+use kibitzer_hosts::capabilities::Feature;
 use kibitzer_hosts::{Host, Report};
 use kibitzer_notes::Catalog;
 use kibitzer_notes::catalog::Freshness;
 
 use super::notes::SessionNotes;
-use super::{companions, worker};
+use super::{companions, pinning, unrecorded, worker};
 use crate::app::App;
 use crate::jobs::Job;
 use crate::record::journal::{About, Journal};
@@ -28,6 +30,28 @@ pub struct Hook<'a> {
 
 impl Hook<'_> {
     pub fn run(&self) -> Result<Reply> {
+        let home = pinning::home(self.app, self.host, self.report);
+        let app = home.as_ref().unwrap_or(self.app);
+        let mut report = self.report.clone();
+        let shell = if report.cwd.is_absolute() {
+            &report.cwd
+        } else {
+            &self.app.cwd
+        };
+        let site = Site {
+            cwd: kibitzer_base::files::slashed(shell),
+            branch: checkout::branch(shell),
+        };
+        report.signals.insert(0, Signal::At(site));
+        Hook {
+            app,
+            report: &report,
+            ..*self
+        }
+        .answer()
+    }
+
+    fn answer(&self) -> Result<Reply> {
         let Self {
             app, host, report, ..
         } = *self;
@@ -35,6 +59,10 @@ impl Hook<'_> {
         policy.companions = companions::policy(app);
         policy.source = host.spec().source;
         policy.text_limit = host.spec().text_limit;
+        policy.place.disk = Some(policy::DISK);
+        policy.is_subagent = report.subagent.is_some();
+        policy.can_ask = host.spec().can(Feature::Ask) && !report.unattended;
+        policy.can_send_back = host.spec().can(Feature::SendBack);
         if report.subagent.is_some() {
             policy.remind_every = None;
         }
@@ -49,7 +77,11 @@ impl Hook<'_> {
         } else {
             None
         };
-        let notes = SessionNotes::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
+        let mut notes =
+            SessionNotes::new(app, opened.as_ref().map(|(catalog, _)| catalog), Some(host));
+        notes.is_stale = opened
+            .as_ref()
+            .is_some_and(|(_, it)| *it == Freshness::Stale);
         let name = sessions::name(host, &report.session, report.subagent.as_deref());
         let file = sessions::file(&app.dirs, &name);
         self.or_record(learn::live::set_reminder(app, &name, report, &mut policy));
@@ -59,7 +91,15 @@ impl Hook<'_> {
                 self.record_fault(&format!("the damaged session {name} was started afresh"));
             }
             self.advance(&name, &policy, &notes)
-        })?;
+        });
+        let mut reply = self
+            .or_record(reply)
+            .unwrap_or_else(|| unrecorded::reply(&report.signals, &policy, &notes, &file));
+        if notes.has_lost_holds() && reply.refusal.is_none() {
+            reply.lines.push(unrecorded::holds_are_off(
+                "its list of notes is being rebuilt",
+            ));
+        }
 
         let failure = notes.take_failure();
         if failure.as_ref().is_err_and(database::is_damage) {
@@ -74,7 +114,7 @@ impl Hook<'_> {
         if starts
             || opened
                 .as_ref()
-                .is_some_and(|(_, freshness)| *freshness == Freshness::Changed)
+                .is_some_and(|(_, freshness)| *freshness != Freshness::Unchanged)
         {
             self.or_record(Job::chores(app).start(app));
         }
@@ -138,17 +178,42 @@ impl Hook<'_> {
                 history,
                 patterns: &mut Patterns::default(),
             };
-            let effects = journal.handle(Input::Report {
+            let input = Input::Report {
                 signals: &report.signals,
                 carrier: report.carrier,
                 world,
-            })?;
+            };
+            let effects = self.sharing_trail(&journal, input)?;
             companions::save_set_aside(&effects)?;
             Ok(effects.reply)
         })?;
         self.or_record(backend::after_step(app, host, report, &journal));
         self.or_record(learn::live::after_step(app, report));
         Ok(reply)
+    }
+
+    /// A subagent's steps count as its parent's, and its parent's as its own.
+    fn sharing_trail(&self, journal: &Journal, input: Input) -> Result<kibitzer_core::Effects> {
+        let file = sessions::file(
+            &self.app.dirs,
+            &sessions::name(self.host, &self.report.session, None),
+        );
+        if self.report.subagent.is_none() || !file.exists() {
+            return journal.handle(input);
+        }
+        // A parent's record that cannot be read must not pass for damage to the subagent's.
+        let Some(parent) = Journal::open(&file)
+            .ok()
+            .filter(|parent| parent.session().is_ok())
+        else {
+            return journal.handle(input);
+        };
+        parent.transaction(|| {
+            journal.handle(Input::Trail(parent.session()?.trail()))?;
+            let effects = journal.handle(input)?;
+            parent.handle(Input::Trail(journal.session()?.trail()))?;
+            Ok(effects)
+        })
     }
 
     fn introduce(&self, journal: &Journal, name: &str) -> Result<()> {
@@ -166,6 +231,7 @@ impl Hook<'_> {
             subagent: report.subagent.clone(),
             project: app.project.id.clone(),
             cwd: app.cwd.to_string_lossy().into(),
+            root: pinning::root(app),
             transcript: transcript.or_else(|| before.as_ref()?.transcript.clone()),
         };
         if before.as_ref() != Some(&about) {

@@ -4,5 +4,7 @@ pub mod chores;
 mod companions;
 pub mod live;
 pub mod notes;
+mod pinning;
 pub mod replay;
+mod unrecorded;
 pub mod worker;

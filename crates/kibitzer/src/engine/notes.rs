@@ -8,7 +8,7 @@ use kibitzer_core::trigger::prefilter::Probe;
 use kibitzer_core::{Card, Notes, Redacted};
 use kibitzer_hosts::{Host, omo};
 use kibitzer_notes::sources::OH_MY_OPENAGENT;
-use kibitzer_notes::{Catalog, Entry, Kind, Note};
+use kibitzer_notes::{Catalog, Entry, Kind, Note, direct, instructions};
 
 use crate::app::App;
 
@@ -18,7 +18,10 @@ pub struct SessionNotes<'a> {
     /// without it.
     catalog: Option<&'a Catalog>,
     host: Option<Host>,
-
+    /// The catalog may lack a note that has been saved.
+    pub is_stale: bool,
+    /// What stands in for the catalog then.
+    direct: std::cell::OnceCell<(Vec<Card>, bool)>,
     /// The core cannot handle a failure, so it gets an empty answer and the failure waits here.
     failure: RefCell<Option<anyhow::Error>>,
 }
@@ -29,27 +32,54 @@ impl<'a> SessionNotes<'a> {
             app,
             catalog,
             host,
+            is_stale: false,
+            direct: Default::default(),
             failure: RefCell::new(None),
         }
     }
 
-    /// The note as it stands for this session. `None` if it is another tool's to bring up.
-    pub fn card(&self, entry: Entry) -> Option<Card> {
-        if entry.store == OH_MY_OPENAGENT
-            && self
-                .host
-                .is_some_and(|host| omo::runs_own_recall(&self.app.hosts, host))
-        {
-            return None;
-        }
-        Some(entry.card)
+    /// The rule, unless it is another tool's to bring up in this session.
+    pub fn card(&self, card: Card) -> Option<Card> {
+        let Some(host) = self.host else {
+            return Some(card);
+        };
+        let is_from = |store: &str| {
+            card.id
+                .split_once(':')
+                .is_some_and(|(label, _)| label == store)
+        };
+        let is_hosts = is_from(instructions::STORE)
+            && card.name().is_none()
+            && host
+                .spec()
+                .memory
+                .rules_folder
+                .is_some_and(|folder| card.path.contains(folder));
+        (!is_hosts && !(is_from(OH_MY_OPENAGENT) && omo::runs_own_recall(&self.app.hosts, host)))
+            .then_some(card)
     }
 
     pub fn card_of(&self, id: &str) -> Option<Card> {
+        let entry = self
+            .entries(|catalog| {
+                Ok(catalog
+                    .entry(kibitzer_core::rule::split_id(id).0)?
+                    .into_iter()
+                    .collect())
+            })
+            .pop()?;
         self.card(
-            self.entries(|catalog| Ok(catalog.entry(id)?.into_iter().collect()))
-                .pop()?,
+            [entry.card]
+                .into_iter()
+                .chain(entry.rules)
+                .find(|card| card.id == id)?,
         )
+    }
+
+    /// Whether some holds were off, because neither the catalog nor the files could be read in
+    /// time.
+    pub fn has_lost_holds(&self) -> bool {
+        self.direct.get().is_some_and(|(_, is_whole)| !is_whole)
     }
 
     pub fn take_failure(&self) -> Result<()> {
@@ -70,12 +100,26 @@ impl<'a> SessionNotes<'a> {
 }
 
 impl Notes for SessionNotes<'_> {
-    fn cards(&self, probe: &Probe) -> Vec<Card> {
-        let entries = self.entries(|catalog| catalog.matching(probe));
-        entries
+    fn cards(&self, probes: &[Probe]) -> Vec<Card> {
+        let mut cards = self
+            .catalog
+            .map(|catalog| self.or_empty(catalog.matching(probes)))
+            .unwrap_or_default();
+        if !self.is_whole() {
+            let (holds, _) = self
+                .direct
+                .get_or_init(|| direct::holds(self.app.library()));
+            cards.retain(|card| holds.iter().all(|hold| hold.id != card.id));
+            cards.extend(holds.iter().cloned());
+        }
+        cards
             .into_iter()
-            .filter_map(|entry| self.card(entry))
+            .filter_map(|card| self.card(card))
             .collect()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.catalog.is_some() && !self.is_stale && self.failure.borrow().is_none()
     }
 
     /// Other tools let an agent write their `system/` notes, so only ours and a trusted
@@ -84,7 +128,7 @@ impl Notes for SessionNotes<'_> {
         let section = |entry: Entry| {
             let text = entry.text().ok().filter(|_| entry.kind != Kind::Outside)?;
             let card = self
-                .card(entry)
+                .card(entry.card)
                 .filter(|card| card.silence(now()).is_none())?;
             let note = Note::parse(&text);
             let said = if note.body.trim().is_empty() {

@@ -22,7 +22,8 @@ use crate::record::sessions;
 
 const KIND: &str = "hindsight";
 const STATE: &str = "hindsight-opening";
-/// The prompt may wait 2 s in all. This counts from the hook's start, so that its waits never add up.
+/// The prompt may wait 2 s in all. This counts from the hook's start, so that its waits never add
+/// up.
 const PROMPT_TIMEOUT: Duration = Duration::from_millis(1700);
 /// For the end of the session before, which may still be on its way to the server.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(1);

@@ -40,6 +40,10 @@ pub struct Explanation {
     pub outcome: Cause,
     pub reason: Redacted,
     pub id: String,
+    /// The rule's name, unless it is its note's own.
+    pub rule: Option<String>,
+    /// How firmly it stopped the agent.
+    pub hold: kibitzer_core::Hold,
     /// `None` where the engine recorded nothing.
     pub by: Option<By>,
     pub hint: Option<String>,
@@ -78,11 +82,13 @@ pub fn decisions(log: &SessionLog) -> Vec<Explanation> {
         match mark {
             Mark::Decision(decision) => {
                 if decision.outcome == Outcome::Nudged {
-                    waiting.insert(&decision.path, rows.len());
+                    waiting.insert(&decision.id, rows.len());
                 }
-                let decision = decision.clone();
+                let (decision, hold) = (decision.clone(), decision.hold);
                 rows.push(Explanation {
                     cursor: decision.cursor,
+                    rule: decision.rule().map(str::to_owned),
+                    hold,
                     path: decision.path,
                     outcome: Cause::Engine(decision.outcome),
                     reason: decision.reason,
@@ -122,7 +128,7 @@ pub fn all(app: &App, log: &SessionLog, entries: &[Entry]) -> Vec<Explanation> {
         patterns: Patterns::default(),
         spent: 0,
     };
-    for entry in entries {
+    for entry in &entries.iter().flat_map(Entry::by_rule).collect::<Vec<_>>() {
         rows.extend(
             explainer.silence(
                 entry,
@@ -198,6 +204,8 @@ impl Explainer<'_> {
             outcome,
             reason: Redacted::new(&reason),
             id: entry.card.id.clone(),
+            rule: entry.card.name().map(str::to_owned),
+            hold: Default::default(),
             by: None,
             hint: None,
             delivered: None,

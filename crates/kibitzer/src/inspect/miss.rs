@@ -1,7 +1,8 @@
 //! Finds how close a note's triggers came to firing.
 
-use kibitzer_core::trigger::{Key, describe, surface_of};
-use kibitzer_core::{Cursor, Event, Patterns, Recorded, Redacted, Trigger, cut, one_line};
+use kibitzer_core::step::Step;
+use kibitzer_core::trigger::{Key, Role, Surface, describe};
+use kibitzer_core::{Cursor, Patterns, Recorded, Trigger, cut, one_line};
 
 pub const ABOUT_MEMORY: &str = "reading, saving or quoting a note never fires a trigger";
 const QUOTED_CHARS: usize = 100;
@@ -35,6 +36,7 @@ pub struct Seen<'a> {
     recorded: &'a Recorded,
     text: String,
     lower: String,
+    steps: Vec<Step>,
 }
 
 impl<'a> Seen<'a> {
@@ -42,6 +44,7 @@ impl<'a> Seen<'a> {
         let text = recorded.event.text();
         Self {
             recorded,
+            steps: Step::all(&recorded.event, &Default::default(), &Default::default()),
             lower: text.to_lowercase(),
             text,
         }
@@ -71,16 +74,19 @@ pub fn nearest(triggers: &[Trigger], events: &[Seen], patterns: &mut Patterns) -
 
 fn of_trigger(trigger: &Trigger, events: &[Seen], patterns: &mut Patterns) -> Option<Miss> {
     let (key, pattern) = trigger.main_condition()?;
-    let kind = key.surface()?.noun();
-    let (watched, others): (Vec<&Seen>, Vec<&Seen>) = events
-        .iter()
-        .partition(|seen| kind_of(&seen.recorded.event) == kind);
+    let surface = key.surface()?;
+    let kind = surface.noun();
+    let (watched, others): (Vec<&Seen>, Vec<&Seen>) = events.iter().partition(|seen| {
+        seen.steps
+            .iter()
+            .any(|step| Surface::of(&step.deed) == surface)
+    });
     let found = whole(trigger, &watched, patterns)
         .or_else(|| half(trigger, &watched, patterns))
         .or_else(|| by_words(key, pattern, &watched))
         .or_else(|| {
             let seen = others.iter().find(|seen| patterns.find(pattern, &seen.text).is_some())?;
-            let (cursor, other) = (seen.recorded.cursor, kind_of(&seen.recorded.event));
+            let (cursor, other) = (seen.recorded.cursor, Surface::of(&seen.steps.first()?.deed).noun());
             let text =
                 format!("{key} `{pattern}` fits the {other} at event {cursor}, but `{key}` sees only the {kind}");
             Some(seen.miss(Closeness::Elsewhere, text))
@@ -104,7 +110,13 @@ fn whole(trigger: &Trigger, watched: &[&Seen], patterns: &mut Patterns) -> Optio
     let (work, memory): (Vec<&Seen>, Vec<&Seen>) =
         watched.iter().partition(|seen| !seen.recorded.about_memory);
     work.into_iter().chain(memory).find_map(|seen| {
-        let matched = describe(&trigger.find(&seen.recorded.event, patterns)?, patterns);
+        let matched = describe(
+            &seen
+                .steps
+                .iter()
+                .find_map(|step| trigger.find_in(&step.deed, "", patterns))?,
+            patterns,
+        );
         Some(seen.miss(
             Closeness::Whole,
             format!("{matched} at event {}", seen.recorded.cursor),
@@ -112,14 +124,30 @@ fn whole(trigger: &Trigger, watched: &[&Seen], patterns: &mut Patterns) -> Optio
     })
 }
 
+/// A match of one key that names the step, which the others then undo.
 fn half(trigger: &Trigger, watched: &[&Seen], patterns: &mut Patterns) -> Option<Miss> {
-    [(Key::Path, Key::Content), (Key::Content, Key::Path)]
-        .into_iter()
-        .find_map(|(key, other_key)| {
-            let half = &Trigger::of(key, trigger.get(key)?);
-            let other = trigger.get(other_key)?;
-            let miss = whole(half, watched, patterns)?;
-            let text = format!("{}, but {other_key} `{other}` did not", miss.text);
+    let own: Vec<Key> = trigger
+        .keys()
+        .filter(|key| key.role() != Role::Context && *key != Key::Of)
+        .collect();
+    own.iter()
+        .filter(|key| key.surface().is_some() && own.len() > 1)
+        .find_map(|&key| {
+            let miss = whole(&Trigger::of(key, trigger.get(key)?), watched, patterns)?;
+            let named = |other: &Key| {
+                format!("{other} `{}`", trigger.texts(*other).join("`, `")).replace(" ``", "")
+            };
+            let others: Vec<String> = own
+                .iter()
+                .filter(|other| **other != key)
+                .map(named)
+                .collect();
+            let verb = if own.iter().all(|key| key.is_raw()) {
+                "did not"
+            } else {
+                "did not hold"
+            };
+            let text = format!("{}, but {} {verb}", miss.text, others.join(" or "));
             Some(Miss {
                 closeness: Closeness::Half,
                 text,
@@ -173,14 +201,6 @@ fn words(pattern: &str) -> Vec<String> {
     words.sort();
     words.dedup();
     words
-}
-
-fn kind_of(event: &Event<Redacted>) -> &'static str {
-    match (surface_of(event), event) {
-        (Some(surface), _) => surface.noun(),
-        (None, Event::Assistant { .. }) => "agent's own text",
-        (None, _) => "call of another tool",
-    }
 }
 
 #[cfg(test)]

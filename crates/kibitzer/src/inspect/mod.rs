@@ -22,7 +22,12 @@ pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
     let card = &entry.card;
     let marks = [
         (card.is_system(), "system"),
-        (card.hold && !card.triggers.is_empty(), "hold"),
+        (
+            entry
+                .cards()
+                .any(|card| card.hold != kibitzer_core::Hold::No),
+            "hold",
+        ),
         (entry.background_only, "background"),
         (entry.needs_arming(now), "unarmed"),
         (!entry.bad_triggers.is_empty(), "bad trigger"),

@@ -88,7 +88,7 @@ impl Status {
             judge: app.config.judge_category().map(str::to_owned),
             notes: entries.len(),
             sources: sources.filter(|source| source.notes > 0).collect(),
-            armed: count(&|entry| !entry.card.triggers.is_empty()),
+            armed: count(&|entry| entry.is_armed()),
             unarmed: arm::unarmed(app, &entries),
             untrusted: count(&|entry| entry.card.untrusted),
             muted: count(&|entry| entry.card.muted),

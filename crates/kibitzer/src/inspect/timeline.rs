@@ -61,7 +61,8 @@ pub fn write(app: &App, file: &Path, logs: &[SessionLog], entries: &[Entry]) -> 
         .flat_map(SessionLog::decisions)
         .map(|it| it.id.as_str())
         .collect();
-    let mut shown = entries.to_vec();
+    let mut shown: Vec<Entry> = entries.iter().flat_map(Entry::by_rule).collect();
+    let total = shown.len();
     shown.sort_by_key(|entry| {
         (
             !involved.contains(entry.card.id.as_str()),
@@ -72,7 +73,7 @@ pub fn write(app: &App, file: &Path, logs: &[SessionLog], entries: &[Entry]) -> 
     let mut data = json!({
         "sessions": logs.iter().map(|log| session(app, log, &shown)).collect::<Vec<_>>(),
         "notes": shown.iter().map(note).collect::<Vec<_>>(),
-        "notesLeftOut": entries.len() - shown.len(),
+        "notesLeftOut": total - shown.len(),
     });
     // Whichever field a text is in, it loses its secrets, and what could hide or reorder words.
     map_strings(&mut data, &|text| Redacted::new(&printable(text)).into());

@@ -1,11 +1,7 @@
 //! Tries notes in a simulation, on made-up events or on the project's past sessions.
 
 use anyhow::Result;
-use kibitzer_base::now;
-use kibitzer_core::{
-    By, Card, Decision, Event, Notes, Outcome, Patterns, Recorded, Signal, Simulation, cut,
-    one_line,
-};
+use kibitzer_core::{By, Card, Decision, Notes, Outcome, Patterns, Recorded, cut, one_line};
 
 use super::miss;
 use super::miss::{Closeness, Seen};
@@ -29,6 +25,7 @@ pub struct Trial {
 pub fn alone(card: &Card) -> Vec<Card> {
     vec![Card {
         muted: false,
+        parked: None,
         untrusted: false,
         superseded: false,
         expires: None,
@@ -57,28 +54,41 @@ pub fn on_past(
     Ok(trial)
 }
 
-/// What the note makes of one event, which follows the text `after`.
-pub fn on_event(app: &App, card: &Card, event: Event, after: Option<&str>) -> Decision {
-    let notes = alone(card);
+/// What the rule makes of an example.
+pub fn on_example(
+    app: &App,
+    card: &Card,
+    example: &serde_json::Value,
+) -> Result<(&'static str, Decision)> {
     let mut patterns = Patterns::default();
-    let policy = policy::for_trial(app, &app.cwd);
-    let mut simulation = Simulation::new(now(), policy, &notes, &mut patterns);
-    if let Some(text) = after {
-        simulation.play(Signal::Event(Event::Assistant { text: text.into() }));
-    }
-    let effects = simulation.play(Signal::Event(event));
-    if let Some(decision) = effects.decisions().last() {
-        return decision.clone();
-    }
+    let played = kibitzer_core::examples::play(
+        alone(card).remove(0),
+        example,
+        policy::for_trial(app, &app.cwd),
+        &mut patterns,
+    );
+    let effects = played.map_err(|cause| anyhow::anyhow!("cannot try {example}: {cause}"))?;
     let recorded = effects.events.last().map(Recorded::redacted);
+    let kind = recorded
+        .as_ref()
+        .map_or("stop", |recorded| recorded.event.kind());
+    if let Some(decision) = effects.decisions().last() {
+        return Ok((kind, decision.clone()));
+    }
     let events: Vec<Seen> = recorded.iter().map(Seen::new).collect();
     let reason = match miss::nearest(&card.triggers, &events, &mut patterns) {
-        Some(miss) if miss.closeness == Closeness::Whole => {
+        Some(miss)
+            if miss.closeness == Closeness::Whole
+                && recorded.as_ref().is_some_and(|it| it.about_memory) =>
+        {
             format!("{}, but {}", miss.text, miss::ABOUT_MEMORY)
         }
         miss => miss.map(|miss| miss.text).unwrap_or_default(),
     };
-    card.decision(0, By::Trigger, Outcome::NoMatch, &reason)
+    Ok((
+        kind,
+        card.decision(0, By::Trigger, Outcome::NoMatch, &reason),
+    ))
 }
 
 /// The first nudge that one of the latest sessions would have had, with its event's text.

@@ -16,8 +16,8 @@ use crate::app::App;
 pub struct Ledger {
     /// By the session's name.
     pub sessions: BTreeMap<String, Progress>,
-    /// Digests of the episodes and pieces that have been read. A resumed or forked session pays only for its new
-    /// ones.
+    /// Digests of the episodes and pieces that have been read. A resumed or forked session pays
+    /// only for its new ones.
     pub pieces: BTreeSet<String>,
     /// Digests of the quotations that have been used, so that a deleted note stays deleted.
     pub quotes: BTreeSet<String>,

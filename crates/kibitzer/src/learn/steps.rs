@@ -12,14 +12,6 @@ use super::pieces::Line;
 use crate::app::App;
 use crate::past::PastSession;
 
-/// The tools with which agents put a question to the user, in lower case.
-const QUESTIONS: &[&str] = &[
-    "askuserquestion",
-    "request_user_input",
-    "question",
-    "ask_user",
-    "ask",
-];
 /// The user's reply to a plan comes as this tool's refusal.
 const PLAN: &str = "exitplanmode";
 
@@ -157,7 +149,7 @@ impl Reader {
                 _ => step(Speaker::Tool, "REFUSED", reason, Role::Refusal { call }),
             };
         }
-        if !is_error && QUESTIONS.contains(&tool.as_str()) {
+        if !is_error && signs::QUESTIONS.contains(&tool.as_str()) {
             return step(Speaker::User, "ANSWER", text, Role::Answer);
         }
         let reported = signs::error_line(text).filter(|_| kind == CallKind::Shell);

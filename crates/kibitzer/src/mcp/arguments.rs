@@ -4,6 +4,7 @@
 use anyhow::{Context, Result, bail};
 use kibitzer_core::chat::ToolSpec;
 use kibitzer_core::cut;
+use kibitzer_core::rule::unpadded;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -68,19 +69,28 @@ impl Arguments {
     }
 
     pub fn triggers(&self) -> Result<Option<Value>> {
-        let kind = r#"a list of objects, such as [{"command": "git\\s+rebase"}]"#;
+        let kind = r#"a list of objects, such as [{"run": "git rebase"}]"#;
         let one = || {
             self.get("triggers", kind)
                 .map(|one| one.map(|one| vec![one]))
         };
         let triggers: Option<Vec<Map<String, Value>>> =
             self.get("triggers", kind).or_else(|_| one())?;
-        let used = |keys: Map<String, Value>| {
-            keys.into_iter()
-                .filter(|(_, value)| is_given(value))
-                .collect::<Map<_, _>>()
-        };
-        Ok(triggers.map(|triggers| triggers.into_iter().map(used).collect()))
+        Ok(triggers.map(|triggers| {
+            triggers
+                .into_iter()
+                .map(|keys| unpadded(keys.into()))
+                .collect()
+        }))
+    }
+
+    pub fn rules(&self) -> Result<Vec<Value>> {
+        let rules: Option<Vec<Value>> = self.get("rules", "a JSON list of rules")?;
+        Ok(rules
+            .into_iter()
+            .flatten()
+            .map(kibitzer_core::rule::unpadded)
+            .collect())
     }
 
     pub fn remark_on_unknown(&self, spec: &ToolSpec) -> Option<String> {

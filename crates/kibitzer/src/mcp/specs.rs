@@ -2,7 +2,7 @@
 //! for each value, `description`, `properties`, `required`, `items` and an `enum` of strings.
 
 use kibitzer_core::chat::ToolSpec;
-use kibitzer_core::trigger::Key;
+use kibitzer_core::trigger::{Key, Shape};
 use serde_json::{Value, json};
 
 pub const SAVE: &str = "memory_save";
@@ -38,19 +38,25 @@ fn text(description: &str) -> Value {
 
 /// The keys are described only once, since every description is paid for in each request.
 fn triggers(description: &str, describes_keys: bool) -> Value {
-    let schema = |key: Key| {
+    let mut schema = steps(Key::ALL, describes_keys);
+    schema["description"] = description.into();
+    schema
+}
+
+fn steps(keys: &[Key], describes_keys: bool) -> Value {
+    let schema = |key: &Key| {
+        let mut schema = match key.shape() {
+            Shape::Patterns | Shape::Globs => json!({"type": "array", "items": {"type": "string"}}),
+            Shape::Flag => json!({"type": "boolean"}),
+            Shape::Steps => steps(&[Key::Run, Key::Edit, Key::Tool], false),
+            _ => json!({"type": "string"}),
+        };
         if describes_keys {
-            text(key.description())
-        } else {
-            json!({"type": "string"})
+            schema["description"] = key.description().into();
         }
+        (key.name(), schema)
     };
-    let keys: Value = Key::ALL
-        .iter()
-        .copied()
-        .map(|key| (key.name(), schema(key)))
-        .collect();
-    json!({"type": "array", "description": description, "items": {"type": "object", "properties": keys}})
+    json!({"type": "array", "items": {"type": "object", "properties": keys.iter().map(schema).collect::<Value>()}})
 }
 
 fn tool(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
@@ -67,8 +73,15 @@ fn tool(name: &str, description: &str, required: &[&str], properties: Value) -> 
 
 pub fn all() -> Vec<ToolSpec> {
     let existing = text("As memory_search shows it");
-    let trigger_rules = "Any one trigger fires the note. Each value is a case-insensitive, unanchored regular \
-        expression without look-around. Use one key in each, or path with content, plus unless if needed";
+    let trigger_rules = "Any one trigger fires the note. Each names one step (prefer run, edit, read, tool and \
+        error) and may add other keys. Values are regular expressions without look-around, unless they are globs";
+    let rules = text(
+        "For several rules in one note: a JSON list of {name, quote, hint, hold, triggers, examples}. `kibitzer note add --help` has the language",
+    );
+    let whole = of_type(
+        "boolean",
+        "Send the body along with the hint, for a contract with several parts",
+    );
 
     let save = json!({
         "path": text("A short name, such as testing/shared-database.md"),
@@ -76,6 +89,8 @@ pub fn all() -> Vec<ToolSpec> {
         "body": text("Markdown: what happened, why, and what works instead"),
         "hint": text("One sentence of up to 200 characters that states the fact and what worked. No order, no \"you\""),
         "triggers": triggers(trigger_rules, true),
+        "rules": rules,
+        "whole": whole,
         "hold": of_type("boolean", "Stop the matching command or edit once, before it runs. For harm that is hard to undo"),
         "scope": {"type": "string", "enum": ["project", "global"], "description": "global if it holds in every project"},
     });
@@ -88,6 +103,8 @@ pub fn all() -> Vec<ToolSpec> {
         "hint": text("Replaces the hint"),
         "triggers": triggers("Replaces all triggers. An empty list says that the note needs none", false),
         "hold": of_type("boolean", "Stop the matching command or edit once"),
+        "rules": text("Rules as for memory_save. Each replaces the one of its name, or with no triggers removes it"),
+        "whole": whole,
         "superseded_by": text("The path of a newer note. This one then stays silent. `none` clears it"),
         "expires": text("The last day on which it holds, as YYYY-MM-DD. `none` clears it"),
     });

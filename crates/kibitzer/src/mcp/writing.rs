@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use kibitzer_base::now;
-use kibitzer_core::{hint, one_line};
+use kibitzer_core::{Hold, Rule, hint, one_line};
 use kibitzer_notes::arming::save_outside;
 use kibitzer_notes::store::saving;
 use kibitzer_notes::{
@@ -41,7 +41,7 @@ pub fn save(app: &App, arguments: &Arguments) -> Result<String> {
             Note::parse(before).source.as_deref() == Some(Author::Agent.name()),
             "{path} exists, and no agent wrote it; change it with memory_edit, or choose another path"
         );
-        let ours = LINES.iter().chain(&["triggers", "hold"]);
+        let ours = LINES.iter().chain(&["triggers", "hold", "rules", "whole"]);
         text = ours.fold(before.clone(), |text, key| {
             front_matter::set(&text, key, &Value::Null)
         });
@@ -81,7 +81,7 @@ pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
     let mut text = with_keys(text, arguments)?;
     let mut changes = LINES
         .iter()
-        .chain(&["triggers", "hold", "body", "old_text"]);
+        .chain(&["triggers", "hold", "rules", "whole", "body", "old_text"]);
     // Models pad a call with empty arguments, so an empty one clears its key only if nothing else
     // is asked for.
     if changes.all(|name| matches!(arguments.text(name), Ok(None))) {
@@ -179,11 +179,30 @@ fn with_keys(mut text: String, arguments: &Arguments) -> Result<String> {
             "`expires` must be a date such as 2030-01-31, or `none`"
         );
     }
-    if let Some(hold) = arguments
-        .flag("hold")?
-        .filter(|hold| *hold != Note::parse(&text).hold)
-    {
-        text = front_matter::set(&text, "hold", &hold.into());
+    let note = Note::parse(&text);
+    ensure!(
+        !matches!(arguments.text("hold"), Ok(Some(hold)) if hold == "ask" || hold == "always"),
+        "only the user can give `hold: ask` or `always`; use true, or ask the user"
+    );
+    for (key, is_set) in [("hold", note.hold != Hold::No), ("whole", note.whole)] {
+        if let Some(flag) = arguments.flag(key)?.filter(|flag| *flag != is_set) {
+            text = front_matter::set(&text, key, &flag.into());
+        }
+    }
+    let given = arguments.rules()?;
+    if !given.is_empty() {
+        let mut rules = note
+            .header
+            .get("rules")
+            .map_or(&[][..], kibitzer_core::rule::listed)
+            .to_vec();
+        rules.retain(|old| given.iter().all(|new| new["name"] != old["name"]));
+        rules.extend(
+            given
+                .into_iter()
+                .filter(|rule| rule.get("triggers").is_some() || rule.get("hint").is_some()),
+        );
+        text = front_matter::set(&text, "rules", &rules.into());
     }
     Ok(arguments
         .triggers()?
@@ -236,7 +255,7 @@ fn waiting(app: &App) -> String {
 }
 
 fn standing(note: &Note) -> String {
-    match note.triggers.len() {
+    match note.all_triggers().count() {
         _ if note.superseded || note.expires.is_some_and(|end| end <= now()) => {
             "It now stays silent.".into()
         }
@@ -257,7 +276,9 @@ fn with_remarks(done: String, remarks: Vec<String>) -> String {
 fn advice(note: &Note) -> Option<String> {
     match note.hint.as_deref() {
         _ if note.triggers.is_empty() => None,
-        _ if note.hold && !note.triggers.iter().any(|(trigger, _)| trigger.can_hold()) => {
+        _ if note.hold != Hold::No
+            && !note.triggers.iter().any(|(trigger, _)| trigger.can_hold()) =>
+        {
             Some("`hold` can only stop a call, and no trigger here matches one".into())
         }
         None => Some("there is no hint, so the description will be quoted in its place".into()),
@@ -337,7 +358,7 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
     );
     let own = Note::parse(&entry.text()?);
     ensure!(
-        own.triggers.is_empty() && !own.background_only,
+        own.all_triggers().next().is_none() && !own.background_only,
         "{id} sets its own triggers, in {}",
         entry.file.display()
     );
@@ -362,7 +383,7 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
     let text = with_keys(text, arguments)?;
     let mut note = Note::parse(&text);
     ensure!(
-        note.header.contains_key("triggers"),
+        note.header.contains_key("triggers") || !note.rules.is_empty(),
         "give `triggers` too, or an empty list if {id} needs none"
     );
     let remarks = vetting::vet(
@@ -381,8 +402,18 @@ fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
             entry,
             &Arming {
                 hint: note.hint.clone(),
-                hold: note.hold,
+                hold: note.hold != Hold::No,
                 triggers,
+                rules: note
+                    .rules
+                    .iter()
+                    .map(|rule| {
+                        serde_json::json!(Rule {
+                            hold: rule.hold.min(Hold::Once),
+                            ..rule.clone()
+                        })
+                    })
+                    .collect(),
             },
         )],
     )?;

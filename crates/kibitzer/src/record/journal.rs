@@ -38,6 +38,9 @@ pub struct About {
     pub project: String,
     pub cwd: String,
     pub transcript: Option<String>,
+    /// The main worktree of the project that it started in, if it started in one.
+    #[serde(default)]
+    pub root: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -191,6 +194,7 @@ impl Journal {
         if self.latest_events(1)?.is_empty() {
             return Ok(false);
         }
+        self.handle(Input::Forget)?;
         self.connection.execute(
             "DELETE FROM state WHERE name NOT IN (?, ?)",
             [SESSION, ABOUT],
@@ -264,16 +268,24 @@ impl Journal {
 
     /// The session as a transcript would tell it.
     pub fn signals(&self) -> Result<Vec<Signal>> {
-        let mut marks = self.marks()?;
-        marks.retain(|stored| stored.mark == Mark::Compacted);
-        let mut signals = Vec::new();
-        for recorded in self.recorded_after(0, usize::MAX)? {
-            signals.push(Signal::Event(recorded.event.map(str::to_owned)));
-            if marks.iter().any(|stored| stored.cursor == recorded.cursor) {
-                signals.push(Signal::Compacted);
-            }
-        }
-        Ok(signals)
+        let signal = |stored: StoredMark| {
+            Some((
+                stored.cursor,
+                match stored.mark {
+                    Mark::Compacted => Signal::Compacted,
+                    Mark::Answered => Signal::Answered,
+                    Mark::At(site) => Signal::At(site),
+                    _ => return None,
+                },
+            ))
+        };
+        let events = self.recorded_after(0, usize::MAX)?.into_iter();
+        let events = events.map(|it| (it.cursor, Signal::Event(it.event.map(str::to_owned))));
+        let mut all: Vec<(Cursor, Signal)> = events
+            .chain(self.marks()?.into_iter().filter_map(signal))
+            .collect();
+        all.sort_by_key(|(cursor, _)| *cursor);
+        Ok(all.into_iter().map(|(_, signal)| signal).collect())
     }
 
     /// In the order in which they were made.

@@ -82,6 +82,11 @@ pub fn add_to_project(app: &App, name: &str) -> Result<()> {
     files::open_private(&app.project.state.join("sessions").join(name)).map(drop)
 }
 
+/// Whether the session is listed under this project, which spares most hooks a look at its record.
+pub fn is_pinned_to(app: &App, name: &str) -> bool {
+    app.project.state.join("sessions").join(name).exists()
+}
+
 /// Latest first.
 pub fn of_project(app: &App) -> Vec<SessionFile> {
     describe(&app.dirs, names_in(&app.project.state.join("sessions")))

@@ -29,6 +29,7 @@ mod notes;
 mod providers;
 mod reminder;
 mod replay;
+mod rules;
 mod session;
 mod status;
 mod sync;

@@ -200,7 +200,8 @@ impl<'a> Asker<'a> {
                 Some(wait) if passes && !self.in_background() && wait <= LONGEST_WAIT => {
                     std::thread::sleep(wait)
                 }
-                // Each further job would keep the process alive as long again, with no one watching.
+                // Each further job would keep the process alive as long again, with no one
+                // watching.
                 _ if error.is_timeout() && self.in_background() => {
                     let cause = Redacted::new(&error.to_string()).into();
                     return Err(JobError::Outage(cause, None));

@@ -91,7 +91,8 @@ fn reads_first(body: &Value) -> Value {
     }
 }
 
-/// Takes tools on Chat Completions only without reasoning, and wants each output item back in order.
+/// Takes tools on Chat Completions only without reasoning, and wants each output item back in
+/// order.
 fn current_openai(seen: &Seen, has_responses: bool) -> String {
     let body = &seen.body;
     if seen.head.starts_with("post /v1/chat/completions ") {

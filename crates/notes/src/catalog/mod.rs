@@ -8,31 +8,36 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kibitzer_base::{Lock, Schema, database, now};
+use kibitzer_base::{Lock, Schema, database};
+use kibitzer_core::Card;
+use kibitzer_core::trigger::Surface;
 use kibitzer_core::trigger::prefilter::{Probe, Sieve};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 pub use self::refresh::Progress;
 use crate::choices::Choices;
+use crate::direct::Silences;
 use crate::sources::{GLOBAL, Source};
+use crate::standings::Standings;
 use crate::{Entry, Library, NotePath, generation, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
-const FILE: &str = "catalog-2.db";
+const FILE: &str = "catalog-4.db";
 const TABLES: &str = "
     CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, wording TEXT, system INTEGER,
         armed INTEGER, faulty INTEGER);
     CREATE INDEX system_notes ON notes(id) WHERE system;
     CREATE TABLE entries(number INTEGER PRIMARY KEY, entry TEXT, keys TEXT);
-    CREATE TABLE filters(number INTEGER PRIMARY KEY, filter BLOB);
+    CREATE TABLE rules(number INTEGER PRIMARY KEY, card TEXT);
+    CREATE TABLE filters(number INTEGER PRIMARY KEY, rule INTEGER, filter BLOB);
     CREATE TABLE postings(key INTEGER, filter INTEGER, PRIMARY KEY(key, filter)) WITHOUT ROWID;
     CREATE TABLE facts(name INTEGER PRIMARY KEY, value);";
 const SCHEMA: Schema = Schema {
     tables: TABLES,
     write_ahead: false,
 };
-/// A filter's number is its note's, times this, plus its place in the note.
-const FILTERS_PER_NOTE: i64 = 128;
+/// A filter's or a rule's number is its note's, times this, plus its place in the note.
+const FILTERS_PER_NOTE: i64 = 1 << 21;
 /// Facts below these are the sieves, by surface.
 const STAMP: u8 = 100;
 const COUNT: u8 = 101;
@@ -41,13 +46,14 @@ const REVISION: u8 = 102;
 /// Above this many notes, looking at every file is too slow for a hook.
 const SWEPT_IN_HOOK: u64 = 3000;
 const HOOK_TIMEOUT: Duration = Duration::from_millis(1500);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(1000);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Catalog {
     connection: Connection,
-    sieves: [OnceCell<Sieve>; 5],
-    /// Read when the first note is, since mutes count without a refresh.
-    choices: LazyCell<Choices, Box<dyn FnOnce() -> Choices>>,
+    sieves: [OnceCell<Sieve>; Surface::COUNT],
+    /// Read when the first note is, since mutes and standings count without a refresh.
+    silences: LazyCell<Silences, Box<dyn FnOnce() -> Silences>>,
 }
 
 /// What a hook found when it opened the catalog.
@@ -56,6 +62,8 @@ pub enum Freshness {
     Unchanged,
     /// Notes have changed, or may have: there is work for the background.
     Changed,
+    /// It could not be brought up to date, so a note that has been saved may be missing from it.
+    Stale,
 }
 
 /// Differs from the catalog's own after any write through Kibitzer, and after a change of sources.
@@ -74,11 +82,11 @@ pub fn notes_changed(library: Library) -> Result<()> {
 }
 
 impl Catalog {
-    fn new(connection: Connection, choices: impl FnOnce() -> Choices + 'static) -> Self {
+    fn new(connection: Connection, silences: impl FnOnce() -> Silences + 'static) -> Self {
         Self {
             connection,
             sieves: Default::default(),
-            choices: LazyCell::new(Box::new(choices)),
+            silences: LazyCell::new(Box::new(silences)),
         }
     }
 
@@ -115,23 +123,23 @@ impl Catalog {
     /// too.
     pub fn for_hook(library: Library, sweep: bool) -> Result<(Self, Freshness)> {
         Self::repairing(library, |catalog| {
-            if !sweep && catalog.fact(STAMP)? == Some(stamp(library)) {
+            let is_current =
+                |catalog: &Self| anyhow::Ok(catalog.fact(STAMP)? == Some(stamp(library)));
+            let was_current = is_current(catalog)?;
+            if was_current && !sweep {
                 return Ok(Freshness::Unchanged);
-            }
-            if catalog.is_large()? {
+            } else if was_current && catalog.is_large()? {
                 return Ok(Freshness::Changed);
             }
-            let Some(_lock) =
-                Lock::take_within(&library.project.cache.join("catalog.lock"), HOOK_TIMEOUT)?
-            else {
-                return Ok(Freshness::Changed);
-            };
+            let lock =
+                Lock::take_within(&library.project.cache.join("catalog.lock"), LOCK_TIMEOUT)?;
             let start = std::time::Instant::now();
-            let changed = catalog.sweep(library, &mut |_| start.elapsed() < HOOK_TIMEOUT)?;
-            Ok(if changed {
-                Freshness::Changed
-            } else {
-                Freshness::Unchanged
+            let changed = lock.is_none()
+                || catalog.sweep(library, &mut |_| start.elapsed() < HOOK_TIMEOUT)?;
+            Ok(match (is_current(catalog)?, changed) {
+                (false, _) => Freshness::Stale,
+                (true, true) => Freshness::Changed,
+                (true, false) => Freshness::Unchanged,
             })
         })
     }
@@ -142,7 +150,15 @@ impl Catalog {
             Some(folder) => (vec![Source::given(folder)?], Choices::default()),
             None => (sources::all(library), Choices::load(library)?),
         };
-        let own = choices.clone();
+        let standings = if folder.is_none() {
+            Standings::file(library).load()?
+        } else {
+            Standings::default()
+        };
+        let own = Silences {
+            choices: choices.clone(),
+            standings,
+        };
         let mut catalog = Self::new(SCHEMA.in_memory()?, move || own);
         catalog.refresh(library.dirs, &sources, &choices, &mut |_| true)?;
         Ok(catalog)
@@ -159,7 +175,7 @@ impl Catalog {
     ) -> Result<(Self, R)> {
         let file = library.project.cache.join(FILE);
         let attempt = || {
-            let mut catalog = Self::new(SCHEMA.open(&file)?, Choices::lazily(library));
+            let mut catalog = Self::new(SCHEMA.open(&file)?, Silences::lazily(library));
             work(&mut catalog).map(|result| (catalog, result))
         };
         SCHEMA
@@ -217,7 +233,10 @@ impl Catalog {
             .query_map(params, |row| database::json(row, 0))?
             .collect::<Result<Vec<Entry>, _>>()?;
         for entry in &mut entries {
-            entry.card.muted = self.choices.muted(&entry.card.id, now()).is_some();
+            [&mut entry.card]
+                .into_iter()
+                .chain(&mut entry.rules)
+                .for_each(|card| self.silences.apply(card));
         }
         Ok(entries)
     }
@@ -265,6 +284,39 @@ impl Catalog {
             .collect::<Result<_, _>>()?)
     }
 
+    /// The rule that a person or a model means by `name`, as the card of its note: `PATH#NAME`, a
+    /// name that only one rule has, or a note.
+    pub fn find_rule(&self, name: &str) -> Result<Entry> {
+        let (entries, wanted, missing) = match name.rsplit_once('#') {
+            Some((note, rule)) if let Ok(entry) = self.find(note) => {
+                let names: Vec<&str> = entry.rules.iter().filter_map(Card::name).collect();
+                let missing = anyhow::anyhow!(
+                    "{} has no rule `{rule}`; its rules are: {}",
+                    entry.card.id,
+                    names.join(", ")
+                );
+                (vec![entry], rule, missing)
+            }
+            _ => match self.find(name) {
+                Ok(entry) => return Ok(entry),
+                Err(missing) => (self.select("WHERE armed", ())?, name, missing),
+            },
+        };
+        let mut named: Vec<Entry> = entries
+            .iter()
+            .flat_map(Entry::by_rule)
+            .filter(|it| it.card.name() == Some(wanted))
+            .collect();
+        if let [first, second, ..] = named.as_slice() {
+            bail!(
+                "several rules are called {name}; name one, such as {} or {}",
+                first.card.id,
+                second.card.id
+            );
+        }
+        named.pop().ok_or(missing)
+    }
+
     /// The note that a person or a model means by `name`: an id, or a path in any source, with or
     /// without `.md`.
     pub fn find(&self, name: &str) -> Result<Entry> {
@@ -305,36 +357,42 @@ impl Catalog {
         }
     }
 
-    /// The notes that have a trigger which may match the event.
-    pub fn matching(&self, probe: &Probe) -> Result<Vec<Entry>> {
+    /// The rules with a trigger, or a step that they watch for, which may match an event.
+    pub fn matching(&self, probes: &[Probe]) -> Result<Vec<Card>> {
         let _snapshot = self.connection.unchecked_transaction()?;
-        let cell = &self.sieves[probe.surface as usize];
-        let sieve = match cell.get() {
-            Some(sieve) => sieve,
-            None => {
-                let Some(bits) = self.fact(probe.surface as u8)? else {
-                    return Ok(Vec::new());
-                };
-                cell.get_or_init(|| Sieve(bits))
-            }
-        };
-        let sql = "SELECT number, filters.filter FROM postings JOIN filters ON number = postings.filter WHERE key = ?";
-        let mut query = self.connection.prepare_cached(sql)?;
-        let mut notes = BTreeSet::new();
-        for key in probe.keys(sieve) {
-            let mut rows = query.query([key])?;
-            while let Some(row) = rows.next()? {
-                let note = row.get::<_, i64>(0)? / FILTERS_PER_NOTE;
-                if !notes.contains(&note)
-                    && probe.passes(row.get_ref(1)?.as_blob().unwrap_or_default())
-                {
-                    notes.insert(note);
+        let mut rules = BTreeSet::new();
+        for probe in probes {
+            let cell = &self.sieves[probe.surface as usize];
+            let sieve = match cell.get() {
+                Some(sieve) => sieve,
+                None if let Some(bits) = self.fact(probe.surface as u8)? => {
+                    cell.get_or_init(|| Sieve(bits))
+                }
+                None => continue,
+            };
+            let sql = "SELECT rule, filters.filter FROM postings JOIN filters ON number = postings.filter \
+                WHERE key = ?";
+            let mut query = self.connection.prepare_cached(sql)?;
+            for key in probe.keys(sieve) {
+                let mut rows = query.query([key])?;
+                while let Some(row) = rows.next()? {
+                    let rule: i64 = row.get(0)?;
+                    if !rules.contains(&rule)
+                        && probe.passes(row.get_ref(1)?.as_blob().unwrap_or_default())
+                    {
+                        rules.insert(rule);
+                    }
                 }
             }
         }
-        let entries = notes
-            .into_iter()
-            .map(|note| self.select("WHERE number = ?", [note]));
-        Ok(entries.collect::<Result<Vec<_>>>()?.concat())
+        let card = |rule: i64| {
+            let mut query = self
+                .connection
+                .prepare_cached("SELECT card FROM rules WHERE number = ?")?;
+            let mut card = query.query_row([rule], |row| database::json(row, 0))?;
+            self.silences.apply(&mut card);
+            Ok(card)
+        };
+        rules.into_iter().map(card).collect()
     }
 }

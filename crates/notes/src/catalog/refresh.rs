@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use kibitzer_base::{Dirs, database, platform};
-use kibitzer_core::trigger::prefilter::{Bucket, Filter, Sieve, surface_number};
+use kibitzer_core::trigger::prefilter::{Bucket, Sieve, surface_number};
 use rusqlite::{OptionalExtension, Transaction};
 
 use super::{COUNT, Catalog, FILTERS_PER_NOTE, REVISION};
@@ -145,6 +145,7 @@ fn remove(
         transaction.prepare("DELETE FROM entries WHERE number = ? RETURNING keys")?;
     let mut remove_filters =
         transaction.prepare("DELETE FROM filters WHERE number BETWEEN ? AND ?")?;
+    let mut remove_rules = transaction.prepare("DELETE FROM rules WHERE number BETWEEN ? AND ?")?;
     let mut unpost =
         transaction.prepare("DELETE FROM postings WHERE key = ? AND filter BETWEEN ? AND ?")?;
     for id in ids {
@@ -156,6 +157,7 @@ fn remove(
         };
         let (first, last) = (note * FILTERS_PER_NOTE, (note + 1) * FILTERS_PER_NOTE - 1);
         remove_filters.execute([first, last])?;
+        remove_rules.execute([first, last])?;
         for key in remove_entry.query_row([note], |row| database::json::<Vec<Bucket>>(row, 0))? {
             let removed = unpost.execute([key, first, last])? as u64;
             loads
@@ -169,7 +171,7 @@ fn remove(
 fn insert(
     transaction: &Transaction,
     entry: &Entry,
-    filters: &[Filter],
+    filters: &[crate::rules::Filed],
     version: &str,
     loads: &mut Loads,
 ) -> Result<()> {
@@ -179,7 +181,7 @@ fn insert(
         version,
         entry.wording(),
         card.is_system(),
-        !card.triggers.is_empty(),
+        entry.is_armed(),
         !entry.problems.is_empty(),
     );
     let note = transaction
@@ -187,10 +189,18 @@ fn insert(
         .insert(row)?;
     let mut post = transaction.prepare_cached("INSERT OR IGNORE INTO postings VALUES(?, ?)")?;
     let mut keys = Vec::new();
-    for (number, filter) in (note * FILTERS_PER_NOTE..).zip(filters) {
+    let first = note * FILTERS_PER_NOTE;
+    for (number, card) in (first..).zip([card].into_iter().chain(&entry.rules)) {
+        if !card.triggers.is_empty() {
+            transaction
+                .prepare_cached("INSERT INTO rules VALUES(?, ?)")?
+                .execute((number, serde_json::to_string(card)?))?;
+        }
+    }
+    for (number, (rule, filter)) in (first..).zip(filters) {
         transaction
-            .prepare_cached("INSERT INTO filters VALUES(?, ?)")?
-            .execute((number, filter.to_bytes()))?;
+            .prepare_cached("INSERT INTO filters VALUES(?, ?, ?)")?
+            .execute((number, first + *rule as i64, filter.to_bytes()))?;
         for key in filter.keys(|key| loads.get(&key).copied().unwrap_or_default()) {
             *loads.entry(key).or_default() += post.execute([key, number])? as u64;
             keys.push(key);
@@ -209,7 +219,7 @@ fn insert(
 
 /// A surface that no trigger watches has no sieve, and costs a hook nothing.
 fn write_sieves(transaction: &Transaction, loads: &Loads) -> Result<()> {
-    let mut surfaces: [Vec<Bucket>; 5] = Default::default();
+    let mut surfaces: [Vec<Bucket>; kibitzer_core::trigger::Surface::COUNT] = Default::default();
     for (&key, _) in loads.iter().filter(|(_, load)| **load > 0) {
         if let Some(keys) = surfaces.get_mut(usize::from(surface_number(key))) {
             keys.push(key);

@@ -2,6 +2,7 @@
 //! is their history.
 
 pub(crate) mod change;
+mod firmness;
 pub mod history;
 pub mod inbox;
 mod repository;

@@ -1,4 +1,5 @@
-//! Gets a store's git repository working again after a crash, without harming a git that is at work.
+//! Gets a store's git repository working again after a crash, without harming a git that is at
+//! work.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -113,6 +113,14 @@ impl Store<'_> {
                     .iter()
                     .map(|remark| format!("{}: {remark}", write.path)),
             );
+            if author.is_guest()
+                && super::firmness::weakens(self.read(&write.path)?.as_deref(), text.as_deref())
+            {
+                applied.waits = true;
+                applied
+                    .remarks
+                    .push(format!("{}: {}", write.path, kibitzer_core::reply::WEAKENS));
+            }
             checked.push((&write.path, text));
         }
         for (path, text) in checked {
@@ -184,7 +192,8 @@ pub fn check(
                 "{path} would be empty; give the note's Markdown"
             );
             crate::secrecy::refuse_new_exemptions(path, &text, stored.as_deref())?;
-            attributed(path, &text, stored.as_deref(), author)?
+            let signed = attributed(path, &text, stored.as_deref(), author)?;
+            super::firmness::guarded(path, stored.as_deref(), signed)?
         }
     };
     let remarks = vetting::vet(path, &text, past)?;
@@ -265,7 +274,18 @@ fn with_hint_source(path: &NotePath, text: &str, writer: Option<Value>) -> Resul
 fn says_the_same(old: &Note, new: &Note) -> bool {
     let claims = |note: &Note| {
         let mut header = note.header.clone();
-        header.retain(|key, _| !["hint", HINT_SOURCE, "triggers", "hold"].contains(&key.as_str()));
+        header.retain(|key, _| {
+            ![
+                "hint",
+                HINT_SOURCE,
+                "triggers",
+                "hold",
+                "rules",
+                "examples",
+                "whole",
+            ]
+            .contains(&key.as_str())
+        });
         header
     };
     let is_models = |writer: &Value| {

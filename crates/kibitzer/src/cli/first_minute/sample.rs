@@ -22,7 +22,7 @@ pub fn show(app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
     let armed = catalog
         .entries()?
         .into_iter()
-        .map(|entry| entry.card)
+        .flat_map(|entry| entry.cards().cloned().collect::<Vec<_>>())
         .find(is_armed);
     let (heading, path, hint) = match armed {
         Some(_)

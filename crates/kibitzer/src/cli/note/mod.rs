@@ -26,7 +26,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Save the Markdown on stdin as a note
-    #[command(after_help = write::EXAMPLE)]
+    #[command(after_help = write::help())]
     Add {
         /// Its name in the store, such as testing/flaky-login.md
         path: String,

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use kibitzer_base::{ago, now};
 use kibitzer_core::shell::quote;
-use kibitzer_core::{Action, Card, Decision, Event, Patterns, Silence};
+use kibitzer_core::{Card, Decision, Patterns, Silence};
 use kibitzer_notes::{Catalog, Store};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::cli::output::{Line, Output, counted};
@@ -18,11 +18,11 @@ use crate::past::PastSession;
 #[derive(clap::Args)]
 #[command(after_help = "With no event given, the note is tried on the project's past sessions.")]
 pub struct Args {
-    /// The note, as `note list` names it
+    /// The note, as `note list` names it, or one rule as PATH#NAME
     #[arg(value_name = "PATH")]
     note: String,
     /// Try it on this shell command
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, visible_alias = "run", allow_hyphen_values = true)]
     command: Option<String>,
     /// Try it on an edit of this file
     #[arg(long, visible_alias = "edit", value_name = "FILE")]
@@ -42,44 +42,61 @@ pub struct Args {
     /// Text that came earlier in the session, for `unless` to see
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     after: Option<String>,
+    /// Try it on an example as `examples` has them, such as '{"run": "git commit", "after":
+    /// [{"edit": "a.go"}]}'
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    example: Vec<Value>,
+    /// The git branch on which the event happens
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Use the transcripts in this folder as the past sessions
+    #[arg(long, value_name = "DIR")]
+    history: Option<std::path::PathBuf>,
     /// How many of the latest sessions to try it on
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=500))]
     sessions: u16,
 }
 
 impl Args {
-    fn events(&self) -> Vec<Event> {
-        let call = |tool, action| Event::call("", tool, action);
-        let mut events = Vec::new();
-        events.extend(self.prompt.clone().map(|text| Event::Prompt { text }));
-        if let Some(pattern) = self.search.clone() {
-            let path = String::new();
-            events.push(call("grep", Action::Grep { pattern, path }));
+    fn examples(&self) -> Vec<Value> {
+        let steps = [
+            json!({"prompt": self.prompt}),
+            json!({"search": self.search}),
+            json!({"path": self.path, "content": self.content}),
+            json!({"command": self.command}),
+            json!({"error": self.output}),
+        ];
+        let mut examples = Vec::new();
+        for mut step in steps {
+            if let Value::Object(keys) = &mut step {
+                keys.retain(|_, value| !value.is_null());
+                if keys.is_empty() {
+                    continue;
+                }
+            }
+            step["branch"] = json!(self.branch);
+            step["after"] = self
+                .after
+                .iter()
+                .map(|text| json!({"says": text}))
+                .collect();
+            examples.push(step);
         }
-        if self.path.is_some() || self.content.is_some() {
-            let [path, new] = [&self.path, &self.content].map(|it| it.clone().unwrap_or_default());
-            events.push(call("edit", Action::edit(path, String::new(), new)));
-        }
-        if let Some(command) = self.command.clone() {
-            events.push(call("bash", Action::Shell { command }));
-        }
-        if let Some(text) = self.output.clone() {
-            events.push(Event::result("", "bash", text, false));
-        }
-        events
+        [examples, self.example.clone()].concat()
     }
 }
 
 pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()> {
-    let entry = Catalog::current(app.library())?.find(&store.id(&args.note))?;
-    let card = entry.card.clone();
+    let app = &past::with_history(app, args.history.as_deref())?;
+    let entry = Catalog::current(app.library())?.find_rule(&store.id(&args.note))?;
+    let card = &entry.card;
     output.warn_of_problems(&entry);
     if card.is_system() {
         bail!(
             "{} is under system/: every session gets it at its start, and it never fires",
             card.id
         );
-    } else if card.triggers.is_empty() {
+    } else if !entry.is_armed() {
         bail!(
             "{} has no working trigger to try; write some, or run `kibitzer arm {}`",
             card.id,
@@ -90,38 +107,51 @@ pub fn run(app: &App, store: &Store, args: &Args, output: &Output) -> Result<()>
             "its triggers are tried here, but in a session it stays silent: {reason}"
         ));
     }
-    let events = args.events();
-    if !events.is_empty() {
-        return events
-            .into_iter()
-            .try_for_each(|event| on_event(app, &card, event, args.after.as_deref(), output));
-    } else if args.after.is_some() {
-        bail!("--after needs an event to come before, such as --command");
+    let examples = args.examples();
+    if examples.is_empty() && (args.after.is_some() || args.branch.is_some()) {
+        bail!(
+            "--after needs an event to come before, and --branch one to happen there, such as --command"
+        );
     }
-    on_past(app, &card, args.sessions.into(), output)
+    let limit = if args.history.is_some() {
+        usize::MAX
+    } else {
+        args.sessions.into()
+    };
+    for card in entry.cards() {
+        if examples.is_empty() {
+            on_past(app, card, limit, output)?;
+        }
+        examples
+            .iter()
+            .try_for_each(|example| on_example(app, card, example, output))?;
+    }
+    Ok(())
 }
 
-fn on_event(
-    app: &App,
-    card: &Card,
-    event: Event,
-    after: Option<&str>,
-    output: &Output,
-) -> Result<()> {
-    let kind = event.kind();
-    let Decision {
-        outcome,
-        reason,
-        hint,
-        ..
-    } = trial::on_event(app, card, event, after);
+fn on_example(app: &App, card: &Card, example: &Value, output: &Output) -> Result<()> {
+    let (
+        kind,
+        Decision {
+            outcome,
+            reason,
+            hint,
+            hold,
+            ..
+        },
+    ) = trial::on_example(app, card, example)?;
+    let name = card
+        .name()
+        .map(|name| format!("  {name}"))
+        .unwrap_or_default();
     let row = json!({
-        "path": card.path, "kind": kind, "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "hint": hint,
+        "path": card.path, "rule": card.name(), "kind": kind, "fires": outcome.spoke(), "outcome": outcome, "reason": reason, "hint": hint,
     });
     let hint = hint.map(|hint| format!("\n  {hint}")).unwrap_or_default();
     output.row(
         &row,
-        verdict(Line::new(), Cause::Engine(outcome))
+        verdict(Line::new(), Cause::Engine(outcome), hold)
+            .bold(name)
             .plain(hint)
             .dim(format!("\n  {reason}")),
     )
@@ -184,7 +214,7 @@ fn print_session(
             cursor, outcome, ..
         } = decision;
         output.data(&json!({
-            "path": decision.path, "host": host, "session": session, "cursor": cursor,
+            "path": decision.path, "rule": decision.rule(), "host": host, "session": session, "cursor": cursor,
             "fires": outcome.spoke(), "outcome": outcome, "reason": decision.reason, "event": event,
         }))?;
         if outcome.spoke() || !shown.contains(outcome) {
@@ -201,6 +231,7 @@ fn print_session(
             let line = verdict(
                 Line::from(format!("  event {cursor}: ")),
                 Cause::Engine(*outcome),
+                decision.hold,
             );
             output.text(
                 line.plain(format!("{more}  {event}"))

@@ -16,14 +16,24 @@ use crate::cli::output::{Output, counted};
 use crate::jobs::Job;
 use crate::past;
 
-pub const EXAMPLE: &str = r"Example:
+/// The example, and the language of rules.
+pub fn help() -> String {
+    format!(
+        "{EXAMPLE}\n\n`rules:` lists more rules, each with a `name`.\n\n{}\n{FIRMER}",
+        kibitzer_core::trigger::guide()
+    )
+}
+
+const FIRMER: &str =
+    "Only you can give `hold: ask`, which puts the call to you, or `hold: always`.";
+const EXAMPLE: &str = r"Example:
   kibitzer note add force-push.md <<'EOF'
   ---
   description: Force pushes to main lose other people's commits
   hint: A force push to main erased two merged commits; --force-with-lease would have refused.
   hold: true
   triggers:
-    - command: 'git\s+push.*\s(-f|--force)(\s|$)'
+    - {run: git push, with: '-f|--force'}
   ---
   What happened, and what to do instead.
   EOF";
@@ -51,7 +61,7 @@ fn save(app: &App, store: &Store, write: Write, output: &Output) -> Result<()> {
         store.apply(&[write], Author::User, &message, &past::for_lint(app))?;
     output.warn_all(&remarks);
 
-    let triggers = Note::parse(text).triggers.len();
+    let triggers = Note::parse(text).all_triggers().count();
     let standing = match triggers {
         _ if kibitzer_core::card::is_system_path(path.as_str()) => {
             "Every session gets it at its start.".into()

@@ -1,9 +1,9 @@
 //! Where the agent works, and where the notes are. Paths are compared as text, with `/` between
 //! their parts.
 
-use crate::event::{Action, Event};
-use crate::shell;
+use crate::event::{Action, Event, Site};
 use crate::shell::Command;
+use crate::{path, shell};
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -15,11 +15,27 @@ pub struct Place {
     /// Folders of the project that hold notes. Reading there is reading notes, but changing them is
     /// work too.
     pub repository_stores: Vec<String>,
+    /// `None` for a past session.
+    pub disk: Option<Disk>,
 }
+
+/// What a live session can look up, by absolute path.
+#[derive(Debug, Clone, Copy)]
+pub struct Disk {
+    pub exists: fn(&str) -> bool,
+    pub branch: fn(&str) -> Option<String>,
+    /// The top of the checkout that holds a path, if it is a worktree of the same repository as the
+    /// second path.
+    pub worktree: fn(&str, &str) -> Option<String>,
+}
+
+/// Where agents put the worktrees that they make inside a project.
+const WORKTREES: &[&str] = &[".claude/worktrees/", ".worktrees/"];
 
 /// The subcommands that take or print notes.
 const NOTE_COMMANDS: &[&str] = &[
-    "note", "search", "why", "replay", "memory", "arm", "mute", "unmute", "trust",
+    "note", "search", "why", "replay", "memory", "arm", "mute", "unmute", "trust", "audit",
+    "check", "wrong",
 ];
 const READERS: &[&str] = &["cat", "grep", "rg", "head", "tail", "less"];
 const WRITING_TOOLS: &[&str] = &["memory_save", "memory_edit", "retain"];
@@ -49,20 +65,77 @@ impl Place {
     }
 
     fn relative(&self, path: &str) -> String {
-        let is_absolute = path.starts_with(['/', '~']) || path.contains(':');
-        if is_absolute && path.contains("://") {
-            return path.into();
-        }
-        let whole = tidy(&if is_absolute || self.cwd.is_empty() {
+        if path.contains("://") {
             path.into()
         } else {
-            format!("{}/{path}", self.cwd)
-        });
+            self.resolve(&self.cwd, path)
+        }
+    }
+
+    /// `path` as seen from `folder`, relative to the project if it is inside. The top is empty.
+    pub(crate) fn resolve(&self, folder: &str, path: &str) -> String {
+        let whole = path::join(folder, path);
+        let absolute = self.absolute(&whole);
         let inside = self
             .roots
             .iter()
-            .find_map(|root| whole.strip_prefix(&tidy(root))?.strip_prefix('/'));
+            .find_map(|root| path::below(&path::tidy(root), &absolute));
         inside.map_or_else(|| whole.clone(), str::to_owned)
+    }
+
+    fn absolute(&self, path: &str) -> String {
+        path::join(self.roots.first().map_or("", String::as_str), path)
+    }
+
+    /// A path in another worktree of the project, as it would be in this one.
+    pub(crate) fn within_checkout(&self, path: &str) -> String {
+        if let Some(rest) = WORKTREES
+            .iter()
+            .find_map(|folder| path.strip_prefix(folder))
+        {
+            return rest.split_once('/').unwrap_or_default().1.into();
+        }
+        let in_worktree = || {
+            let absolute = self.absolute(path);
+            let top = (self.disk?.worktree)(&absolute, self.roots.first()?)?;
+            path::below(&top, &absolute).map(str::to_owned)
+        };
+        if path::is_inside(path) {
+            path.into()
+        } else {
+            in_worktree().unwrap_or_else(|| path.into())
+        }
+    }
+
+    /// The branch at a path, for an agent at `site`. Without the disk, only that of its own
+    /// checkout is known.
+    pub(crate) fn branch_at(&self, path: &str, site: &Site) -> Option<String> {
+        let checkout = |path: &str| {
+            let inner = self.within_checkout(path);
+            path::is_inside(path).then(|| {
+                path.strip_suffix(&inner)
+                    .unwrap_or(path)
+                    .trim_end_matches('/')
+                    .to_owned()
+            })
+        };
+        let is_same = match checkout(&site.cwd) {
+            None => path::below(&site.cwd, path).is_some(),
+            own => own == checkout(path),
+        };
+        if is_same {
+            site.branch.clone()
+        } else {
+            (self.disk?.branch)(&self.absolute(path))
+        }
+    }
+
+    pub(crate) fn exists(&self, path: &str) -> Option<bool> {
+        Some((self.disk?.exists)(&self.absolute(path)))
+    }
+
+    pub(crate) fn holds_notes(&self, path: &str) -> bool {
+        names_any(path, &self.stores)
     }
 
     /// Whether a call reads or writes the memory itself. Such a call is about notes, and is no step
@@ -90,15 +163,17 @@ impl Place {
 
     /// What else a line that concerns the memory does, so that looking up a note cannot hide a
     /// force push.
-    pub(super) fn other_work(&self, line: &str) -> Option<String> {
-        let is_idle = |command: &Command| ["", "cd", "echo", "mkdir"].contains(&command.head()[0]);
+    pub(crate) fn other_work(&self, line: &str) -> Option<String> {
+        let is_idle = |command: &Command| {
+            command.is_wrapper || ["", "cd", "echo", "mkdir"].contains(&command.program())
+        };
         let commands = shell::commands(line);
         let mut work = Vec::new();
         for pipeline in commands.chunk_by(|one, next| one.pipeline == next.pipeline) {
             if !pipeline.iter().any(|each| self.is_about_notes(each))
                 && !pipeline.iter().all(is_idle)
             {
-                work.push(line[pipeline[0].pipeline.clone()].trim());
+                work.extend(line.get(pipeline[0].pipeline.clone()).map(str::trim));
             }
         }
         (!work.is_empty()).then(|| work.join(" && "))
@@ -122,7 +197,7 @@ impl Place {
 }
 
 /// Whether a call that concerns the memory adds to it.
-pub(super) fn is_save(tool: &str, action: &Action) -> bool {
+pub(crate) fn is_save(tool: &str, action: &Action) -> bool {
     match action {
         Action::Shell { command } => shell::commands(command)
             .iter()
@@ -152,29 +227,13 @@ fn names_folder(text: &str, folder: &str) -> bool {
     })
 }
 
-/// Resolves `.` and `..` without looking at the disk.
-fn tidy(path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split(['/', '\\']) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!(
-        "{}{}",
-        if path.starts_with('/') { "/" } else { "" },
-        parts.join("/")
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn place() -> Place {
         Place {
+            disk: None,
             cwd: "/p/web".into(),
             roots: vec!["/p".into()],
             stores: vec!["/data/notes".into()],
