@@ -4,10 +4,12 @@
 use std::collections::VecDeque;
 
 use crate::Millis;
+use crate::card::Card;
 use crate::event::{Cursor, Event, Recorded};
 use crate::session::{Effects, Input, Notes, Policy, Session, World};
 use crate::signal::{Carrier, Signal, Via};
-use crate::trigger::{Patterns, UNLESS_WINDOW};
+use crate::trigger::prefilter::{Filter, Probe};
+use crate::trigger::{Patterns, Surface, UNLESS_WINDOW};
 
 pub struct Simulation<'a> {
     now: Millis,
@@ -101,4 +103,48 @@ fn events_after(
         .iter()
         .skip_while(move |each| each.cursor <= cursor)
         .map(Recorded::redacted)
+}
+
+/// Rules in memory, behind the same filters as in a catalog.
+pub struct Filtered(Vec<(Card, Vec<(Surface, Vec<u8>)>)>);
+
+impl Filtered {
+    pub fn new(cards: Vec<Card>) -> Self {
+        let filters = |card: &Card| {
+            let watched = card
+                .triggers
+                .iter()
+                .flat_map(|it| it.watched())
+                .map(|(_, step)| step);
+            let filters = card
+                .triggers
+                .iter()
+                .chain(watched)
+                .filter_map(|step| Filter::of(step).ok());
+            filters
+                .map(|filter| (filter.surface, filter.to_bytes()))
+                .collect()
+        };
+        Self(
+            cards
+                .into_iter()
+                .map(|card| (card.clone(), filters(&card)))
+                .collect(),
+        )
+    }
+}
+
+impl Notes for Filtered {
+    fn cards(&self, probes: &[Probe]) -> Vec<Card> {
+        let passes = |(surface, filter): &(Surface, Vec<u8>)| {
+            probes
+                .iter()
+                .any(|probe| probe.surface == *surface && probe.passes(filter))
+        };
+        self.0
+            .iter()
+            .filter(|(_, filters)| filters.iter().any(passes))
+            .map(|(card, _)| card.clone())
+            .collect()
+    }
 }

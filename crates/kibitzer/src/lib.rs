@@ -6,6 +6,7 @@ mod arm;
 mod backend;
 mod jobs;
 
+mod calibrate;
 mod cli;
 mod doctor;
 mod engine;

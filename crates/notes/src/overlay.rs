@@ -20,6 +20,12 @@ pub struct Arming {
     pub rules: Vec<serde_json::Value>,
 }
 
+impl Arming {
+    pub fn is_background(&self) -> bool {
+        self.triggers.is_empty() && self.rules.is_empty()
+    }
+}
+
 pub(crate) fn file(dirs: &Dirs, hash: &str) -> JsonFile<Arming> {
     JsonFile::precious(folder(dirs).join(format!("{hash}.json")))
 }

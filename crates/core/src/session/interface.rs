@@ -89,6 +89,8 @@ pub struct Effects {
     pub events: Vec<Recorded<String>>,
     pub marks: Vec<(Cursor, Mark)>,
     pub reply: Reply,
+    /// Whether a match waits for a model's word.
+    pub has_doubts: bool,
 }
 
 impl Effects {

@@ -170,6 +170,7 @@ impl Session {
             }
             self.step(signal, carrier, &mut world, effects, &mut stopping);
         }
+        effects.has_doubts = !self.doubts().is_empty();
         effects.reply = self
             .outbox
             .reply(carrier, stopping, world.policy.text_limit);

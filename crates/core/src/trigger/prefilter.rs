@@ -37,7 +37,7 @@ pub fn surface_number(key: Bucket) -> u8 {
 /// The strings that a trigger requires.
 #[derive(Debug, Clone)]
 pub struct Filter {
-    surface: Surface,
+    pub(crate) surface: Surface,
     clauses: Vec<Clause>,
 }
 

@@ -34,7 +34,7 @@ fn every_host_tells_the_same_story() {
 }
 
 #[test]
-fn the_neutral_format_gives_events_alone() {
+fn the_neutral_format_gives_events_and_the_end_of_a_turn() {
     assert_eq!(
         read(NEUTRAL).unwrap().story,
         [STORY[0], STORY[1], STORY[2], STORY[3], STORY[5], STORY[6]]

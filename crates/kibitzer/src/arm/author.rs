@@ -58,7 +58,8 @@ pub struct Author<'a> {
 impl<'a> Author<'a> {
     pub fn new(app: &'a App) -> Self {
         let instructions = format!(
-            "{INSTRUCTIONS}\n# The project's files\n\n<files>\n{}</files>",
+            "{INSTRUCTIONS}\n# The language\n\n{}\n# The project's files\n\n<files>\n{}</files>",
+            kibitzer_core::trigger::guide(),
             layout::of_project(app)
         );
         Self {
@@ -119,8 +120,7 @@ impl<'a> Author<'a> {
 
 fn objection(faults: &[String]) -> String {
     format!(
-        "The checks found these faults:\n\n- {}\n\nSend the whole JSON object again, corrected. This is the last try. \
-         Narrow a trigger that fires too often to the mistake itself, or leave it out.",
+        "The checks found these faults:\n\n- {}\n\nSend the whole JSON object again, corrected. This is the last try. ",
         faults.join("\n- ")
     )
 }

@@ -1,6 +1,7 @@
 //! Has a model write hints and triggers for notes that lack them.
 
 pub mod author;
+pub mod instructions;
 mod keeping;
 mod layout;
 mod ledger;
@@ -16,7 +17,7 @@ use kibitzer_model::jobs::{RETRIES, count_failure, outage, work_through};
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::arming::save_outside;
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Arming, Catalog, Entry, Store};
+use kibitzer_notes::{Arming, Catalog, Entry, Kind, Store};
 
 use self::author::Author;
 use self::keeping::Job;
@@ -24,6 +25,8 @@ pub use self::keeping::with_arming;
 use self::ledger::Ledger;
 pub use self::ledger::substance;
 use crate::app::App;
+use crate::calibrate;
+use crate::calibrate::Candidate;
 
 /// The background commits, looks at the settings and lets a waiting command in after this many
 /// notes.
@@ -40,7 +43,7 @@ pub fn may_arm(entry: &Entry) -> bool {
 /// A note whose triggers are all broken is for its writer to mend, and not for a model to
 /// overwrite.
 fn lacks_triggers(entry: &Entry) -> bool {
-    entry.needs_arming(now()) && entry.bad_triggers.is_empty()
+    entry.needs_arming(now()) && (entry.bad_triggers.is_empty() || entry.kind == Kind::Instructions)
 }
 
 /// The notes that have no triggers, or whose text has changed since a model wrote them.
@@ -57,7 +60,7 @@ pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
 }
 
 fn is_automatic(app: &App) -> bool {
-    app.config.auto_arm && app.config.recall
+    app.config.auto_arm && app.config.recall && !app.config.is_reviewed()
 }
 
 /// What to do about unarmed notes.
@@ -72,11 +75,13 @@ pub fn advice(app: &App) -> &'static str {
 }
 
 /// The tokens that arming these notes takes if no answer has to go back.
-pub fn estimate(author: &Author, entries: &[Entry]) -> u64 {
-    entries
-        .iter()
-        .map(|entry| author.estimate(entry.file.metadata().map_or(0, |file| file.len())))
-        .sum()
+pub fn estimate(app: &App, entries: &[Entry]) -> u64 {
+    let author = Author::new(app);
+    let of = |entry: &Entry| match entry.kind {
+        Kind::Instructions => instructions::estimate(app, entry),
+        _ => author.estimate(entry.file.metadata().map_or(0, |file| file.len())),
+    };
+    entries.iter().map(of).sum()
 }
 
 /// Held from choosing notes until their triggers are stored, so that no two processes pay for the
@@ -106,6 +111,11 @@ pub fn chores(app: &App) -> Result<()> {
         };
         let mut due = pending(app, &Catalog::current(app.library())?.entries()?);
         due.retain(|entry| attempts(entry).is_due(&RETRIES, now()) && !tried.contains(&entry.hash));
+        // A cloned repository's files cost nothing until the user has asked.
+        let is_wanted = kibitzer_notes::instructions::Armed::file(app.library())
+            .read()?
+            .is_some();
+        due.retain(|entry| is_wanted || entry.kind != Kind::Instructions);
         // A note that the server chokes on must not stand in the way of the others.
         due.sort_by_key(|entry| attempts(entry).failed_at);
         due.truncate(BATCH);
@@ -142,6 +152,26 @@ pub fn arm(
     on_note: &mut dyn FnMut(),
 ) -> Result<Report> {
     let (mut ledger, mut report) = (Ledger::load(app), Report::default());
+    let (files, entries): (Vec<&Entry>, Vec<&Entry>) = entries
+        .iter()
+        .partition(|entry| entry.kind == Kind::Instructions);
+    if !files.is_empty() {
+        instructions::arm(app, asker, &files, &mut report, on_note)?;
+        for (entry, _) in report
+            .outcomes
+            .iter()
+            .filter(|(_, outcome)| outcome.is_err())
+        {
+            ledger
+                .failures
+                .entry(entry.hash.clone())
+                .or_default()
+                .fail(&RETRIES, now(), None);
+        }
+        if report.stop.is_some() {
+            return Ok(report);
+        }
+    }
     let mut jobs = Vec::new();
     for entry in entries {
         match Job::new(app, entry, &ledger) {
@@ -178,14 +208,63 @@ pub fn arm(
         },
     )?;
     report.stop = stop;
+    let mut calibrations = Vec::new();
+    match calibrated(app, asker, &mut answered)? {
+        Ok(jobs) => calibrations = jobs,
+        Err(stop) => {
+            report.stop = Some(stop);
+            answered.clear();
+        }
+    }
     keep(app, &answered, &mut ledger, &mut report)?;
     answered
         .iter()
         .for_each(|(job, _)| asker.forget(&job.subject().job()));
+    calibrations.iter().for_each(|job| asker.forget(job));
     report
         .outcomes
         .sort_by(|(a, _), (b, _)| a.card.id.cmp(&b.card.id));
     Ok(report)
+}
+
+/// Replays the new triggers over past sessions, and has the model keep, narrow or park them.
+fn calibrated(
+    app: &App,
+    asker: &Asker,
+    answered: &mut [(&Job, Arming)],
+) -> Result<Result<Vec<String>, JobError>> {
+    let mut armed: Vec<_> = answered
+        .iter_mut()
+        .filter(|(_, arming)| !arming.triggers.is_empty())
+        .collect();
+    let candidate = |(job, arming): &(&Job, Arming)| {
+        let hint = arming
+            .hint
+            .clone()
+            .or_else(|| Some(job.entry.description.clone()));
+        let rule = kibitzer_core::Rule {
+            hint,
+            hold: arming.hold.into(),
+            triggers: arming.triggers.clone(),
+            ..Default::default()
+        };
+        Candidate {
+            id: job.entry.card.id.clone(),
+            folder: job.entry.card.folder.clone(),
+            rule,
+            ..Candidate::default()
+        }
+    };
+    let mut candidates: Vec<Candidate> = armed.iter().map(|each| candidate(each)).collect();
+    let jobs = calibrate::calibrate(app, asker, &mut candidates)?;
+    if jobs.is_ok() {
+        calibrate::keep_standings(app, &candidates)?;
+    }
+    for ((_, arming), candidate) in armed.iter_mut().zip(candidates) {
+        arming.hold &= candidate.rule.hold != kibitzer_core::Hold::No;
+        arming.triggers = candidate.rule.triggers;
+    }
+    Ok(jobs)
 }
 
 fn keep(

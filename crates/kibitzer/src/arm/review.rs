@@ -41,9 +41,14 @@ pub fn review(answer: &Value, wants_hint: bool, past: &Past) -> Review {
             Ok(trigger) => {
                 // The example may be what is wrong, so the trigger stays unless its author replaces
                 // it.
-                let doubt = item["example"]
-                    .as_str()
-                    .and_then(|text| missed_example(&trigger, text, &mut patterns));
+                let doubt = match &item["example"] {
+                    Value::String(text) => missed_example(&trigger, text, &mut patterns),
+                    example => kibitzer_core::examples::check(
+                        std::slice::from_ref(&trigger),
+                        &serde_json::json!({"fires": example}),
+                    )
+                    .err(),
+                };
                 arming.triggers.push(trigger);
                 doubt
             }
@@ -81,8 +86,12 @@ fn sound_trigger(item: &Value, past: &Past, patterns: &mut Patterns) -> Result<T
     }) {
         return Err("it holds something like a secret".into());
     }
-    let (trigger, _) = Trigger::parse(&keys.into()).map_err(|fault| fault.to_string())?;
-    lint(&trigger, past, patterns).map_or(Ok(trigger), |flaw| Err(format!("it {flaw}")))
+    let (trigger, _) = Trigger::parse(&kibitzer_core::rule::unpadded(keys.into()))
+        .map_err(|fault| fault.to_string())?;
+    // A mistake may well be frequent. Calibration tells that from noise.
+    lint(&trigger, past, patterns)
+        .filter(|flaw| !matches!(flaw, kibitzer_core::lint::Flaw::Noisy { .. }))
+        .map_or(Ok(trigger), |flaw| Err(format!("it {flaw}")))
 }
 
 fn missed_example(trigger: &Trigger, example: &str, patterns: &mut Patterns) -> Option<String> {

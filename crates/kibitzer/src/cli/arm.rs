@@ -25,6 +25,9 @@ pub struct Args {
     /// Arm the notes in this folder, and not the project's; the folder is not changed
     #[arg(long, value_name = "DIR")]
     memory: Option<PathBuf>,
+    /// Calibrate on the transcripts in this folder, and not on the agents' own
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
     /// Replace the triggers that the named notes have
     #[arg(long, requires = "paths")]
     again: bool,
@@ -47,10 +50,22 @@ impl Args {
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
+    let app = &crate::past::with_history(app, args.history.as_deref())?;
+    if args.memory.is_none() {
+        kibitzer_notes::instructions::find::search(app.library())?;
+    }
     let _lease = (!args.dry_run)
         .then(|| wait_for(output, "arming", |wait| arm::lease(app, wait)))
         .transpose()?;
-    let entries = choose(app, args, output)?;
+    let mut entries = choose(app, args, output)?;
+    if args.again && !args.dry_run && app.config.deep_category().is_some() {
+        let files: Vec<&Entry> = entries
+            .iter()
+            .filter(|it| it.kind == kibitzer_notes::Kind::Instructions)
+            .collect();
+        arm::instructions::forget(app, &files)?;
+        entries.iter_mut().for_each(|entry| entry.rules.clear());
+    }
     if entries.is_empty() {
         return output.text("No note needs arming.");
     }
@@ -60,7 +75,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         );
     }
     let author = Author::new(app);
-    let estimate = arm::estimate(&author, &entries);
+    let estimate = arm::estimate(app, &entries);
     output.say(format!(
         "Arming {} takes {}.",
         counted(entries.len(), "note"),
@@ -93,10 +108,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         .iter()
         .filter_map(|(_, outcome)| outcome.as_ref().ok())
         .collect();
-    let background = done
-        .iter()
-        .filter(|arming| arming.triggers.is_empty())
-        .count();
+    let background = done.iter().filter(|arming| arming.is_background()).count();
     let armed = counted(done.len() - background, "note");
     output.say(format!(
         "Armed {armed} and left {background} as background, for {}.",
@@ -171,6 +183,26 @@ fn print(entry: &Entry, outcome: &Outcome, output: &Output) -> Result<()> {
     let mut row = json!({"path": entry.card.path, "store": entry.store});
     let name = Line::new().bold(&entry.card.id);
     let line = match outcome {
+        Ok(arming) if !arming.rules.is_empty() => {
+            (row["outcome"], row["rules"]) = (json!("armed"), json!(arming.rules));
+            let add = |line: Line, rule: &serde_json::Value| {
+                let text = |key: &str| rule[key].as_str().unwrap_or_default().to_owned();
+                line.plain(format!("\n  {}", text("name")))
+                    .coloured(
+                        AnsiColor::Yellow,
+                        if rule["parked"].is_null() {
+                            ""
+                        } else {
+                            "  parked"
+                        },
+                    )
+                    .dim(format!("  {}", text("hint")))
+            };
+            arming.rules.iter().fold(
+                name.dim(format!("  {}", counted(arming.rules.len(), "rule"))),
+                add,
+            )
+        }
         Ok(arming) if arming.triggers.is_empty() => {
             row["outcome"] = json!("background");
             name.dim("  background only")

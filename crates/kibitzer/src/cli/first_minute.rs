@@ -14,7 +14,6 @@ use self::found::Found;
 use super::output::{Line, Output, counted};
 use super::spending::{cost, tokens};
 use crate::app::App;
-use crate::arm::author::Author;
 use crate::backend::takeover;
 use crate::{arm, learn, setup};
 
@@ -94,7 +93,9 @@ pub fn run(app: &App, args: &Args, dry_run: bool, output: &Output) -> Result<()>
     let outcome = work(app, &choices, output);
     if let Ok(catalog) = Catalog::current(app.library()) {
         advise(app, &catalog, &found, &choices, output)?;
-        sample::show(app, &catalog, output)?;
+        if !super::audit::conclude(app, &catalog, !args.no_offers && !args.yes, output)? {
+            sample::show(app, &catalog, output)?;
+        }
     }
     outcome
 }
@@ -119,7 +120,7 @@ impl Offers<'_> {
         }
         let limit = app.config.daily_tokens;
         if choices.arm.is_none() && !found.unarmed.is_empty() && self.is_open() {
-            let estimate = arm::estimate(&Author::new(app), &found.unarmed);
+            let estimate = arm::estimate(app, &found.unarmed);
             let later = if !app.config.is_set("memory.auto_arm") {
                 ", and new ones in the background"
             } else {

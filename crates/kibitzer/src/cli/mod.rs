@@ -1,6 +1,7 @@
 //! The command line. This is the only module that reads the environment or prints.
 
 mod arm;
+mod audit;
 mod completions;
 mod config;
 mod doctor;
@@ -26,6 +27,7 @@ mod timeline;
 mod tips;
 mod trust;
 mod why;
+mod wrong;
 
 use std::process::ExitCode;
 
@@ -74,6 +76,10 @@ enum Command {
     Doctor(doctor::Args),
     /// Explain each nudge and each silence of a session
     Why(why::Args),
+    /// Show which rules your agent has broken in past sessions
+    Audit(audit::Args),
+    /// Call the latest nudge wrong, which silences its rule for that session
+    Wrong(wrong::Args),
     /// Silence a note, for good or for a time
     Mute(mute::Args),
     /// Let a muted note speak again
@@ -107,6 +113,8 @@ enum Command {
     Man,
     #[command(hide = true)]
     Chores,
+    #[command(hide = true)]
+    Confirm { session: String },
     #[command(hide = true)]
     Worker { session: String },
 }
@@ -166,6 +174,12 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Status => status::run(app, output),
         Command::Doctor(args) => doctor::run(app, &args, output),
         Command::Why(args) => why::run(app, &args, output),
+        Command::Audit(args) => audit::run(app, &args, output),
+        Command::Wrong(args) => wrong::run(app, &args, output),
+        Command::Confirm { session } => {
+            faults::or_record(&app.dirs, "check", engine::confirming::run(app, &session));
+            Ok(())
+        }
         Command::Mute(args) => mute::run(app, &args, output),
         Command::Unmute(args) => mute::unmute(app, &args, output),
         Command::Timeline(args) => timeline::run(app, &args, output),
@@ -197,9 +211,11 @@ fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
     output.warn_all(&app.config.warnings);
     let goes_on = match command {
         Command::Config(args) => args.writes(),
-        Command::Uninstall(_) | Command::Session(_) | Command::Chores | Command::Worker { .. } => {
-            true
-        }
+        Command::Uninstall(_)
+        | Command::Session(_)
+        | Command::Chores
+        | Command::Confirm { .. }
+        | Command::Worker { .. } => true,
         _ => false,
     };
     if !goes_on && !app.config.errors.is_empty() {

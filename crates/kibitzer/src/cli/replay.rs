@@ -68,6 +68,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         let model = category.map(|category| app.model(category).map(Metered::uncounted));
         replay.judging = Some(Judging { searcher, model });
     }
+    let checker =
+        crate::engine::confirming::category(app).filter(|_| !args.wakes && !args.no_judge);
+    replay.checker = checker.map(|category| app.model(category).map(Metered::uncounted));
     let mut logs = Vec::new();
     for (file, pipe) in args.files.iter().zip(pipes) {
         let transcript = pipe.map_or_else(|| Transcript::open(file), Ok)?;

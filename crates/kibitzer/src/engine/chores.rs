@@ -41,7 +41,18 @@ pub fn run(app: &App) -> Result<()> {
         return Ok(());
     }
     let slow = Job::new(app.project.cache.join("slow-chores.lock"), &["chores"]);
-    slow.run(|| each(app, &[index, backend::chores, arm::chores, index]))
+    slow.run(|| {
+        each(
+            app,
+            &[
+                index,
+                backend::chores,
+                arm::chores,
+                |app| crate::calibrate::revision::run(app, true),
+                index,
+            ],
+        )
+    })
 }
 
 fn each(app: &App, chores: &[Chore]) -> Result<()> {
@@ -69,7 +80,14 @@ fn sweep(app: &App) -> Result<()> {
         let age = now() - session.modified;
         total += session.bytes;
         if age > LEDGER_AGE {
-            for extension in ["db-journal", "db", "lock", "due"] {
+            for extension in [
+                "db-journal",
+                "db",
+                "lock",
+                "due",
+                "checks.lock",
+                "checks.due",
+            ] {
                 let _ = fs::remove_file(session.file.with_extension(extension));
             }
             let _ = fs::remove_file(app.project.state.join("sessions").join(&session.name));

@@ -59,6 +59,7 @@ impl Hook<'_> {
         policy.companions = companions::policy(app);
         policy.source = host.spec().source;
         policy.text_limit = host.spec().text_limit;
+        policy.confirm = super::confirming::policy(app);
         policy.place.disk = Some(policy::DISK);
         policy.is_subagent = report.subagent.is_some();
         policy.can_ask = host.spec().can(Feature::Ask) && !report.unattended;
@@ -154,7 +155,7 @@ impl Hook<'_> {
         let mut journal = Journal::open(&sessions::file(&app.dirs, name))?;
         journal.started = self.started;
         self.or_record(backend::before_step(app, host, report, &journal));
-        self.or_record(learn::live::tell(app, report, &journal));
+        self.or_record(crate::record::notices::tell(app, report, &journal));
         // Claude Code and Codex show that someone is watching only once they have answered.
         let between_turns = self.opens_turn() || report.signals.contains(&Signal::Answered);
         let is_watched =
@@ -164,7 +165,7 @@ impl Hook<'_> {
         } else {
             None
         };
-        let reply = journal.transaction(|| {
+        let effects = journal.transaction(|| {
             self.introduce(&journal, name)?;
             if let Some(tip) = tip {
                 journal.handle(Input::Say(Aside::line("tip", tip)))?;
@@ -185,8 +186,12 @@ impl Hook<'_> {
             };
             let effects = self.sharing_trail(&journal, input)?;
             companions::save_set_aside(&effects)?;
-            Ok(effects.reply)
+            Ok(effects)
         })?;
+        if effects.has_doubts {
+            self.or_record(super::confirming::job(app, name).start(app));
+        }
+        let reply = effects.reply;
         self.or_record(backend::after_step(app, host, report, &journal));
         self.or_record(learn::live::after_step(app, report));
         Ok(reply)

@@ -2,6 +2,7 @@
 
 pub mod chores;
 mod companions;
+pub mod confirming;
 pub mod live;
 pub mod notes;
 mod pinning;

@@ -44,6 +44,8 @@ pub struct Replay<'a> {
     memory: Option<&'a Path>,
     pub catalog: Catalog,
     pub judging: Option<Judging>,
+    /// The model that checks matches.
+    pub checker: Option<Result<Metered>>,
     patterns: Patterns,
 }
 
@@ -55,6 +57,7 @@ impl<'a> Replay<'a> {
             memory,
             catalog: Catalog::in_memory(app.library(), memory)?,
             judging: None,
+            checker: None,
             patterns: Patterns::default(),
         })
     }
@@ -80,7 +83,25 @@ impl<'a> Replay<'a> {
         }
         let mut memory = JudgeState::default();
         let mut advance = |signal: Signal| -> Result<()> {
-            let effects = played.simulation.play(signal);
+            let mut effects = played.simulation.play(signal);
+            if let Some(model) = self.checker.as_ref().filter(|_| effects.has_doubts) {
+                let session = played.simulation.session().clone();
+                for doubt in session.doubts() {
+                    let rule = card(&doubt.id);
+                    let events: Vec<Recorded> = played
+                        .simulation
+                        .events_after(doubt.cursor.saturating_sub(super::confirming::EVENTS))
+                        .collect();
+                    let ruling =
+                        super::confirming::ask(model, rule.as_ref(), doubt, &session, &events);
+                    effects.marks.extend(
+                        played
+                            .simulation
+                            .handle(Input::Checked(&doubt.id, rule.as_ref(), &ruling))
+                            .marks,
+                    );
+                }
+            }
             notes.take_failure()?;
             played.marks.extend(effects.marks);
             for recorded in &effects.events {
@@ -137,6 +158,7 @@ impl<'a> Replay<'a> {
             policy::add_store(&mut policy.place, app, &std::path::absolute(folder)?);
         }
         policy.companions = companions::policy(app);
+        policy.confirm = self.checker.as_ref().map(|_| app.config.confirm);
         Ok(policy)
     }
 }

@@ -1,13 +1,15 @@
 //! Makes what Kibitzer did, and did not do, visible. Nothing here changes a note or a session.
 
 pub mod activity;
+pub mod audit;
+pub mod audit_page;
 mod citations;
 pub mod explain;
 pub mod log;
 mod miss;
 pub mod status;
 pub mod timeline;
-mod track_record;
+use crate::record::track_record;
 pub mod trial;
 pub mod upkeep;
 

@@ -1,6 +1,7 @@
 //! The memory tools, and a server that offers them over the Model Context Protocol.
 
 mod arguments;
+mod instructions;
 mod reading;
 mod roots;
 mod rpc;

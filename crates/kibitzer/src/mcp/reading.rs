@@ -26,6 +26,9 @@ pub fn search(app: &App, arguments: &Arguments) -> Result<String> {
         .unwrap_or(USUAL_HITS)
         .min(MAX_HITS);
     let unarmed = arguments.flag("unarmed")? == Some(true);
+    if unarmed {
+        kibitzer_notes::instructions::find::search(app.library())?;
+    }
     let catalog = Catalog::recent(app.library())?;
     if unarmed && arguments.text("query")?.is_none() {
         return list_unarmed(&catalog, limit);
@@ -93,7 +96,21 @@ pub fn read(app: &App, arguments: &Arguments) -> Result<String> {
         Target::Own { text, .. } => text,
         Target::Foreign(entry) => {
             let (text, card) = (entry.text()?, &entry.card);
-            if card.triggers.is_empty() || !Note::parse(&text).triggers.is_empty() {
+            if entry.kind == kibitzer_notes::Kind::Instructions {
+                let rules: Vec<_> = entry
+                    .rules
+                    .iter()
+                    .map(
+                        |it| json!({"name": it.name(), "quote": it.quote, "triggers": it.triggers}),
+                    )
+                    .collect();
+                format!(
+                    "[An instruction file. {}\n\n{}\nIts rules so far: {}]\n\n{text}",
+                    super::instructions::HOW,
+                    kibitzer_core::trigger::guide(),
+                    json!(rules)
+                )
+            } else if card.triggers.is_empty() || !Note::parse(&text).triggers.is_empty() {
                 text
             } else {
                 let arming =

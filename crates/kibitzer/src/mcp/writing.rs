@@ -58,6 +58,9 @@ pub fn save(app: &App, arguments: &Arguments) -> Result<String> {
 pub fn edit(app: &App, arguments: &Arguments) -> Result<String> {
     let (store, path, before) = match target::find(app, arguments)? {
         Target::Own { store, path, text } => (store, path, text),
+        Target::Foreign(entry) if entry.kind == Kind::Instructions => {
+            return super::instructions::arm(app, &entry, arguments);
+        }
         Target::Foreign(entry) => return arm(app, &entry, arguments),
     };
     // This comes before any search of the text, whose outcome would tell of a private passage.
@@ -239,7 +242,25 @@ fn keep(
     } else {
         format!("{verb} {id}. {}", standing(&note))
     };
-    Ok(with_remarks(done, saved.remarks))
+    let own = kibitzer_core::Card {
+        id: id.clone(),
+        triggers: note
+            .triggers
+            .iter()
+            .map(|(trigger, _)| trigger.clone())
+            .collect(),
+        ..Default::default()
+    };
+    let named = note.rules.iter().map(|rule| kibitzer_core::Card {
+        id: format!("{id}#{}", rule.name),
+        triggers: rule.triggers.clone(),
+        ..Default::default()
+    });
+    let cards: Vec<_> = named
+        .chain([own])
+        .filter(|card| !card.triggers.is_empty())
+        .collect();
+    Ok(with_remarks(done, saved.remarks) + &crate::calibrate::report(app, &cards))
 }
 
 fn waiting(app: &App) -> String {

@@ -181,7 +181,6 @@ fn faults_go_back_once_and_only_sound_parts_are_kept() {
         "trigger 1: `command`: look-around",
         "trigger 2: it matches empty text",
         "trigger 3: it has an `unless` that is not specific",
-        "trigger 4: it would have fired on 6 of the last 6 events, such as `make lint`",
         "trigger 5: `command` and `output` never hold",
         "trigger 6: it does not match its own example",
         "the hint gives an order",

@@ -2,6 +2,7 @@
 //! and linked once.
 #![allow(clippy::unwrap_used)]
 
+mod instructions;
 mod interface;
 mod layers;
 mod snapshots;

@@ -246,6 +246,10 @@ impl Catalog {
         self.select("ORDER BY instr(id, ':') > 0, id", ())
     }
 
+    pub fn armed_entries(&self) -> Result<Vec<Entry>> {
+        self.select("WHERE armed ORDER BY id", ())
+    }
+
     pub fn system_entries(&self) -> Result<Vec<Entry>> {
         self.select("WHERE system ORDER BY id", ())
     }
@@ -299,7 +303,7 @@ impl Catalog {
             }
             _ => match self.find(name) {
                 Ok(entry) => return Ok(entry),
-                Err(missing) => (self.select("WHERE armed", ())?, name, missing),
+                Err(missing) => (self.armed_entries()?, name, missing),
             },
         };
         let mut named: Vec<Entry> = entries

@@ -21,6 +21,7 @@ impl Found {
     /// The agents are connected by now, so what cannot be read is only a warning.
     pub fn look(app: &App, output: &Output) -> Self {
         let warn = |error: &anyhow::Error| output.warn(&format!("{error:#}"));
+        let _ = kibitzer_notes::instructions::find::search(app.library()).inspect_err(warn);
         let entries = Catalog::current(app.library())
             .and_then(|catalog| catalog.entries())
             .inspect_err(warn)

@@ -1,0 +1,250 @@
+//! Replays rules over the project's past sessions, and notes what came before and after each
+//! firing.
+
+use std::collections::BTreeMap;
+
+use kibitzer_core::simulation::Filtered;
+use kibitzer_core::{Card, Cursor, Event, Hold, Outcome, Patterns, Redacted, cut, one_line, signs};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::past;
+use crate::past::PastSession;
+
+/// How many of the latest sessions are replayed, unless the user has named a folder of them.
+const SESSIONS: usize = 200;
+const PROMPT_CHARS: usize = 220;
+const EVENT_CHARS: usize = 200;
+/// A later prompt is no reaction to a firing.
+const REACTION_EVENTS: u64 = 150;
+
+/// A rule's first firing in one session.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Case {
+    /// Its place in `Backtest::sessions`.
+    #[serde(skip)]
+    pub place: usize,
+    pub session: String,
+    pub cursor: Cursor,
+    /// How often the rule fired in that session.
+    pub firings: usize,
+    /// The user's last prompt.
+    pub prompt: String,
+    pub event: String,
+    pub reason: String,
+    /// What the call failed with, if it did.
+    pub failure: Option<String>,
+    /// What the user said next.
+    pub reaction: Option<String>,
+    pub is_objection: bool,
+}
+
+impl Case {
+    pub fn is_costly(&self) -> bool {
+        self.failure.is_some() || self.is_objection
+    }
+
+    /// What followed, in a few words.
+    pub fn followed(&self) -> String {
+        let failure = self
+            .failure
+            .as_ref()
+            .map(|text| format!("it failed: “{text}”"));
+        let reaction = self
+            .reaction
+            .as_ref()
+            .map(|text| format!("the user next said: “{text}”"));
+        failure
+            .into_iter()
+            .chain(reaction)
+            .reduce(|one, next| format!("{one}; {next}"))
+            .unwrap_or_else(|| "nothing".into())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Backtest {
+    /// Latest first.
+    pub sessions: Vec<PastSession>,
+    /// By the rule's id, latest first.
+    cases: BTreeMap<String, Vec<Case>>,
+    /// On the sessions that could not be read.
+    pub warnings: Vec<String>,
+}
+
+fn quoted(text: &str, chars: usize) -> String {
+    cut(&one_line(Redacted::head(text, 8 * chars).as_str()), chars)
+}
+
+impl Backtest {
+    /// Each rule fires as if it were in force and could only nudge, since the calls did run.
+    pub fn run(app: &App, cards: impl IntoIterator<Item = Card>) -> Self {
+        Self::over(
+            app,
+            cards,
+            if app.history.is_some() {
+                usize::MAX
+            } else {
+                SESSIONS
+            },
+        )
+    }
+
+    /// The same over the latest `limit` sessions.
+    pub fn over(app: &App, cards: impl IntoIterator<Item = Card>, limit: usize) -> Self {
+        let bare = |card: Card| Card {
+            id: card.id,
+            triggers: card.triggers,
+            folder: card.folder,
+            hold: Hold::No,
+            ..Card::default()
+        };
+        let notes = Filtered::new(cards.into_iter().map(bare).collect());
+        let mut sessions = past::sessions(app);
+        sessions.truncate(limit);
+        let played: Vec<_> = sessions
+            .par_iter()
+            .map_init(Patterns::default, |patterns, session| {
+                play(app, session, &notes, patterns)
+            })
+            .collect();
+        let mut backtest = Self::default();
+        for (session, played) in sessions.into_iter().zip(played) {
+            match played {
+                Ok(Some(cases)) => {
+                    for (id, case) in cases {
+                        backtest.cases.entry(id).or_default().push(Case {
+                            place: backtest.sessions.len(),
+                            ..case
+                        });
+                    }
+                    backtest.sessions.push(session);
+                }
+                Ok(None) => {}
+                Err(error) => backtest.warnings.push(format!("{error:#}")),
+            }
+        }
+        backtest
+    }
+
+    pub fn of(&self, id: &str) -> &[Case] {
+        self.cases.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// One rule's firings for a model: up to `most` cases, the costly ones and then a spread of the
+    /// others.
+    pub fn shown(&self, id: &str, most: usize) -> String {
+        let all = self.of(id);
+        let (mut chosen, others): (Vec<&Case>, Vec<&Case>) =
+            all.iter().partition(|case| case.is_costly());
+        chosen.truncate(most.saturating_sub(others.len()).max(most / 2));
+        let room = most - chosen.len();
+        chosen.extend(
+            others
+                .iter()
+                .step_by((others.len() / room.max(1)).max(1))
+                .take(room),
+        );
+        let mut text = format!(
+            "It fired in {} of {} sessions.",
+            all.len(),
+            self.sessions.len()
+        );
+        for (number, case) in (1..).zip(chosen) {
+            text += &format!(
+                "\n{number}. user: “{}”\n   step: {}\n   found: {}\n   then: {}",
+                case.prompt,
+                case.event,
+                case.reason,
+                case.followed()
+            );
+        }
+        text
+    }
+}
+
+/// `None` for a session without events, such as another project's.
+fn play(
+    app: &App,
+    session: &PastSession,
+    notes: &Filtered,
+    patterns: &mut Patterns,
+) -> anyhow::Result<Option<BTreeMap<String, Case>>> {
+    let mut cases: BTreeMap<String, Case> = BTreeMap::new();
+    let (mut prompt, mut last) = (String::new(), None);
+    // The ids of the calls that have fired a rule, each with that rule's.
+    let mut open: Vec<(String, String)> = Vec::new();
+    session.play(app, notes, patterns, &mut |mut effects| {
+        for recorded in effects.events.drain(..) {
+            match &recorded.event {
+                Event::Prompt { text } => {
+                    prompt = quoted(text, PROMPT_CHARS);
+                    for case in cases.values_mut().filter(|it| {
+                        it.reaction.is_none() && recorded.cursor <= it.cursor + REACTION_EVENTS
+                    }) {
+                        case.reaction = Some(cut(&prompt, PROMPT_CHARS * 2 / 3));
+                        case.is_objection = signs::is_objection(text);
+                    }
+                }
+                Event::ToolResult {
+                    id, text, is_error, ..
+                } => {
+                    for (_, rule) in open.extract_if(.., |(call, _)| call == id) {
+                        if let Some(case) = cases.get_mut(&rule)
+                            && *is_error
+                        {
+                            case.failure = Some(quoted(
+                                signs::error_line(text).unwrap_or(text),
+                                EVENT_CHARS * 2 / 3,
+                            ));
+                        }
+                    }
+                }
+                _ => {}
+            }
+            last = Some(recorded.event);
+        }
+        for decision in effects
+            .decisions()
+            .filter(|it| !matches!(it.outcome, Outcome::Vetoed | Outcome::Dropped))
+        {
+            let first = || {
+                if let Some(Event::ToolCall { id, .. }) = &last {
+                    open.push((id.clone(), decision.id.clone()));
+                }
+                let event = last
+                    .as_ref()
+                    .map(|event| quoted(&event.text(), EVENT_CHARS))
+                    .unwrap_or_default();
+                let reason = decision.reason.as_str();
+                Case {
+                    session: session.id.clone(),
+                    cursor: decision.cursor,
+                    prompt: prompt.clone(),
+                    event,
+                    reason: findings(reason),
+                    ..Case::default()
+                }
+            };
+            cases
+                .entry(decision.id.clone())
+                .or_insert_with(first)
+                .firings += 1;
+        }
+    })?;
+    Ok(last.map(|_| cases))
+}
+
+/// A decision's reason without its patterns, which whoever reads this has already.
+fn findings(reason: &str) -> String {
+    let mut is_quoted = false;
+    let mut is_pattern = false;
+    let kept = reason.chars().filter(|c| {
+        is_quoted = (is_quoted || *c == '“') && *c != '”';
+        let is_mark = *c == '`' && !is_quoted;
+        is_pattern ^= is_mark;
+        !is_pattern && !is_mark
+    });
+    cut(&one_line(&kept.collect::<String>()), EVENT_CHARS)
+}
