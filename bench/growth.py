@@ -56,9 +56,8 @@ def write_sessions(home: Home, count: int) -> None:
             database.execute("PRAGMA synchronous = OFF")
             database.execute("UPDATE state SET value = replace(value, '\"seed\"', ?)", [json.dumps(session)])
         (listed / f"claude-{session}").touch()
-        prompt = {"type": "user", "uuid": "user-1", "message": {"role": "user", "content": f"Start on task {session}."}}
-        head = json.dumps({**prompt, "sessionId": session, "cwd": str(home.project)})
-        (saved / f"{session}.jsonl").write_text(f"{head}\n{lines}")
+        own = f'"sessionId":"{session}","cwd":{json.dumps(str(home.project))}'
+        (saved / f"{session}.jsonl").write_text(lines.replace('"sessionId":"s","cwd":"/p"', own))
         os.utime(copy, (time.time() - 3600,) * 2)
 
 

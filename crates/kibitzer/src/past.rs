@@ -13,6 +13,7 @@ use kibitzer_core::{
 };
 use kibitzer_hosts::transcript::Transcript;
 use kibitzer_hosts::{Host, Saved, transcript};
+use kibitzer_notes::parallel::in_parallel;
 
 use crate::app::App;
 use crate::policy;
@@ -78,15 +79,18 @@ pub fn sessions(app: &App) -> Vec<PastSession> {
             recording,
         });
     }
-    for recording in recordings.into_values().filter_map(Recording::open) {
-        all.push(PastSession {
+    let recorded = |file: &SessionFile| {
+        let recording = Recording::open(file.clone())?;
+        Some(PastSession {
             host: Some(recording.about.host),
             id: recording.id().into(),
             modified: recording.file.modified,
             transcript: None,
             recording: Some(recording.file),
-        });
-    }
+        })
+    };
+    let others: Vec<SessionFile> = recordings.into_values().collect();
+    all.extend(in_parallel(&others, recorded).into_iter().flatten());
     all.sort_by_key(|session| Reverse(session.modified));
     all
 }

@@ -1,8 +1,8 @@
 //! Finds the project's files that a note names and that are no longer there.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use ignore::gitignore::Gitignore;
 use kibitzer_base::Git;
@@ -18,8 +18,8 @@ pub struct Workspace<'a> {
     app: &'a App,
     ignored: Gitignore,
     /// Every end of every file's path, since a note may name a file from a subfolder.
-    present: OnceCell<HashSet<String>>,
-    deleted: OnceCell<HashSet<String>>,
+    present: OnceLock<HashSet<String>>,
+    deleted: OnceLock<HashSet<String>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -33,8 +33,8 @@ impl<'a> Workspace<'a> {
         Self {
             app,
             ignored,
-            present: OnceCell::new(),
-            deleted: OnceCell::new(),
+            present: OnceLock::new(),
+            deleted: OnceLock::new(),
         }
     }
 
@@ -116,6 +116,10 @@ fn ends(path: &str) -> Vec<String> {
         .into_iter()
         .chain(path.match_indices('/').map(|(at, _)| at + 1));
     starts.map(|start| path[start..].to_owned()).collect()
+}
+
+pub fn may_cite(text: &str) -> bool {
+    cited(text).next().is_some()
 }
 
 /// Each word that has the form of a relative path to a file, and whether it is in backticks or a

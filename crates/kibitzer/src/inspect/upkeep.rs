@@ -7,10 +7,11 @@ use anyhow::Result;
 use kibitzer_base::{Finding, now};
 use kibitzer_core::shell::quote;
 use kibitzer_core::{Outcome, Redacted};
+use kibitzer_notes::parallel::in_parallel;
 use kibitzer_notes::{Catalog, Entry, GLOBAL, Kind, Note, similar};
 use serde::Serialize;
 
-use super::citations::Workspace;
+use super::citations::{Workspace, may_cite};
 use super::track_record;
 use super::track_record::TrackRecord;
 use crate::app::App;
@@ -108,10 +109,8 @@ pub fn review<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Vec<Remar
         ];
         remarks.into_iter().flatten().collect()
     };
-    entries
-        .iter()
-        .map(|entry| (entry.card.id.as_str(), remarks_on(entry)))
-        .collect()
+    let ids = entries.iter().map(|entry| entry.card.id.as_str());
+    ids.zip(in_parallel(entries, remarks_on)).collect()
 }
 
 fn noise(entry: &Entry, record: &TrackRecord) -> Option<String> {
@@ -127,7 +126,11 @@ fn noise(entry: &Entry, record: &TrackRecord) -> Option<String> {
 
 /// A global note is about no one project, so its files are not looked for in this one.
 fn missing_files(entry: &Entry, workspace: &Workspace) -> Option<String> {
-    let note = Note::without_triggers(&entry.text().ok().filter(|_| entry.store != GLOBAL)?);
+    let text = entry.text().ok()?;
+    if entry.store == GLOBAL || !may_cite(&text) {
+        return None;
+    }
+    let note = Note::without_triggers(&text);
     let text =
         Redacted::new(&[note.description, note.hint.unwrap_or_default(), note.body].join("\n"));
     let folders: Vec<&Path> = entry
