@@ -111,7 +111,7 @@
   when: {memory.recall.enabled: true, memory.recall.hold: marked}
   sources:
     - [fire]
-    - [has_held, mark_held]
+    - [holds, mark_held]
     - [HOLD, hold]
   explanation: |
     Text that is added before a tool call reaches the model only with the result, when the harm is done. A hold

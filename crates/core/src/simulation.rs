@@ -106,7 +106,9 @@ fn events_after(
 }
 
 /// Rules in memory, behind the same filters as in a catalog.
-pub struct Filtered(Vec<(Card, Vec<(Surface, Vec<u8>)>)>);
+pub struct Filtered(Vec<(Card, Vec<StoredFilter>)>);
+
+type StoredFilter = (Surface, Vec<u8>);
 
 impl Filtered {
     pub fn new(cards: Vec<Card>) -> Self {
@@ -136,7 +138,7 @@ impl Filtered {
 
 impl Notes for Filtered {
     fn cards(&self, probes: &[Probe]) -> Vec<Card> {
-        let passes = |(surface, filter): &(Surface, Vec<u8>)| {
+        let passes = |(surface, filter): &StoredFilter| {
             probes
                 .iter()
                 .any(|probe| probe.surface == *surface && probe.passes(filter))

@@ -1,4 +1,5 @@
 //! The language of rules, through whole sessions.
+#![cfg(test)]
 
 use kibitzer_core::{
     Action, Card, Effects, Event, Hold, Patterns, Policy, Signal, Simulation, Site, Trigger,

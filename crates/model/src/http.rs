@@ -9,7 +9,7 @@ use ureq::Agent;
 use ureq::http::{HeaderMap, Uri};
 
 use crate::error::quote;
-use crate::reply::estimate_input;
+use crate::truncation::estimate_input;
 use crate::{Fault, ModelError, Remote, Request};
 
 const MAX_RESPONSE_BYTES: u64 = 4 << 20;

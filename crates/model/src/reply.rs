@@ -2,6 +2,7 @@
 
 use kibitzer_core::chat::{Message, Reasoning, ToolCall, Usage, estimate_tokens};
 
+use crate::truncation::{estimate_calls, estimate_input};
 use crate::{Fault, ModelError, Request, truncation, written_calls};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -75,31 +76,5 @@ impl Reply {
                 call.id = format!("call{number:05}");
             }
         }
-    }
-}
-
-fn estimate_calls(calls: &[ToolCall]) -> u64 {
-    calls
-        .iter()
-        .map(|call| estimate_tokens(&format!("{}{}", call.name, call.args)))
-        .sum()
-}
-
-pub(crate) fn estimate_input(request: &Request) -> Usage {
-    let tools = request
-        .tools
-        .iter()
-        .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
-    let messages = request.messages.iter().map(|message| match message {
-        Message::User { text } => estimate_tokens(text),
-        Message::Assistant { text, calls, .. } => estimate_tokens(text) + estimate_calls(calls),
-        Message::ToolResults { results } => results
-            .iter()
-            .map(|result| estimate_tokens(&result.text))
-            .sum(),
-    });
-    Usage {
-        input: estimate_tokens(request.system) + tools.chain(messages).sum::<u64>(),
-        ..Usage::default()
     }
 }

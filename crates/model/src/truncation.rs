@@ -1,9 +1,8 @@
 //! Notices that a server has cut a request short without saying so, as Ollama does when its context
 //! is too small. The only sign is that it counts fewer tokens than the text can have.
 
-use kibitzer_core::chat::{Message, Usage};
+use kibitzer_core::chat::{Message, ToolCall, Usage, estimate_tokens};
 
-use crate::reply::estimate_input;
 use crate::{Fault, ModelError, Request};
 
 /// Ollama keeps at least half of its default context of 4,096. A lower count is from a server that
@@ -36,4 +35,30 @@ fn fewest_tokens(request: &Request) -> u64 {
         }
     });
     (in_text(request.system) + messages.sum::<usize>()) as u64
+}
+
+pub(crate) fn estimate_input(request: &Request) -> Usage {
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
+    let messages = request.messages.iter().map(|message| match message {
+        Message::User { text } => estimate_tokens(text),
+        Message::Assistant { text, calls, .. } => estimate_tokens(text) + estimate_calls(calls),
+        Message::ToolResults { results } => results
+            .iter()
+            .map(|result| estimate_tokens(&result.text))
+            .sum(),
+    });
+    Usage {
+        input: estimate_tokens(request.system) + tools.chain(messages).sum::<u64>(),
+        ..Usage::default()
+    }
+}
+
+pub(crate) fn estimate_calls(calls: &[ToolCall]) -> u64 {
+    calls
+        .iter()
+        .map(|call| estimate_tokens(&format!("{}{}", call.name, call.args)))
+        .sum()
 }

@@ -67,7 +67,7 @@ impl Standings {
     pub(crate) fn apply(&self, card: &mut Card) {
         if let Some(standing) = self.of(card) {
             card.is_models = true;
-            card.is_untried = !standing.is_clean;
+            card.is_untried = !standing.is_clean && !standing.is_enforced;
             card.parked = standing.parked.clone().filter(|_| !standing.is_enforced);
         }
     }

@@ -15,7 +15,6 @@ use crate::trigger::prefilter::Probe;
 use crate::trigger::{Key, Match, Patterns, Trigger, UNLESS_WINDOW};
 
 /// The tools that put a plan to the user.
-
 const PLANS: [&str; 2] = ["exitplanmode", "exit_plan_mode"];
 /// How hosts word the result of a command that they never started.
 const REFUSALS: [&str; 4] = [
@@ -82,7 +81,7 @@ impl Session {
             } => {
                 cause = self.trail.take(id).unwrap_or_default();
                 let has_run =
-                    !is_hold_echo(text) && (!is_error || (cause.is_shell && !is_refusal(text)));
+                    !is_hold_echo(text) && (!is_error || (cause.is_shell && !never_started(text)));
                 if has_run {
                     self.trail.keep(&cause, !is_error);
                 }
@@ -213,7 +212,7 @@ impl Session {
     }
 }
 
-fn is_refusal(text: &str) -> bool {
+fn never_started(text: &str) -> bool {
     let start = crate::text::head(text, 200).to_lowercase();
     let is_hosts =
         !start.starts_with("exit code") && REFUSALS.iter().any(|words| start.contains(words));

@@ -254,7 +254,8 @@ proptest! {
 
     #[test]
     fn neither_the_prefilter_nor_the_ascii_mode_changes_the_answer((pattern, text) in pattern_and_text()) {
-        prop_assume!(!pattern.trim().is_empty() && !(pattern.contains(r"\b") && text.contains('鍵')));
+        let has_latin_edge = pattern.contains(r"\b") && text.contains('鍵');
+        prop_assume!(!pattern.trim().is_empty() && !has_latin_edge);
         let expected = regex::RegexBuilder::new(&pattern).case_insensitive(true).multi_line(true).crlf(true).build().unwrap().is_match(&text);
         let (trigger, event) = (trigger(json!({"prompt": pattern})), Event::Prompt { text: text.as_str() });
         let found = gets_through(&trigger, &event) && trigger.find(&event, &mut Patterns::default()).is_some();

@@ -17,7 +17,7 @@ use crate::calibrate;
 use crate::calibrate::Candidate;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/instructions.md");
-const REQUEST_BYTES: usize = 14_000;
+const REQUEST_BYTES: usize = 24_000;
 /// The prompt, the language and the list of files.
 const FRAME_TOKENS: u64 = 3500;
 

@@ -16,6 +16,8 @@ use crate::past::PastSession;
 const SESSIONS: usize = 200;
 const PROMPT_CHARS: usize = 220;
 const EVENT_CHARS: usize = 200;
+const REASON_CHARS: usize = 420;
+const STEPS_BEFORE: usize = 5;
 /// A later prompt is no reaction to a firing.
 const REACTION_EVENTS: u64 = 150;
 
@@ -31,6 +33,8 @@ pub struct Case {
     pub firings: usize,
     /// The user's last prompt.
     pub prompt: String,
+    /// The commands and edits that came just before.
+    pub before: Vec<String>,
     pub event: String,
     pub reason: String,
     /// What the call failed with, if it did.
@@ -153,8 +157,9 @@ impl Backtest {
         );
         for (number, case) in (1..).zip(chosen) {
             text += &format!(
-                "\n{number}. user: “{}”\n   step: {}\n   found: {}\n   then: {}",
+                "\n{number}. user: “{}”\n   before: {}\n   step: {}\n   found: {}\n   then: {}",
                 case.prompt,
+                case.before.join(" | "),
                 case.event,
                 case.reason,
                 case.followed()
@@ -172,6 +177,7 @@ fn play(
     patterns: &mut Patterns,
 ) -> anyhow::Result<Option<BTreeMap<String, Case>>> {
     let mut cases: BTreeMap<String, Case> = BTreeMap::new();
+    let mut before = std::collections::VecDeque::new();
     let (mut prompt, mut last) = (String::new(), None);
     // The ids of the calls that have fired a rule, each with that rule's.
     let mut open: Vec<(String, String)> = Vec::new();
@@ -203,6 +209,13 @@ fn play(
                 }
                 _ => {}
             }
+            if acts(&recorded.event) {
+                before.push_back(quoted(
+                    recorded.event.text().lines().next().unwrap_or_default(),
+                    EVENT_CHARS / 3,
+                ));
+                before.drain(..before.len().saturating_sub(STEPS_BEFORE + 1));
+            }
             last = Some(recorded.event);
         }
         for decision in effects
@@ -210,6 +223,7 @@ fn play(
             .filter(|it| !matches!(it.outcome, Outcome::Vetoed | Outcome::Dropped))
         {
             let first = || {
+                let is_call = last.as_ref().is_some_and(acts);
                 if let Some(Event::ToolCall { id, .. }) = &last {
                     open.push((id.clone(), decision.id.clone()));
                 }
@@ -217,13 +231,20 @@ fn play(
                     .as_ref()
                     .map(|event| quoted(&event.text(), EVENT_CHARS))
                     .unwrap_or_default();
-                let reason = decision.reason.as_str();
+
                 Case {
                     session: session.id.clone(),
                     cursor: decision.cursor,
                     prompt: prompt.clone(),
                     event,
-                    reason: findings(reason),
+                    reason: cut(decision.reason.as_str(), REASON_CHARS),
+                    before: before
+                        .iter()
+                        .rev()
+                        .skip(usize::from(is_call))
+                        .rev()
+                        .cloned()
+                        .collect(),
                     ..Case::default()
                 }
             };
@@ -236,15 +257,12 @@ fn play(
     Ok(last.map(|_| cases))
 }
 
-/// A decision's reason without its patterns, which whoever reads this has already.
-fn findings(reason: &str) -> String {
-    let mut is_quoted = false;
-    let mut is_pattern = false;
-    let kept = reason.chars().filter(|c| {
-        is_quoted = (is_quoted || *c == '“') && *c != '”';
-        let is_mark = *c == '`' && !is_quoted;
-        is_pattern ^= is_mark;
-        !is_pattern && !is_mark
-    });
-    cut(&one_line(&kept.collect::<String>()), EVENT_CHARS)
+fn acts(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::ToolCall {
+            action: kibitzer_core::Action::Shell { .. } | kibitzer_core::Action::Edit { .. },
+            ..
+        }
+    )
 }

@@ -55,8 +55,8 @@ impl<'a> SessionNotes<'a> {
                 .memory
                 .rules_folder
                 .is_some_and(|folder| card.path.contains(folder));
-        (!is_hosts && !(is_from(OH_MY_OPENAGENT) && omo::runs_own_recall(&self.app.hosts, host)))
-            .then_some(card)
+        let is_plugins = is_from(OH_MY_OPENAGENT) && omo::runs_own_recall(&self.app.hosts, host);
+        (!is_hosts && !is_plugins).then_some(card)
     }
 
     pub fn card_of(&self, id: &str) -> Option<Card> {

@@ -176,7 +176,10 @@ fn faults_go_back_once_and_only_sound_parts_are_kept() {
 
     home.run(&["arm"]);
     let requests = model.requests();
-    assert_eq!(requests.len(), 2);
+    assert!(
+        last_message(&requests[2]).contains("It fired in 1 of 1 sessions"),
+        "a frequent match is for calibration to judge"
+    );
     for fault in [
         "trigger 1: `command`: look-around",
         "trigger 2: it matches empty text",
@@ -193,7 +196,7 @@ fn faults_go_back_once_and_only_sound_parts_are_kept() {
     }
     assert_eq!(
         read(store.join("a.md")),
-        "---\ntriggers:\n  - command: make\\s+reseed\n---\nNever reseed."
+        "---\ntriggers:\n  - command: make lint\n  - command: make\\s+reseed\n---\nNever reseed."
     );
 }
 

@@ -80,7 +80,7 @@ fn flags_accept_the_offers_and_the_nudge_comes_from_the_users_history() {
             model.requests().len(),
             home.run(&["config", "get", "memory.recall.judge"])
         ),
-        (2, "false\n".into())
+        (4, "false\n".into())
     );
 }
 

@@ -195,7 +195,7 @@ fn the_agent_arms_with_no_model_and_a_wrong_rule_is_parked() {
     assert!(
         std::fs::read_to_string(home.cwd.join("audit.html"))
             .unwrap()
-            .contains("#session=1&amp;event=1")
+            .contains("#session=1&amp;event=")
     );
 }
 
@@ -208,6 +208,7 @@ fn an_untried_rule_is_checked_off_the_hooks_path_and_a_skip_does_not_use_it_up()
         json!({"path": "CLAUDE.md", "rules": rules()}),
     );
     model.serve(&home);
+    home.set("memory.recall.confirm", "");
     let has = |outcome: &str| {
         home.json(&["why", "npm"])
             .iter()

@@ -7,6 +7,20 @@ use crate::common::{Home, bash, files_in, note_on, write};
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 
 #[test]
+fn the_readme_shows_what_the_examples_audit_prints() {
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
+    let (rules, history) = (format!("{examples}/rules"), format!("{examples}/history"));
+    let printed = Home::new().run(&["audit", "--memory", &rules, "--history", &history]);
+    // The cases' order goes by the files' times, which a checkout does not keep.
+    assert!(
+        printed
+            .lines()
+            .all(|line| include_str!("../../../../README.md").contains(line)),
+        "{printed}"
+    );
+}
+
+#[test]
 fn the_readme_shows_what_the_example_prints() {
     let mut home = Home::new();
     home.cwd = format!("{EXAMPLES}/..").into();

@@ -17,7 +17,8 @@ use serde_json::Value;
 
 use self::process::{Output, Workplace};
 use crate::error::quote;
-use crate::reply::{Stop, estimate_input};
+use crate::reply::Stop;
+use crate::truncation::estimate_input;
 use crate::{Borrowed, Fault, Model, ModelError, Reply, Request};
 
 /// Set to `1` for a borrowed agent. A hook that sees it does nothing, so a judge can never start

@@ -109,9 +109,9 @@ pub fn search(library: Library) -> Result<()> {
             .require_git(false)
             .sort_by_file_name(Ord::cmp)
             .filter_entry(|entry| {
-                !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
-                    && !(entry.file_type().is_some_and(|kind| kind.is_dir())
-                        && entry.path().join(".git").exists())
+                let is_checkout = entry.file_type().is_some_and(|kind| kind.is_dir())
+                    && entry.path().join(".git").exists();
+                !is_checkout && !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
             });
         let walked = walker.build().flatten().take(MAX_WALKED);
         names.extend(

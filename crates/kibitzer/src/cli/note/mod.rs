@@ -46,7 +46,7 @@ enum Command {
     /// Accept or reject what agents and backends have written
     Review(review::Args),
     /// Try a note on a command, an edit or past sessions
-    Test(test::Args),
+    Test(Box<test::Args>),
     /// Print the store's folder, creating it
     Dir,
 }

@@ -66,6 +66,8 @@ impl Model {
     /// Makes this the `quick` category's model.
     pub fn serve(&self, home: &Home) {
         home.set("categories.quick.base_url", &self.url);
+        // A checked hint comes some time after its call, and only the tests of that wait for it.
+        home.set("memory.recall.confirm", "never");
         home.set("categories.quick.model", "scripted");
         home.set("categories.quick.provider", "openai");
     }
