@@ -30,9 +30,11 @@ def write_notes(work):
     return memory
 
 
-@pytest.mark.parametrize(("hybrid", "least"), [(True, "0.80"), (False, "0.70")], ids=["hybrid", "lexical"])
+@pytest.mark.parametrize(
+    ("hybrid", "least", "tokens"), [(True, "0.90", "8000"), (False, "0.70", "20000")], ids=["hybrid", "lexical"]
+)
 @pytest.mark.outside
-def test_coverage_at_the_allowed_wake_rate(tmp_path, hybrid, least):
+def test_coverage_at_the_allowed_wake_rate(tmp_path, hybrid, least, tokens):
     if hybrid:
         configure(tmp_path)
     else:
@@ -46,6 +48,8 @@ def test_coverage_at_the_allowed_wake_rate(tmp_path, hybrid, least):
         "--wakes",
         "--max-wake-rate",
         "12",
+        "--max-tokens",
+        tokens,
         "--min-coverage",
         least,
     ]

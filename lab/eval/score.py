@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -73,14 +74,19 @@ def replay(
     return rows
 
 
-def wake_rate(command: list[str], project: Path, armed: bool, real: Path) -> float:
-    """Wakes per 100 events of a long real session, beside the same notes and decoys as the cases."""
+def long_session_wakes(command: list[str], project: Path, armed: bool, real: Path) -> list[Json]:
+    """The wakes of a long real session, beside the same notes and decoys as the cases."""
     with tempfile.TemporaryDirectory() as folder:
         copy_notes(project, Path(folder), armed)
         add_decoys(Path(folder), real)
         argv = [*command, "replay", str(real / LONG_SESSION), "--memory", folder, "--json", "--wakes"]
-        wakes = json_lines(subprocess.check_output(argv, encoding="utf-8"))
-    return 100 * len(wakes) / LONG_SESSION_EVENTS
+        return json_lines(subprocess.check_output(argv, encoding="utf-8"))
+
+
+def tokens_sent(wakes: list[Json]) -> float:
+    """What a silent judge is sent, with a resent prefix at a tenth. A request that shrinks is a successor's, all new."""
+    sizes: list[int] = [wake["tokens"] for wake in wakes]
+    return sum(size - 0.9 * before if size > before else size for before, size in pairwise([0, *sizes]))
 
 
 def tally_wakes(case: Json, wakes: list[Json]) -> Counter[str]:
@@ -132,13 +138,16 @@ def main() -> int:
     parser.add_argument("--armed", action="store_true", help="give the notes their triggers")
     parser.add_argument("--wakes", action="store_true", help="score what the resident judge would be shown")
     parser.add_argument("--max-wake-rate", type=float, help="also measure wakes per 100 real events")
+    parser.add_argument("--max-tokens", type=float, help="also measure the judge's tokens per 100 real events")
     parser.add_argument("--real", type=Path, help="real notes to add as decoys, and a real session for the wake rate")
     parser.add_argument("--errors", action="store_true", help="list each case that went wrong")
     for name in ("precision", "recall", "quiet", "coverage"):
         parser.add_argument(f"--min-{name}", type=float, default=0.0)
     args = parser.parse_args()
-    if args.max_wake_rate is not None and not args.real:
-        parser.error("--max-wake-rate needs --real")
+    limits = {"wake-rate": args.max_wake_rate, "tokens": args.max_tokens}
+    limits = {name: limit for name, limit in limits.items() if limit is not None}
+    if limits and not args.real:
+        parser.error("--max-wake-rate and --max-tokens need --real")
 
     total: Counter[str] = Counter()
     for project in args.projects:
@@ -153,11 +162,13 @@ def main() -> int:
                 print(f"{case['id']} ({case['class']}): expected {case['expect']}, got {got}")
 
     result = {"coverage": total["covered"] / total["expected"]} if args.wakes else figures(total)
-    if args.max_wake_rate is not None:
-        result["wake-rate"] = wake_rate(shlex.split(args.command), min(args.projects), args.armed, args.real)
+    if limits:
+        wakes = long_session_wakes(shlex.split(args.command), min(args.projects), args.armed, args.real)
+        result["wake-rate"] = 100 * len(wakes) / LONG_SESSION_EVENTS
+        result["tokens"] = 100 * tokens_sent(wakes) / LONG_SESSION_EVENTS
     print(*(f"{name} {value:.3f}" for name, value in result.items()), f"invalid {total['invalid']}")
     short = any(value < getattr(args, f"min_{name}", 0.0) for name, value in result.items())
-    costly = result.get("wake-rate", 0.0) > (args.max_wake_rate or 0.0)
+    costly = any(result[name] > limit for name, limit in limits.items())
     return int(short or costly or total["invalid"] > 0)
 
 

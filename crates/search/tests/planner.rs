@@ -142,6 +142,14 @@ fn what_was_seen_while_looking_around_waits_for_a_decisive_step() {
 }
 
 #[test]
+fn a_read_never_wakes_and_its_evidence_counts_at_the_next_step() {
+    let mut session = Session::new([]);
+    let path = "deploys/staging/production-frozen-fridays.txt";
+    assert_eq!(session.call(Action::Read { path }), NOTHING);
+    assert_eq!(session.run("true"), ["deploys"]);
+}
+
+#[test]
 fn excluded_and_judged_notes_use_no_place() {
     let system = (0..100).map(|n| {
         (

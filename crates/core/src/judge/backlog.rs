@@ -8,7 +8,7 @@ use super::Limits;
 use crate::event::{Cursor, Event, Recorded};
 use crate::redact::Redacted;
 
-const MAX_EVENTS: usize = 20;
+const MAX_EVENTS: usize = 12;
 const MAX_OFFERS: usize = 8;
 const MAX_NAMES: usize = 16;
 

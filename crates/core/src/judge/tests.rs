@@ -111,16 +111,63 @@ fn a_seed_is_redacted_then_cut_then_escaped() {
 }
 
 #[test]
-fn an_envelope_carries_the_latest_twenty_events_and_a_digest_of_the_rest() {
+fn an_envelope_carries_the_latest_twelve_events_and_a_digest_of_the_rest() {
     let mut resident = Resident::default();
     prompt(&mut resident, "first", &["a.md"]);
-    (0..24).for_each(|_| observe(&mut resident, shell("ls", None), &[]));
+    (0..16).for_each(|_| observe(&mut resident, shell("ls", None), &[]));
     resident.begin(0, "s", &LIMITS);
     let digest = r#"<digest folded="5" cursor-from="1" cursor-to="5">bash ×4, prompt ×1; the last prompt among them: first</digest>"#;
     assert!(last(&resident).contains(&format!(
         "{digest}\n<events omitted=\"5\">\n<event cursor=\"6\""
     )));
-    assert_eq!(last(&resident).matches("<event ").count(), 20);
+    assert_eq!(last(&resident).matches("<event ").count(), 12);
+}
+
+#[test]
+fn only_prompts_the_latest_events_and_the_best_candidates_get_their_full_length() {
+    let limits = Limits {
+        prompt: 500,
+        assistant: 500,
+        ..LIMITS
+    };
+    let text = Redacted::new(&"word ".repeat(60));
+    let offers: Vec<Offer> = (0..6)
+        .map(|n| Offer {
+            text: text.clone(),
+            ..offer(&n.to_string())
+        })
+        .collect();
+    let mut resident = Resident::default();
+    for cursor in 1..=7 {
+        let text = text.clone();
+        let event = if cursor == 1 {
+            Event::Prompt { text }
+        } else {
+            Event::Assistant { text }
+        };
+        resident.observe(
+            &Recorded {
+                cursor,
+                event,
+                about_memory: false,
+            },
+            &offers,
+            &limits,
+        );
+    }
+    resident.begin(0, "s", &limits);
+    let are_cut = |tag| -> Vec<bool> {
+        let rows = last(&resident).lines().filter(|line| line.starts_with(tag));
+        rows.map(|row| row.contains('…')).collect()
+    };
+    assert_eq!(
+        are_cut("<event "),
+        [false, true, true, false, false, false, false]
+    );
+    assert_eq!(
+        are_cut("<candidate "),
+        [false, false, false, false, true, true]
+    );
 }
 
 #[test]
@@ -269,7 +316,7 @@ proptest! {
             let (text, cursor) = (last(&resident), resident.cursor());
             let (span, shown) = (format!("cursor-from=\"{}\" cursor-to=\"{cursor}\">", judged + 1), text.matches("<event ").count() as u64);
             let omitted = format!("<events omitted=\"{}\">", cursor - judged - shown);
-            prop_assert!(text.contains(&span) && text.contains(&omitted) && shown <= 20 && wake.offers.len() <= 8);
+            prop_assert!(text.contains(&span) && text.contains(&omitted) && shown <= 12 && wake.offers.len() <= 8);
             if fails {
                 resident.fail(0, 0.5, None);
             } else {

@@ -2,9 +2,9 @@
 //!
 //! Each event is a query. A note's *evidence* is how far its score stands above the crowd of
 //! also-rans, which rises with the size of the store. Evidence is gathered at every event and
-//! fades; a step that is hard to take back wakes the judge on little of it, and looking around only
-//! on a lot. Nothing depends on how many wakes there have been, so a late event has the chance of
-//! an early one.
+//! fades; a step that is hard to take back wakes the judge on little of it, an output only on a lot,
+//! and a read never. Nothing depends on how many wakes there have been, so a late event has the
+//! chance of an early one.
 
 mod step;
 
@@ -14,7 +14,7 @@ use anyhow::Result;
 use kibitzer_core::{Cursor, Event};
 use serde::{Deserialize, Serialize};
 
-use self::step::Step;
+use self::step::{Kind, Step};
 use crate::index::Query;
 use crate::{Embedder, Hit, Index};
 
@@ -26,12 +26,14 @@ const CROWD_RANK: usize = 32;
 /// relevant.
 const CROWD_FLOOR: f32 = 0.05;
 const CROWD_CEILING: f32 = 0.3;
-/// The evidence that earns a place, that wakes at a decisive step, and that wakes at any step.
+/// The evidence that earns a place, that wakes at a decisive step, and that wakes at an output.
 const TO_GATHER: f32 = 0.03;
-const TO_WAKE_IF_DECISIVE: f32 = 0.12;
+const TO_WAKE_IF_DECISIVE: f32 = 0.16;
 const TO_WAKE: f32 = 0.2;
+/// Without embeddings the right note stands out less, and a decisive step must do with this.
+const TO_WAKE_BY_WORDS: f32 = 0.12;
 /// By how much new evidence must beat the evidence on which a note was offered.
-const TO_OFFER_AGAIN: f32 = 0.1;
+const TO_OFFER_AGAIN: f32 = 0.15;
 /// The share of its evidence that a gathered note keeps from one step to the next.
 const FADE: f32 = 0.7;
 const MAX_REMEMBERED: usize = 1024;
@@ -87,10 +89,11 @@ impl Planner {
                 self.gathered.push(gathered);
             }
         }
-        let needed = if step.decisive {
-            TO_WAKE_IF_DECISIVE
-        } else {
-            TO_WAKE
+        let needed = match step.kind {
+            Kind::Decisive if embedder.is_none() => TO_WAKE_BY_WORDS,
+            Kind::Decisive => TO_WAKE_IF_DECISIVE,
+            Kind::Output => TO_WAKE,
+            Kind::Reading => return Ok(Vec::new()),
         };
         let wake = self
             .gathered

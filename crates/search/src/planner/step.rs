@@ -12,30 +12,39 @@ const TAIL_BYTES: usize = 1000;
 #[derive(Debug, PartialEq)]
 pub struct Step {
     pub text: String,
-    /// Whether the agent is being directed, is changing something, or has hit a failure, rather
-    /// than looking around.
-    pub decisive: bool,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The agent is being directed, is changing something, or has hit a failure.
+    Decisive,
+    /// A call's ordinary output.
+    Output,
+    /// The agent is looking around, and no note could change that step.
+    Reading,
 }
 
 impl Step {
     /// None for the agent's own talk, which the action that follows repeats.
     pub fn of(event: &Event<impl AsRef<str>>) -> Option<Step> {
-        let (text, decisive) = match event {
+        let (text, kind) = match event {
             Event::Assistant { .. } => return None,
             Event::ToolCall {
                 action: Action::Edit { changes },
                 ..
-            } => (changes.iter().map(added).collect(), true),
+            } => (changes.iter().map(added).collect(), Kind::Decisive),
             Event::ToolCall {
                 action: Action::Read { .. } | Action::Grep { .. },
                 ..
-            } => (event.text(), false),
-            Event::Prompt { .. } | Event::ToolCall { .. } => (event.text(), true),
-            Event::ToolResult { is_error, .. } => (event.text(), *is_error),
+            } => (event.text(), Kind::Reading),
+            Event::Prompt { .. } | Event::ToolCall { .. } => (event.text(), Kind::Decisive),
+            Event::ToolResult { is_error: true, .. } => (event.text(), Kind::Decisive),
+            Event::ToolResult { .. } => (event.text(), Kind::Output),
         };
         Some(Step {
             text: ends(text),
-            decisive,
+            kind,
         })
     }
 }
