@@ -81,6 +81,10 @@ pub enum Flaw {
     VetoesEmpty,
     #[error("matches everyday input such as `{}`", .0.replace('\n', ": "))]
     Everyday(String),
+    #[error(
+        "has marks around the pattern {0}, which would have to be in the text too; put it in plain single quotes"
+    )]
+    Wrapped(String),
     #[error("has an `unless` that is not specific: it matches {0}")]
     BroadVeto(String),
     #[error("would have fired on {count} of the last {total} events, such as {examples}")]
@@ -112,6 +116,13 @@ impl<'a> Past<'a> {
 
 /// The trigger's worst flaw, if it has any.
 pub fn lint(trigger: &Trigger, past: &Past, patterns: &mut Patterns) -> Option<Flaw> {
+    if let Some(pattern) = trigger
+        .keys()
+        .flat_map(|key| trigger.texts(key))
+        .find(|it| is_wrapped(it))
+    {
+        return Some(Flaw::Wrapped(pattern.clone()));
+    }
     match everyday_match(trigger, patterns) {
         Some(input) if input.is_empty() => Some(Flaw::MatchesEmpty),
         _ if [Key::Unless, Key::UnlessAsked]
@@ -221,6 +232,21 @@ fn matching_part(trigger: &Trigger, event: &Event, patterns: &mut Patterns) -> S
         if start > 0 { "…" } else { "" },
         cut(&one_line(&text[start..]), 80)
     )
+}
+
+/// Whether a pattern stands in quotes that YAML does not know, or in another language's slashes.
+fn is_wrapped(pattern: &str) -> bool {
+    let is_quoted = [('‘', '’'), ('“', '”'), ('`', '`'), ('«', '»')]
+        .iter()
+        .any(|(open, close)| pattern.starts_with(*open) && pattern.ends_with(*close));
+    let slashed = pattern
+        .strip_prefix('/')
+        .and_then(|rest| rest.rsplit_once('/'));
+    is_quoted
+        || slashed.is_some_and(|(inner, flags)| {
+            flags.chars().all(|flag| "gimsu".contains(flag))
+                && (flags.contains('i') || inner.contains([' ', '\\']))
+        })
 }
 
 #[cfg(test)]

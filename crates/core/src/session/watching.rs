@@ -137,6 +137,8 @@ impl Session {
         let since = self
             .compacted_at
             .max(self.cursor.saturating_sub(UNLESS_WINDOW + 1));
+        let may_skip = world.policy.source != super::Source::Transcript
+            && world.policy.hold != super::HoldMode::All;
         let history = world.history;
         let earlier = LazyCell::new(|| {
             let events = history(since)
@@ -152,7 +154,7 @@ impl Session {
         // The whole line is for triggers that have matched none of its commands.
         let mut matched: HashSet<*const Trigger> = HashSet::new();
         for step in &passage.steps {
-            let mut judge = |trigger: &Trigger, folder: &str| {
+            let mut judge = |trigger: &Trigger, folder: &str, needs_unless: bool| {
                 if matches!(step.deed, Deed::Line(_))
                     && matched.contains(&std::ptr::from_ref(trigger))
                 {
@@ -168,6 +170,9 @@ impl Session {
                 let context = context
                     .weigh(trigger, step, world.patterns)
                     .and_then(|found| {
+                        if !needs_unless {
+                            return Ok(found);
+                        }
                         unless(
                             trigger,
                             &passage.text,
@@ -184,9 +189,14 @@ impl Session {
             };
             let mut came = Vec::new();
             for (card, best) in cards.iter().zip(&mut verdicts) {
+                // An `unless` reads 30 events, which a hook does not pay for a rule that has
+                // spoken.
+                let is_spent = may_skip
+                    && card.hold == crate::rule::Hold::No
+                    && self.ledger.has_surfaced(&card.id);
                 for trigger in &card.triggers {
                     if best.as_ref().is_none_or(|best| best.rank() < 2)
-                        && let Some(verdict) = judge(trigger, &card.folder)
+                        && let Some(verdict) = judge(trigger, &card.folder, !is_spent)
                         && best
                             .as_ref()
                             .is_none_or(|best| best.rank() < verdict.rank())
@@ -194,7 +204,7 @@ impl Session {
                         *best = Some(verdict);
                     }
                     for (_, watched) in trigger.watched() {
-                        if judge(watched, &card.folder)
+                        if judge(watched, &card.folder, true)
                             .is_some_and(|verdict| verdict.context.is_ok())
                         {
                             came.push(watch(watched, &card.folder));

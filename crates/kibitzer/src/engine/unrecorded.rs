@@ -50,7 +50,7 @@ pub fn reply(signals: &[Signal], policy: &Policy, notes: &dyn Notes, record: &Pa
         .unwrap_or_default();
     match File::create_new(record.with_extension(format!("{}.held", files::digest(call, 16)))) {
         Ok(_) => refusal,
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Reply::default(),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Reply { lines: vec![Text { kind: "holds-off".into(), text: "Kibitzer cannot record this session, so only simple holds apply. `kibitzer doctor` says more.".into() }], ..Reply::default() },
         Err(error) => Reply {
             lines: vec![holds_are_off(&format!(
                 "it cannot record this session ({error})"

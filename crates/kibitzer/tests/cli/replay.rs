@@ -21,7 +21,7 @@ fn the_readme_shows_what_the_examples_audit_prints() {
 }
 
 #[test]
-fn the_readme_shows_what_the_example_prints() {
+fn the_manual_shows_what_the_example_prints() {
     let mut home = Home::new();
     home.cwd = format!("{EXAMPLES}/..").into();
     let before = files_in(&home.home);
@@ -32,7 +32,7 @@ fn the_readme_shows_what_the_example_prints() {
         "examples/notes",
     ]);
     assert!(
-        include_str!("../../../../README.md").contains(&printed),
+        include_str!("../../../../docs/transcripts.md").contains(&printed),
         "{printed}"
     );
     assert_eq!(files_in(&home.home), before);

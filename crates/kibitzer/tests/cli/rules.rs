@@ -270,3 +270,25 @@ tool => json!({"kind": "tool_call", "tool": tool, "args": args, "branch": pick(W
     assert!(directly.len() > 500, "{}", directly.len());
     assert_eq!(through_catalog, directly);
 }
+
+#[test]
+fn a_pattern_in_marks_that_it_would_have_to_match_gets_a_warning() {
+    for (pattern, warns) in [
+        ("‘git push’", true),
+        ("`git push`", true),
+        ("/git push/i", true),
+        ("/etc/", false),
+    ] {
+        let output = Home::new().output(
+            &["note", "add", "a"],
+            format!("---\ntriggers:\n  - command: {pattern}\n---\n"),
+        );
+        assert_eq!(
+            String::from_utf8(output.stderr)
+                .unwrap()
+                .contains("marks around"),
+            warns,
+            "{pattern}"
+        );
+    }
+}

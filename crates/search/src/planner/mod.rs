@@ -2,9 +2,9 @@
 //!
 //! Each event is a query. A note's *evidence* is how far its score stands above the crowd of
 //! also-rans, which rises with the size of the store. Evidence is gathered at every event and
-//! fades; a step that is hard to take back wakes the judge on little of it, an output only on a lot,
-//! and a read never. Nothing depends on how many wakes there have been, so a late event has the
-//! chance of an early one.
+//! fades; a step that is hard to take back wakes the judge on little of it, an output only on a
+//! lot, and a read never. Nothing depends on how many wakes there have been, so a late event has
+//! the chance of an early one.
 
 mod step;
 
