@@ -14,9 +14,14 @@ KEEP_LITTLE = {
 WINDOWS = {"pi": 200_000, "omp": 200_000, "claude": 10**6, "codex": 258_400, "opencode": 200_000, "gemini": 10**6}
 
 
+def name_of(host):
+    """Kibitzer's name for one of the rig's agents."""
+    return host.removesuffix("2")
+
+
 def install(host, *more):
     """Options for a first run, which connects Kibitzer and then runs `more`."""
-    return "--setup", " && ".join([f"kibitzer install {host}", *filter(None, more)])
+    return "--setup", " && ".join([f"kibitzer install {name_of(host)}", *filter(None, more)])
 
 
 def add_note(work, name, trigger, hold=False):
@@ -37,17 +42,19 @@ def call(tool, **arguments):
 def write_call(host, path, content):
     if host == "codex":
         return {"shell": f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{content}\n*** End Patch\nEOF"}
-    name = {"claude": "Write", "gemini": "write_file"}.get(host, "write")
+    if host == "copilot":
+        return call("create", path=str(path), file_text=content)
+    name = {"claude": "Write", "gemini": "write_file", "qwen": "write_file"}.get(host, "write")
     return call(name, content=content, **{path_key(host): str(path)})
 
 
 def read_call(host, path):
-    name = {"claude": "Read", "gemini": "read_file"}.get(host, "read")
+    name = {"claude": "Read", "gemini": "read_file", "qwen": "read_file", "copilot": "view"}.get(host, "read")
     return call(name, **{path_key(host): str(path)})
 
 
 def path_key(host):
-    return {"claude": "file_path", "gemini": "file_path", "opencode": "filePath"}.get(host, "path")
+    return {"claude": "file_path", "gemini": "file_path", "qwen": "file_path", "opencode": "filePath"}.get(host, "path")
 
 
 def conversation(request):

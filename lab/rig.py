@@ -14,7 +14,7 @@ OUTSIDE = Path(os.environ.get("KIBITZER_LAB_OUTSIDE", REPO.parent / "shared"))
 # Where lab/prepare installs the agents, servers and models.
 TOOLS = Path(os.environ.get("KIBITZER_LAB_TOOLS", REPO / "target" / "lab"))
 BINARY = Path(os.environ.get("KIBITZER_LAB_BINARY", REPO / "target" / "release" / "kibitzer"))
-HOSTS = ["pi", "omp", "claude", "codex", "opencode", "gemini"]
+HOSTS = ["pi", "omp", "claude", "codex", "opencode", "opencode2", "gemini", "copilot", "qwen"]
 
 
 def json_lines(text):

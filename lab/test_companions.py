@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from agents import KEEP_LITTLE, WINDOWS, assert_only_appended, first_seen, install
-from rig import HOSTS, json_lines, kibitzer, run_host
+from rig import json_lines, kibitzer, run_host
 
 # Low but for the last, so that no host compacts before they are reached.
 THRESHOLDS = [10, 20, 30, 90]
@@ -20,7 +20,7 @@ def earlier(threshold):
     return f"reached {threshold}% of its context"
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", WINDOWS)
 def test_heads_ups(host, tmp_path):
     def at(percent, text=None):
         # Claude Code needs a moment to write the usage to its transcript.

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from agents import name_of
 from rig import BINARY, HOSTS, REPO, RIGS, TOOLS, json_lines, kibitzer, run_host
 
 HINT = "The last purge took the only copy of the fixtures with it."
@@ -35,7 +36,8 @@ def settings(home):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_real_host_takes_the_install_and_gets_its_bytes_back(work, host):
-    run = run_host(work, host, PURGE, "Purge it", "--setup", f'"$LAB_WORK/binary" install {host} --allow-tools')
+    agent, host = host, name_of(host)
+    run = run_host(work, agent, PURGE, "Purge it", "--setup", f'"$LAB_WORK/binary" install {host} --allow-tools')
     assert run.counts(HINT) == [0, 1] and not (work / "project" / "purged").exists()
     seen = json.dumps(run.turns[-1])
     assert host == "codex" or "memory_save" in seen  # Codex names a server's tools only when searched

@@ -13,6 +13,9 @@ SUBAGENTS = {
     "omp": (call("task", context="None.", tasks=[{"task": "Have a look.", "agent": "task"}]), call("yield", data="ok")),
     "claude": (call("Agent", subagent_type="general-purpose", run_in_background=False, **TASK), REPORT),
     "opencode": (call("task", subagent_type="general", **TASK), REPORT),
+    "opencode2": (call("subagent", agent="general", **TASK), REPORT),
+    "copilot": (call("task", agent_type="general-purpose", name="look", mode="sync", **TASK), REPORT),
+    "qwen": (call("agent", subagent_type="general-purpose", run_in_background=False, **TASK), REPORT),
     "gemini": (
         call("invoke_agent", agent_name="generalist", prompt="Look."),
         call("complete_task", result={"response": "ok"}),
@@ -74,15 +77,22 @@ def test_a_session_with_a_resume_and_a_compaction(host, tmp_path):
         {"shell": "echo step-one"},
         HELD,
         {"text": "Filling up.", "shell": "seq 1 3000", "usage": {"input": 990_000}},
-        {"shell": "echo step-one"},
+        {"shell": "echo step-one", "delay": 2 * (host == "copilot")},
         HELD,
         {"text": "Done again."},
     ]
     run = run_host(work, host, replies, "Now deploy the widget again.", "--resume")
     assert (run.code, len(run.turns)) == (0, len(replies)), run.stderr
     assert "Done again." in run.stdout
+    if host == "copilot":  # it does not save what came with a failed tool
+        del due["missing"]
     for text in [RULE, *map(hint, due)]:
         assert run.counts(text)[:3] == [1, 1, 1], text
+    # Copilot CLI compacts in the background, so the summary comes whenever it is ready.
+    if host == "copilot":
+        assert run.counts("Mock summary")[-1] > 0, "the host did not compact"
+        assert run.counts(RULE)[-1] == run.counts(hint("held"))[-1] == 1
+        return assert_replay_agrees(work)
     assert run.counts("Mock summary")[2] == 0 < run.counts("Mock summary")[3], "the host did not compact"
     assert run.counts(RULE)[4:] == [1, 1], "the standing notes come back after a compaction"
     assert run.counts(hint("command"))[3:] == [0, 0, 0]
@@ -107,6 +117,18 @@ def test_a_subagent_has_its_own_ledger(host, tmp_path):
     run = run_host(tmp_path, host, replies, "Begin.", *install(host, IN_TURN.get(host)))
     assert run.counts(hint("command")) == [0, 1, 0, 1, 1, 1]
     assert run.counts(hint("shared")) == [0, 0, 0, 1, 0, 1]
+
+
+def test_grok_build_is_served_as_a_guest_of_claudes_settings(tmp_path):
+    add_notes(tmp_path)
+    replies = [{"shell": "echo step-one"}, HELD, HELD, {"shell": "echo step-one"}, {"text": "All done."}]
+    run = run_host(tmp_path, "grok", replies, "Please deploy the widget.", *install("claude"))
+    assert (run.code, len(run.turns)) == (0, len(replies)), run.stderr
+    due = {"prompt": 1, "command": 1, "held": 2}
+    assert {name: first_seen(run, hint(name)) for name in due} == due
+    assert first_seen(run, RULE) == 1
+    assert (tmp_path / "project/held.log").read_text() == "ran\n"
+    assert [file.name.split("-")[0] for file in (tmp_path / "home").rglob("kibitzer/sessions/*.db")] == ["grok"]
 
 
 @pytest.mark.parametrize("host", ["pi", "opencode"])

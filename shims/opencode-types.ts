@@ -71,3 +71,57 @@ export interface Hooks {
   "experimental.session.compacting": Hook<{ sessionID: string }>;
   "experimental.chat.messages.transform": Hook<unknown, { messages: { info: Info; parts: Part[] }[] }>;
 }
+
+/** How a session came to be. */
+export interface Origin {
+  /** Set for a subagent's. */
+  parent: string | undefined;
+  resumed: boolean;
+}
+
+interface Model {
+  id: string;
+  providerID: string;
+  limit?: { context: number };
+}
+
+interface Execution {
+  sessionID: string;
+  tool: string;
+  id: string;
+  input: unknown;
+  result?: { content?: unknown; metadata?: { exit?: number } };
+  error?: { message: string };
+}
+
+export interface BusEvent {
+  type: string;
+  data?: { sessionID?: string; text?: string; error?: unknown };
+}
+
+type Register<Events> = <Name extends keyof Events>(
+  name: Name,
+  hook: (event: Events[Name]) => Promise<void>,
+) => Promise<unknown>;
+
+/** What OpenCode 2 hands to a plugin. */
+export interface Context {
+  location: { directory: string };
+  model: { list(): Promise<{ data: Model[] }> };
+  event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<BusEvent> };
+  tool: { hook: Register<{ "execute.before": Execution; "execute.after": Execution }> };
+  session: {
+    hook: Register<{
+      prompt: { sessionID: string; prompt: { text: string }; delivery: string };
+      context: { sessionID: string; model: Model };
+    }>;
+    get(request: { sessionID: string }): Promise<{ parentID?: string; tokens?: { output: number } }>;
+    synthetic(message: {
+      sessionID: string;
+      text: string;
+      description?: string;
+      delivery: "steer";
+      resume: false;
+    }): Promise<unknown>;
+  };
+}

@@ -1,6 +1,6 @@
 // Kibitzer for OpenCode. It passes events to the binary and does what the answer says; every decision is made there.
 import { spawnSync } from "node:child_process";
-import type { Answer, Hooks, Part, PluginInput, Toast } from "./opencode-types.ts";
+import type { Answer, BusEvent, Context, Hooks, Origin, Part, PluginInput, Toast } from "./opencode-types.ts";
 
 const BINARY = "kibitzer";
 
@@ -10,16 +10,44 @@ const HOOK_MS = 6_000;
 const REST_MS = 60_000;
 const TOAST_MS = 12_000;
 
-export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hooks> => {
+/** Synchronous, because OpenCode waits for no event handler: not before the next step, and not before it exits. */
+function reporter(directory: string, interactive: boolean) {
+  const announced = new Set<string>();
+  let restingUntil = 0;
+
+  return (name: string, session: string, origin: Origin, fields: object): Answer => {
+    if (Date.now() < restingUntil) return {};
+    const resumed = announced.has(session) ? undefined : origin.resumed;
+    announced.add(session);
+    try {
+      const ids = origin.parent ? { session_id: origin.parent, agent_id: session } : { session_id: session };
+      const payload = { ...fields, ...ids, hook_event_name: name, cwd: directory, interactive, resumed };
+      const { stdout, signal } = spawnSync(BINARY, ["hook", "opencode"], {
+        input: JSON.stringify(payload),
+        cwd: directory,
+        encoding: "utf8",
+        stdio: ["pipe", "pipe", "ignore"],
+        timeout: HOOK_MS,
+        killSignal: "SIGKILL",
+        windowsHide: true,
+      });
+      if (signal === "SIGKILL") restingUntil = Date.now() + REST_MS;
+      return { ...JSON.parse(stdout || "{}") } as Answer;
+    } catch {
+      return {};
+    }
+  };
+}
+
+/** OpenCode 1's entry point. */
+async function server({ client, directory }: PluginInput): Promise<Hooks> {
   const interactive = process.stdout.isTTY === true && !process.argv.includes("run");
   /** The sessions made in this run, each with its parent if it is a subagent's. */
   const created = new Map<string, string | undefined>();
-  const announced = new Set<string>();
   const windows = new Map<string, number>();
   const summaries = new Set<string>();
   const completed = new Set<string>();
   const compacting = new Set<string>();
-  let restingUntil = 0;
   let showing: { message: string; until: number }[] = [];
 
   /** A new toast replaces the last, so it repeats what has not had its time on screen. */
@@ -34,31 +62,12 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
     client.tui.showToast({ body }).catch(() => {});
   }
 
-  /** Synchronous, because OpenCode waits for no event handler: not before the next step, and not before it exits. */
+  const send = reporter(directory, interactive);
   function report(name: string, session: string, fields: object = {}): Answer {
-    if (Date.now() < restingUntil) return {};
-    const resumed = announced.has(session) ? undefined : !created.has(session);
-    announced.add(session);
-    try {
-      const parent = created.get(session);
-      const ids = parent ? { session_id: parent, agent_id: session } : { session_id: session };
-      const payload = { ...fields, ...ids, hook_event_name: name, cwd: directory, interactive, resumed };
-      const { stdout, signal } = spawnSync(BINARY, ["hook", "opencode"], {
-        input: JSON.stringify(payload),
-        cwd: directory,
-        encoding: "utf8",
-        stdio: ["pipe", "pipe", "ignore"],
-        timeout: HOOK_MS,
-        killSignal: "SIGKILL",
-        windowsHide: true,
-      });
-      if (signal === "SIGKILL") restingUntil = Date.now() + REST_MS;
-      const answer = { ...JSON.parse(stdout || "{}") } as Answer;
-      if (answer.toast?.message) toast(answer.toast);
-      return answer;
-    } catch {
-      return {};
-    }
+    const origin = { parent: created.get(session), resumed: !created.has(session) };
+    const answer = send(name, session, origin, fields);
+    if (answer.toast?.message) toast(answer.toast);
+    return answer;
   }
 
   function partUpdated({ type, sessionID, messageID, text, time, synthetic, tool, callID, state }: Part) {
@@ -129,4 +138,83 @@ export const Kibitzer = async ({ client, directory }: PluginInput): Promise<Hook
       await client._client.patch({ url, body: part }).catch(() => {});
     },
   };
-};
+}
+
+/** OpenCode 2's entry point. It reports in version 1's words, so that the binary has one reader. */
+async function setup({ location, session, tool, event, model }: Context): Promise<() => void> {
+  // The plugin runs in a server, which does not know who is watching.
+  const send = reporter(location.directory, false);
+  /** The sessions that have come through this plugin's hooks. The server's events are those of every folder. */
+  const origins = new Map<string, Origin>();
+  const windows = new Map<string, number | undefined>();
+  const models = new Map<string, string>();
+
+  async function meet(sessionID: string) {
+    if (origins.has(sessionID)) return;
+    const info = await session.get({ sessionID }).catch(() => undefined);
+    origins.set(sessionID, { parent: info?.parentID, resumed: Boolean(info?.tokens?.output) });
+  }
+
+  function report(name: string, sessionID: string, fields: object = {}): Answer {
+    const origin = origins.get(sessionID);
+    return origin ? send(name, sessionID, origin, fields) : {};
+  }
+
+  /** Only for a moment that a request is sure to follow: the message joins that request, and is stored. */
+  async function deliver(sessionID: string, { hidden, toast }: Answer) {
+    if (!hidden) return;
+    const shown = toast ? { description: `${toast.title} ${toast.message}` } : {};
+    await session.synthetic({ sessionID, text: hidden, ...shown, delivery: "steer", resume: false }).catch(() => {});
+  }
+
+  await session.hook("prompt", async ({ sessionID, prompt, delivery }) => {
+    await meet(sessionID);
+    const fields = { parts: [{ text: prompt.text }], queued: delivery === "queue" };
+    await deliver(sessionID, report("chat.message", sessionID, fields));
+  });
+
+  await session.hook("context", async ({ sessionID, model: { id, providerID } }) => {
+    await meet(sessionID);
+    const name = `${providerID}/${id}`;
+    models.set(sessionID, name);
+    if (windows.has(name)) return;
+    const listed = await model.list().catch(() => undefined);
+    windows.set(name, listed?.data.find((each) => each.id === id && each.providerID === providerID)?.limit?.context);
+  });
+
+  await tool.hook("execute.before", async ({ sessionID, tool, id: callID, input: args }) => {
+    await meet(sessionID);
+    const { refusal } = report("tool.execute.before", sessionID, { tool, callID, args });
+    if (!refusal) return;
+    // No hook follows a refusal.
+    report("tool.error", sessionID, { tool, callID, error: refusal });
+    throw new Error(refusal);
+  });
+
+  await tool.hook("execute.after", async ({ sessionID, tool, id: callID, result, error }) => {
+    const outcome = error
+      ? { output: error.message, exit: 1 }
+      : { output: result?.content, exit: result?.metadata?.exit };
+    await deliver(sessionID, report("tool.execute.after", sessionID, { tool, callID, ...outcome }));
+  });
+
+  function observe({ type, data }: BusEvent) {
+    const id = data?.sessionID;
+    if (!id) return;
+    if (type === "session.text.ended") report("text", id, { text: data.text });
+    if (type === "session.compaction.ended") report("session.compacted", id);
+    if (type === "session.execution.failed") report("session.error", id, { error: { data: data.error } });
+    if (type === "session.step.ended") {
+      report("message.completed", id, { message: data, window: windows.get(models.get(id) ?? "") });
+    }
+  }
+
+  const listening = new AbortController();
+  const listen = async () => {
+    for await (const each of event.subscribe({ signal: listening.signal })) observe(each);
+  };
+  listen().catch(() => {});
+  return () => listening.abort();
+}
+
+export default { id: "kibitzer", server, setup };

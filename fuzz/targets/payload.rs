@@ -3,11 +3,12 @@
 
 use kibitzer_core::session::{Input, Policy, Session, World};
 use kibitzer_core::trigger::Patterns;
-use kibitzer_hosts::{Host, hook};
+use kibitzer_hosts::{Host, HostDirs, hook};
 
 libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
-    for host in Host::ALL {
-        let Ok(Some(report)) = hook::parse(host, payload) else {
+    let dirs = HostDirs::new("/absent".as_ref(), &Default::default());
+    for host in Host::with_guests() {
+        let Ok(Some(report)) = hook::parse(host, payload, &dirs) else {
             continue;
         };
         let policy = &Policy {
@@ -30,7 +31,9 @@ libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
             .events
             .iter()
             .for_each(|recorded| drop(recorded.redacted()));
-        let answer = hook::render(host, &report, &effects.reply);
-        assert!(answer.is_none_or(|text| serde_json::from_str::<serde_json::Value>(&text).is_ok()));
+        let answer = hook::render(report.host, &report, &effects.reply);
+        for line in answer.unwrap_or_default().lines() {
+            assert!(serde_json::from_str::<serde_json::Value>(line).is_ok());
+        }
     }
 });

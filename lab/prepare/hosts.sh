@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
-# Installs the six agents under DIR/hosts.
+# Installs the agents under DIR/hosts.
 set -euo pipefail
 "$(dirname "$0")/../rigs/hosts/install.sh" "${1:?usage: hosts.sh DIR}/hosts"

@@ -75,6 +75,10 @@ pub(crate) const STATUS_ONLY: (Feature, Support) = (
     Feature::PinnedError,
     Support::Partial("the host can't pin a line, so the error stays in `kibitzer status`"),
 );
+pub(crate) const UNWATCHED: (Feature, Support) = (
+    Feature::Tips,
+    Support::Missing("the host does not say whether anyone is watching"),
+);
 
 #[cfg(test)]
 mod tests {
@@ -82,8 +86,11 @@ mod tests {
     use crate::Host;
 
     fn markdown() -> String {
-        let row = |first: &str, cells: [&str; 6]| format!("| {first} | {} |\n", cells.join(" | "));
-        let mut text = row("Feature", Host::ALL.map(Host::title)) + &row("---", ["---"; 6]);
+        let row = |first: &str, cells: [&str; Host::ALL.len()]| {
+            format!("| {first} | {} |\n", cells.join(" | "))
+        };
+        let mut text =
+            row("Feature", Host::ALL.map(Host::title)) + &row("---", Host::ALL.map(|_| "---"));
         for &feature in <Feature as strum::VariantArray>::VARIANTS {
             let word = |host: Host| match host.spec().support(feature) {
                 Support::Full => "yes",
@@ -92,7 +99,7 @@ mod tests {
             };
             text += &row(&feature.to_string(), Host::ALL.map(word));
         }
-        for host in Host::ALL {
+        for host in Host::with_guests() {
             text += &format!("\n**{}**\n\n", host.title());
             text.extend(
                 host.spec()

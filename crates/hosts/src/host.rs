@@ -17,7 +17,8 @@ use crate::tools::ToolKind;
 use crate::transcript::Saved;
 use crate::transcript::find::Search;
 use crate::transcript::format::Format;
-use crate::{HostDirs, claude, codex, gemini, opencode, pi};
+use crate::version::Versions;
+use crate::{HostDirs, claude, codex, copilot, gemini, guests, opencode, pi, qwen};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,6 +29,11 @@ pub enum Host {
     Codex,
     OpenCode,
     Gemini,
+    Copilot,
+    Qwen,
+    Grok,
+    Cursor,
+    VsCode,
 }
 
 /// All that sets one host apart.
@@ -36,6 +42,7 @@ pub struct HostSpec {
     pub name: &'static str,
     /// The name that its makers use.
     pub title: &'static str,
+    pub versions: Versions,
     pub(crate) folders: fn(&HostDirs) -> Folders,
     /// The variables that move its notes or settings, and that the MCP server must be passed.
     pub variables: &'static [&'static str],
@@ -58,7 +65,7 @@ pub struct HostSpec {
     pub(crate) format: Format,
     /// Finds a project's sessions in the host's data folder.
     pub(crate) find: fn(&Search, &Path) -> Vec<Saved>,
-    /// `None` if it gets past a rejected turn by itself.
+    /// `None` if its sessions need no repair, or can have none.
     pub(crate) repair: Option<Dialect>,
     pub memory: Memory,
 }
@@ -98,14 +105,23 @@ impl Memory {
 }
 
 impl Host {
-    pub const ALL: [Host; 6] = [
+    /// The hosts that can be installed.
+    pub const ALL: [Host; 8] = [
         Host::Pi,
         Host::Omp,
         Host::Claude,
         Host::Codex,
         Host::OpenCode,
         Host::Gemini,
+        Host::Copilot,
+        Host::Qwen,
     ];
+    /// The agents that run another host's hooks.
+    pub const GUESTS: [Host; 3] = [Host::Grok, Host::Cursor, Host::VsCode];
+
+    pub fn with_guests() -> impl Iterator<Item = Host> {
+        Host::ALL.into_iter().chain(Host::GUESTS)
+    }
 
     pub fn spec(self) -> &'static HostSpec {
         match self {
@@ -115,7 +131,17 @@ impl Host {
             Host::Codex => &codex::SPEC,
             Host::OpenCode => &opencode::SPEC,
             Host::Gemini => &gemini::SPEC,
+            Host::Copilot => &copilot::SPEC,
+            Host::Qwen => &qwen::SPEC,
+            Host::Grok => &guests::GROK,
+            Host::Cursor => &guests::CURSOR,
+            Host::VsCode => &guests::VS_CODE,
         }
+    }
+
+    /// Who sent a payload to this host's hook, or `None` if another hook serves it.
+    pub(crate) fn sender(self, payload: &Value, dirs: &HostDirs) -> Option<Host> {
+        guests::sender(self, payload, dirs)
     }
 
     pub fn name(self) -> &'static str {
@@ -141,8 +167,7 @@ impl FromStr for Host {
     type Err = UnknownHost;
 
     fn from_str(name: &str) -> Result<Self, UnknownHost> {
-        Host::ALL
-            .into_iter()
+        Host::with_guests()
             .find(|host| host.name() == name)
             .ok_or_else(|| UnknownHost(name.into()))
     }

@@ -4,10 +4,13 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod guests;
 pub mod omo;
 mod opencode;
 mod pi;
+mod qwen;
 
 pub mod capabilities;
 pub mod dirs;
@@ -17,6 +20,7 @@ pub mod install;
 pub mod repair;
 pub mod tools;
 pub mod transcript;
+pub mod version;
 
 pub use self::dirs::HostDirs;
 pub use self::hook::Report;

@@ -34,6 +34,7 @@ impl Home {
         fs::create_dir(&path).unwrap();
         let setup = Setup {
             dirs: HostDirs::new(&path, &Default::default()),
+            cwd: path.clone(),
             program: Program::locate(&path.join("bin/kibitzer"), &[]).unwrap(),
             skills: vec![Skill {
                 name: "demo",

@@ -43,6 +43,7 @@ pub fn variables() -> impl Iterator<Item = &'static str> {
 pub fn of(app: &App) -> Result<Setup> {
     Ok(Setup {
         dirs: app.hosts.clone(),
+        cwd: app.cwd.clone(),
         program: Program::locate(&app.program, &search_path(app))?,
         skills: SKILLS.into(),
         variables: variables().map(str::to_owned).collect(),

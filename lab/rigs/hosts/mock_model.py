@@ -34,10 +34,31 @@ import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-SHELL_TOOLS = ("Bash", "bash", "_bash", "exec_command", "shell_command", "shell", "run_shell_command")
-# Some hosts offer their tools in a compaction request too; its last message gives it away.
-COMPACTION = re.compile(r"create a detailed summary of|CONTEXT CHECKPOINT COMPACTION")
+SHELL_TOOLS = (
+    "Bash",
+    "bash",
+    "_bash",
+    "exec_command",
+    "shell_command",
+    "shell",
+    "run_shell_command",
+    "run_terminal_command",
+)
+# Some hosts offer their tools in a request for a summary too; its last message gives it away.
+COMPACTION = re.compile(
+    "create a detailed summary of|CONTEXT CHECKPOINT COMPACTION|You MUST summarize the conversation above"
+    "|ultra-short dashboard line"
+)
 SIDE_STUB = {"text": "Mock summary of the conversation so far."}
+# Qwen Code and OpenCode 2 take a summary only in the form that they ask for.
+FORMED_STUBS = [
+    {
+        "match": "produce the <state_snapshot> XML",
+        "text": f"<state_snapshot>{SIDE_STUB['text']}</state_snapshot>",
+        "usage": {"input": 1_000_000},  # it takes this for the size of what was summarised
+    },
+    {"match": "You MUST summarize the conversation above", "text": f"## Objective\n- {SIDE_STUB['text']}"},
+]
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -104,7 +125,8 @@ def is_agent_turn(body):
     wants_json = body.get("text", {}).get("format", {}).get("type") == "json_schema"  # a title
     compacting = COMPACTION.search(json.dumps(messages_of(body)[-2:]))
     tools_off = body.get("tool_choice") in ("none", {"type": "none"})
-    return bool(offered_tools(body)) and not (wants_json or compacting or tools_off)
+    titling = list(offered_tools(body)) == ["session_title"]
+    return bool(offered_tools(body)) and not (wants_json or titling or compacting or tools_off)
 
 
 def tool_calls(reply, tools):
@@ -340,7 +362,7 @@ class Player:
         if isinstance(script, list):
             script = {"replies": script}
         self.replies = [r for r in script.get("replies", []) for _ in range(r.get("repeat", 1))]
-        self.side = script.get("side", [])
+        self.side = script.get("side", []) + FORMED_STUBS
         self.log, self.count, self.lock = log, 0, threading.Lock()
 
     def play(self, api, path, model, body):

@@ -3,7 +3,7 @@
 #
 #   run_host.sh [OPTIONS] HOSTS_DIR HOST WORKDIR SCRIPT.json "prompt" [extra host arguments...]
 #
-#   HOST             pi | claude | codex | omp | opencode | gemini
+#   HOST             pi | claude | codex | omp | opencode | opencode2 | gemini | copilot | qwen | grok
 #   --setup CMD      run CMD first, in the same environment (e.g. 'kibitzer install pi')
 #   --after CMD      run CMD afterwards, while the mock and any background processes still live
 #   --resume         continue WORKDIR's latest session
@@ -152,7 +152,7 @@ TOML
     interactive=(${resume:+resume --last} "${options[@]}")
     print=(exec "${options[@]}" ${resume:+resume --last} "$prompt")
     transcripts='*/.codex/sessions/*.jsonl' ;;
-  opencode)
+  opencode | opencode2)
     export OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1
     export OPENCODE_DISABLE_DEFAULT_PLUGINS=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1
     export npm_config_offline=true
@@ -177,6 +177,48 @@ JSON
     interactive=(--approval-mode=yolo --model "${model:-gemini-2.5-pro}" ${resume:+--resume latest} "$@")
     print=("${interactive[@]}" -p "$prompt")
     transcripts='*/.gemini/tmp/*/chats/*.jsonl' ;;
+  copilot)
+    export COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false
+    export COPILOT_PKG_CACHE_HOME=$hosts/copilot/cache  # or it unpacks itself in every home
+    export COPILOT_PROVIDER_BASE_URL=$MOCK_URL/v1 COPILOT_MODEL=${model:-main}
+    echo "{\"trustedFolders\": [\"$PWD\"]}" | seed .copilot/config.json
+    interactive=(--allow-all-tools ${resume:+--continue} "$@")
+    print=("${interactive[@]}" --silent -p "$prompt")
+    transcripts='*/.copilot/session-state/*/events.jsonl' ;;
+  qwen)
+    export OPENAI_BASE_URL=$MOCK_URL/v1 OPENAI_API_KEY=$key OPENAI_MODEL=${model:-main}
+    # Node would not exit until it had optimised the host's shell parser, which is WebAssembly.
+    echo 'require("v8").setFlagsFromString("--liftoff-only")' | seed no-optimising.cjs
+    export NODE_OPTIONS="--require \"$HOME/no-optimising.cjs\""
+    seed .qwen/settings.json <<JSON
+{"security": {"auth": {"selectedType": "openai"}},
+ "privacy": {"usageStatisticsEnabled": false},
+ "general": {"enableAutoUpdate": false},
+ "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false}}
+JSON
+    interactive=(--yolo ${resume:+--continue} "$@")
+    print=("${interactive[@]}" -p "$prompt")
+    transcripts='*/.qwen/projects/*/chats/*.jsonl' ;;
+  grok)
+    seed .grok/config.toml <<TOML
+[cli]
+auto_update = false
+
+[features]
+telemetry = false
+
+[models]
+default = "mock"
+
+[model.mock]
+model = "main"
+base_url = "$MOCK_URL/v1"
+api_key = "$key"
+context_window = 200000
+TOML
+    interactive=(--always-approve ${resume:+--continue} "$@")
+    print=("${interactive[@]}" -p "$prompt")
+    transcripts='*/.grok/sessions/*/updates.jsonl' ;;
   *) die "unknown host '$host'" ;;
 esac
 [ ${#extra_env[@]} = 0 ] || export "${extra_env[@]}"

@@ -48,11 +48,7 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
 
 fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
     let file = setup.dirs.config(Host::Claude).join("settings.json");
-    let off = draft.read_json(&file)?["disableAllHooks"] == true;
-    Ok(off
-        .then(|| Obstacle::hooks_off(&file, "disableAllHooks"))
-        .into_iter()
-        .collect())
+    Obstacle::all_hooks_off(&[file], draft)
 }
 
 /// The file in which Claude Code lists the user's MCP servers.

@@ -13,10 +13,12 @@ use crate::dirs::Folders;
 use crate::hook::answer::claude_style;
 use crate::host::{HostSpec, Memory};
 use crate::tools::ToolKind::{Edit, Shell};
+use crate::version::Versions;
 
 pub const SPEC: HostSpec = HostSpec {
     name: "claude",
     title: "Claude Code",
+    versions: Versions::tested(&["2.1.358"]),
     folders: |dirs| {
         let config = dirs.moved("CLAUDE_CONFIG_DIR", ".claude");
         Folders {

@@ -20,6 +20,7 @@ pub const FORMAT: Format = Format {
     abandoned,
     reader: || Box::<Records>::default(),
     folder: None,
+    place: None,
     export: None,
 };
 
@@ -40,7 +41,9 @@ fn recognize(record: &Value) -> Option<Header> {
         "file-history-snapshot" | "queue-operation" => true,
         _ => record["uuid"].is_string() && record.get("parentUuid").is_some(),
     };
-    is_known.then(|| Header {
+    // Qwen Code's tree has the same links.
+    let is_foreign = record["message"]["parts"].is_array() || record["systemPayload"].is_object();
+    (is_known && !is_foreign).then(|| Header {
         is_subagent: record["isSidechain"] == true,
         ..Header::new(&record["cwd"], &record["sessionId"])
     })

@@ -13,10 +13,12 @@ use crate::capabilities::{Feature, NO_FALLBACK, REPAIR_INSTEAD, STATUS_ONLY, Sup
 use crate::hook::answer::claude_style;
 use crate::host::{HostSpec, Memory};
 use crate::tools::ToolKind::{Edit, Grep, Shell};
+use crate::version::Versions;
 
 pub const SPEC: HostSpec = HostSpec {
     name: "codex",
     title: "Codex",
+    versions: Versions::tested(&["0.177.3"]),
     folders: |dirs| dirs.under(dirs.moved("CODEX_HOME", ".codex")),
     variables: &["CODEX_HOME"],
     project_variable: None,

@@ -22,6 +22,7 @@ pub const FORMAT: Format = Format {
     abandoned,
     reader: || Box::<Rollout>::default(),
     folder: None,
+    place: None,
     export: None,
 };
 

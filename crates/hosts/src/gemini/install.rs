@@ -43,7 +43,8 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
 
 fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
     let file = setup.dirs.config(Host::Gemini).join("settings.json");
-    let switches = &draft.read_json(&file)?["hooksConfig"];
+    let settings = draft.read_json(&file)?;
+    let switches = &settings["hooksConfig"];
     let listed = switches["disabled"]
         .as_array()
         .is_some_and(|names| names.iter().any(|name| name == SERVER));
@@ -55,5 +56,6 @@ fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {
         .into_iter()
         .filter(|(off, _)| *off)
         .map(|(_, key)| Obstacle::hooks_off(&file, key))
+        .chain(super::trust::obstacle(setup, &settings, draft)?)
         .collect())
 }

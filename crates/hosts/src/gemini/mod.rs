@@ -3,17 +3,20 @@
 pub mod hook;
 pub mod install;
 pub mod transcript;
+mod trust;
 
 use kibitzer_core::{Source, TextLimit};
 
-use crate::capabilities::{Feature, NO_FALLBACK, Support};
+use crate::capabilities::{Feature, NO_FALLBACK, Support, UNWATCHED};
 use crate::dirs::Folders;
 use crate::host::{HostSpec, Memory};
 use crate::tools::ToolKind::{Edit, Grep, Read, Shell};
+use crate::version::Versions;
 
 pub const SPEC: HostSpec = HostSpec {
     name: "gemini",
     title: "Gemini CLI",
+    versions: Versions::tested(&["0.72.0"]),
     folders: |dirs| {
         let home = dirs.moved("GEMINI_CLI_HOME", "");
         Folders {
@@ -74,10 +77,7 @@ pub const SPEC: HostSpec = HostSpec {
             Support::Missing("not needed, as the host drops a rejected prompt"),
         ),
         NO_FALLBACK,
-        (
-            Feature::Tips,
-            Support::Missing("the host does not say whether anyone is watching"),
-        ),
+        UNWATCHED,
     ],
     recipe: install::RECIPE,
     format: transcript::FORMAT,

@@ -25,6 +25,7 @@ pub const FORMAT: Format = Format {
     abandoned,
     reader: || Box::<Chat>::default(),
     folder: Some(|file| project_root(file.ancestors().nth(2)?)),
+    place: None,
     export: None,
 };
 

@@ -6,6 +6,7 @@ use kibitzer_core::{Carrier, Companion, Event, Signal, Via};
 use serde_json::Value;
 
 use super::Report;
+use crate::Host;
 use crate::transcript::lines;
 
 pub const WITH_PROMPT: Carrier = Carrier::Model(Via::Prompt);
@@ -16,8 +17,9 @@ pub fn decode(bytes: &[u8]) -> Result<Value, String> {
 }
 
 /// A report that says nothing yet.
-pub fn envelope(payload: &Value) -> Result<Report, String> {
+pub fn envelope(host: Host, payload: &Value) -> Result<Report, String> {
     Ok(Report {
+        host,
         event: some_text(&payload["hook_event_name"]).ok_or("it has no `hook_event_name`")?,
         session: text(&payload["session_id"]).into(),
         subagent: some_text(&payload["agent_id"]),

@@ -6,6 +6,14 @@ use serde_json::{Value, json};
 use super::payload::{WITH_PROMPT, WITH_RESULT};
 use super::*;
 
+fn parse(host: Host, payload: &[u8]) -> Result<Option<Report>, PayloadError> {
+    super::parse(
+        host,
+        payload,
+        &HostDirs::new("/absent".as_ref(), &Default::default()),
+    )
+}
+
 /// Parses `fields` as the event `name` of a session whose transcript holds `records`.
 fn report(host: Host, name: &str, mut fields: Value, records: &[Value]) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -368,7 +376,7 @@ fn every_subscription_is_understood_and_other_events_are_ignored() {
             report(
                 host,
                 event,
-                json!({"agent_id": "a", "to_model": "m", "index": 0, "final": true, "error": "e", "new_field": [1]}),
+                json!({"agent_id": "a", "to_model": "m", "index": 0, "final": true, "error": "e", "prompt": "p", "new_field": [1]}),
                 &[],
             );
         }

@@ -131,6 +131,11 @@ impl Document {
 /// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's
 /// extension.
 pub fn memory_command(path: PathBuf, program: &Program) -> Document {
+    markdown_command(path, program, "$ARGUMENTS")
+}
+
+/// The same for a host whose Markdown has another word for the user's arguments.
+pub fn markdown_command(path: PathBuf, program: &Program, arguments: &str) -> Document {
     const DESCRIPTION: &str =
         "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";
     let prompt = |arguments: &str| {
@@ -154,7 +159,7 @@ pub fn memory_command(path: PathBuf, program: &Program) -> Document {
     } else {
         format!(
             "---\ndescription: {DESCRIPTION}\n---\n{}",
-            prompt("$ARGUMENTS")
+            prompt(arguments)
         )
     };
     Document::new(path, &body)

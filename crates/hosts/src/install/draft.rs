@@ -208,7 +208,7 @@ impl Draft {
     fn take_writes(&mut self) -> Result<Vec<disk::Write>> {
         let path = disk::resolve(&self.receipt_path);
         let mut after = None;
-        if !self.receipt.hosts.is_empty() {
+        if self.receipt.connected().next().is_some() {
             self.receipt.folders.extend(disk::missing_folders(&path));
             let text = serde_json::to_string_pretty(&self.receipt);
             after = Some(text.map_err(|cause| {

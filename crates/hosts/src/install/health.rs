@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Draft, Installer, Piece, Program, Result, Setup};
 use crate::Host;
+use crate::version::Version;
 
 /// A host's own setting that keeps it from running what was installed. Only the user may change it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +19,18 @@ impl Obstacle {
             cause: format!("`{key}` turns the hooks off"),
             fix: format!("Change it in {}", file.display()),
         }
+    }
+
+    /// One for each of the files that sets `disableAllHooks`.
+    pub(crate) fn all_hooks_off(files: &[PathBuf], draft: &Draft) -> Result<Vec<Self>> {
+        const KEY: &str = "disableAllHooks";
+        let mut found = Vec::new();
+        for file in files {
+            if draft.read_json(file)?[KEY] == true {
+                found.push(Self::hooks_off(file, KEY));
+            }
+        }
+        Ok(found)
     }
 }
 
@@ -66,6 +79,11 @@ impl Installer {
             outdated,
             obstacles: (host.spec().recipe.obstacles)(&self.setup, &draft)?,
         }))
+    }
+
+    /// Whether this release of the host is known to refuse what is installed.
+    pub fn is_refused(&self, host: Host, version: Version) -> bool {
+        (host.spec().recipe.is_refused)(&self.setup, &self.draft(), version)
     }
 
     /// The name of Kibitzer's slash command in this host, without the slash.

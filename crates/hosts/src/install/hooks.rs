@@ -1,4 +1,4 @@
-//! Command hooks, in the layout that Claude Code, Codex and Gemini CLI share:
+//! Command hooks, in the layout that Claude Code introduced:
 //! `hooks.EVENT[group].hooks[handler]`.
 
 use serde_json::{Value, json};
@@ -11,6 +11,8 @@ use crate::Host;
 /// How long a host waits for a hook. It bounds its own waits far lower; this is for a machine that
 /// has stalled.
 pub const TIMEOUT_SECONDS: u64 = 20;
+/// Where the hooks go in the settings folder of a host that reads a folder of them.
+pub const OWN_FILE: &str = "hooks/kibitzer.json";
 
 /// One of Kibitzer's hooks in a settings file.
 #[derive(Debug)]

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 use kibitzer_base::files;
 
-pub(crate) use self::document::{Document, memory_command};
+pub(crate) use self::document::{Document, markdown_command, memory_command};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Action, Change};
 pub use self::error::InstallError;
@@ -32,6 +32,7 @@ pub use self::health::{Connection, Obstacle};
 pub(crate) use self::piece::Piece;
 pub use self::program::Program;
 pub(crate) use self::server::{SERVER, Server, TOOLS};
+use crate::version::Version;
 use crate::{Host, HostDirs};
 
 pub(crate) type Result<T> = std::result::Result<T, InstallError>;
@@ -47,6 +48,8 @@ pub struct Skill {
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub dirs: HostDirs,
+    /// Where the user is. A host may run no hooks there.
+    pub cwd: PathBuf,
     /// The binary that the hosts will run.
     pub program: Program,
     pub skills: Vec<Skill>,
@@ -64,6 +67,8 @@ pub(crate) struct Recipe {
     pub pieces: fn(&Setup, Host, &Draft) -> Result<Vec<Piece>>,
     /// Finds what keeps the host from running the pieces although they are in place.
     pub obstacles: fn(&Setup, &Draft) -> Result<Vec<Obstacle>>,
+    /// Whether a release of the host refuses the pieces that an earlier install left.
+    pub is_refused: fn(&Setup, &Draft, Version) -> bool,
     /// How a session that is already running picks up a change.
     pub reload: &'static str,
     /// The slash command that its extension registers, where no file holds one.
@@ -78,6 +83,7 @@ impl Recipe {
     pub const PLAIN: Self = Self {
         pieces: |_, _, _| Ok(Vec::new()),
         obstacles: |_, _| Ok(Vec::new()),
+        is_refused: |_, _, _| false,
         reload: "",
         own_command: None,
         has_package: |_, _| false,
@@ -143,7 +149,7 @@ impl Installer {
         let pieces = (host.spec().recipe.pieces)(&self.setup, host, &draft)?;
         draft
             .receipt
-            .hosts
+            .list_of(host)
             .remove(&(host, self.setup.dirs.config(host)));
         for piece in &pieces {
             piece.remove(&mut draft)?;
@@ -178,7 +184,7 @@ impl Installer {
         }
         draft
             .receipt
-            .hosts
+            .list_of(host)
             .insert((host, self.setup.dirs.config(host)));
         Ok(draft)
     }
@@ -196,8 +202,7 @@ impl Installer {
         let recorded = |other| {
             draft
                 .receipt
-                .hosts
-                .iter()
+                .connected()
                 .any(|(each, config)| *each == other && config.is_dir())
         };
         let connected =

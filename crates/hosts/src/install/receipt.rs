@@ -12,16 +12,35 @@ use serde::{Deserialize, Serialize};
 use crate::Host;
 
 const FORMAT: u32 = 1;
+const LAST_OF_FIRST_RELEASE: Host = Host::Gemini;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
     format: u32,
     /// The connected hosts, each with its settings folder.
-    pub hosts: BTreeSet<(Host, PathBuf)>,
+    hosts: BTreeSet<(Host, PathBuf)>,
+    /// Those that the first release does not know, and would drop the whole receipt for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    later_hosts: BTreeSet<(Host, PathBuf)>,
     pub files: BTreeMap<PathBuf, Origin>,
     /// The folders that Kibitzer made.
     pub folders: BTreeSet<PathBuf>,
+}
+
+impl Receipt {
+    pub fn connected(&self) -> impl Iterator<Item = &(Host, PathBuf)> {
+        self.hosts.iter().chain(&self.later_hosts)
+    }
+
+    /// The list of connected hosts in which this one belongs.
+    pub fn list_of(&mut self, host: Host) -> &mut BTreeSet<(Host, PathBuf)> {
+        if host > LAST_OF_FIRST_RELEASE {
+            &mut self.later_hosts
+        } else {
+            &mut self.hosts
+        }
+    }
 }
 
 impl Default for Receipt {
@@ -29,6 +48,7 @@ impl Default for Receipt {
         Self {
             format: FORMAT,
             hosts: BTreeSet::new(),
+            later_hosts: BTreeSet::new(),
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
         }

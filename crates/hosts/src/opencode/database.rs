@@ -1,5 +1,7 @@
 //! OpenCode's SQLite database, which is only ever opened for reading.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::io;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -19,6 +21,8 @@ pub struct Session {
     pub directory: PathBuf,
     pub updated: SystemTime,
     revert: Option<Value>,
+    /// Whether it is in OpenCode 2's tables.
+    is_second: bool,
 }
 
 /// The project's sessions that no other session started.
@@ -55,6 +59,7 @@ pub fn export(path: &Path, id: Option<&str>, lines: &mut dyn Write) -> io::Resul
         id,
         directory,
         revert,
+        is_second,
         ..
     } = session.ok_or_else(|| not_a_transcript("it has no such session"))?;
     writeln!(
@@ -62,6 +67,15 @@ pub fn export(path: &Path, id: Option<&str>, lines: &mut dyn Write) -> io::Resul
         "{}",
         json!({ "info": { "id": id, "directory": directory, "revert": revert } })
     )?;
+    if is_second {
+        let query = "SELECT json_set(data, '$.id', id, '$.type', type) FROM session_message \
+                     WHERE session_id = ? ORDER BY seq";
+        let mut messages = snapshot.prepare(query).map_err(unreadable)?;
+        return messages
+            .query_map([id], |row| row.get::<_, String>(0))
+            .map_err(unreadable)?
+            .try_for_each(|line| writeln!(lines, "{}", line.map_err(unreadable)?));
+    }
 
     let query = "SELECT json_set(data, '$.id', id), id FROM message WHERE session_id = ? ORDER BY time_created, id";
     let mut messages = snapshot.prepare(query).map_err(unreadable)?;
@@ -87,14 +101,33 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
 
+/// Newest first. OpenCode 2 copies version 1's sessions to tables of its own, and either version may
+/// go on with one.
 fn list(database: &Connection) -> rusqlite::Result<Vec<Session>> {
-    let query = "SELECT * FROM session WHERE parent_id IS NULL ORDER BY time_updated DESC";
+    let mut sessions = match (list_in(database, true), list_in(database, false)) {
+        (Err(_), Err(error)) => return Err(error),
+        (second, first) => [second, first]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect::<Vec<_>>(),
+    };
+    sessions.sort_by_key(|session| Reverse(session.updated));
+    let mut seen = HashSet::new();
+    sessions.retain(|session| seen.insert(session.id.clone()));
+    Ok(sessions)
+}
+
+fn list_in(database: &Connection, is_second: bool) -> rusqlite::Result<Vec<Session>> {
+    let table = if is_second { "session_v2" } else { "session" };
+    let query = &format!("SELECT * FROM {table} WHERE parent_id IS NULL");
     let session = |row: &Row| {
         let milliseconds = row
             .get::<_, i64>("time_updated")?
             .try_into()
             .unwrap_or_default();
         Ok(Session {
+            is_second,
             id: row.get("id")?,
             directory: row.get::<_, String>("directory")?.into(),
             updated: SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds),

@@ -27,7 +27,12 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
                     .collect::<Vec<_>>()
                     .join("\n"),
             );
-            WITH_PROMPT
+            // Text that is sent now would reach the run that the prompt waits behind.
+            if payload["queued"] == true {
+                Carrier::Nothing
+            } else {
+                WITH_PROMPT
+            }
         }
         "text" => {
             report.add_assistant(text(&payload["text"]));

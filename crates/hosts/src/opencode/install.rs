@@ -9,14 +9,23 @@ use crate::Host;
 use crate::install::{
     Document, Draft, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command,
 };
+use crate::version::Version;
 
 pub(crate) const RECIPE: Recipe = Recipe {
     pieces,
+    is_refused,
     reload: "A running OpenCode needs a restart.",
     ..Recipe::PLAIN
 };
 
 const PLUGIN: &str = include_str!("../../../../shims/opencode.ts");
+const PLUGIN_FILE: &str = "plugins/kibitzer.ts";
+
+/// OpenCode 2 loads only a default export, which the first release's plugin lacks.
+fn is_refused(setup: &Setup, draft: &Draft, version: Version) -> bool {
+    let plugin = draft.read(&setup.dirs.config(Host::OpenCode).join(PLUGIN_FILE));
+    version.major >= 2 && matches!(plugin, Ok(Some(text)) if !text.contains("export default"))
+}
 
 fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     let folder = setup.dirs.config(host);
@@ -43,12 +52,7 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     } else {
         (plain, commented)
     };
-    let plugin = Document::extension(
-        folder.join("plugins/kibitzer.ts"),
-        PLUGIN,
-        &setup.program,
-        host,
-    );
+    let plugin = Document::extension(folder.join(PLUGIN_FILE), PLUGIN, &setup.program, host);
     let mut pieces = vec![
         Piece::Extension(plugin),
         server(&file),

@@ -3,6 +3,7 @@
 pub mod database;
 pub mod hook;
 pub mod install;
+mod second;
 pub mod transcript;
 
 use kibitzer_core::{Source, TextLimit};
@@ -11,10 +12,15 @@ use crate::capabilities::{Feature, NO_FALLBACK, STATUS_ONLY, Support};
 use crate::dirs::Folders;
 use crate::host::{HostSpec, Memory};
 use crate::tools::ToolKind::Edit;
+use crate::version::Versions;
 
 pub const SPEC: HostSpec = HostSpec {
     name: "opencode",
     title: "OpenCode",
+    versions: Versions {
+        tested: &["1.19.5", "2.2.5"],
+        oldest: Some("1.18.29"),
+    },
     folders: |dirs| {
         let usual = || dirs.moved("XDG_CONFIG_HOME", ".config").join("opencode");
         Folders {
@@ -41,7 +47,11 @@ pub const SPEC: HostSpec = HostSpec {
         ),
         (
             Feature::Notice,
-            Support::Partial("a plugin can only show a toast"),
+            Support::Partial("version 1 can only show a toast, and version 2 a line with a hint"),
+        ),
+        (
+            Feature::HeadsUps,
+            Support::Partial("version 2 reports usage after the tools, so one comes a turn later"),
         ),
         STATUS_ONLY,
         (
@@ -49,6 +59,10 @@ pub const SPEC: HostSpec = HostSpec {
             Support::Missing("not needed, as the host compacts and retries"),
         ),
         NO_FALLBACK,
+        (
+            Feature::Tips,
+            Support::Partial("version 2 does not say whether anyone is watching"),
+        ),
     ],
     recipe: install::RECIPE,
     format: transcript::FORMAT,

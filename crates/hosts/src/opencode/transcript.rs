@@ -17,6 +17,7 @@ pub const FORMAT: Format = Format {
     abandoned: Abandoned::none,
     reader: || Box::<Messages>::default(),
     folder: None,
+    place: None,
     export: Some(super::database::export),
 };
 
@@ -37,6 +38,9 @@ struct Message {
     parts: Vec<Part>,
     id: String,
     role: String,
+    /// What OpenCode 2 has in place of a role.
+    #[serde(rename = "type")]
+    kind: Option<String>,
     /// `true` on the reply that is a compaction's summary, and an object on other records.
     summary: Value,
     finish: Option<String>,
@@ -103,6 +107,7 @@ impl Reader for Messages {
         let texts: Vec<_> = texts.filter(|text| !content::is_blank(text)).collect();
         match message.role.as_str() {
             _ if self.is_undone => {}
+            "" if message.kind.is_some() => super::second::read(&serde_json::from_str(line)?, emit),
             "user" => {
                 let is_overflow = parts
                     .iter()
@@ -153,7 +158,14 @@ fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit
             emit(Signal::Event(Event::result(&id, &tool, text, is_error)));
         }
     }
-    let (tokens, cache) = (&message.tokens, &message.tokens["cache"]);
+    usage(&message.tokens, emit);
+    if is_answer {
+        emit(Signal::Answered);
+    }
+}
+
+pub(super) fn usage(tokens: &Value, emit: Emit) {
+    let cache = &tokens["cache"];
     match &tokens["total"] {
         Value::Null => content::usage(
             &[
@@ -166,8 +178,5 @@ fn reply(message: &Message, texts: Vec<String>, mut parts: Vec<Part>, emit: Emit
             emit,
         ),
         total => content::usage(&[total], None, emit),
-    }
-    if is_answer {
-        emit(Signal::Answered);
     }
 }

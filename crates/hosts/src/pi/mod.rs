@@ -12,11 +12,13 @@ use kibitzer_core::{Source, TextLimit};
 use crate::capabilities::{Feature, Support};
 use crate::dirs::Folders;
 use crate::host::{HostSpec, Memory};
+use crate::version::Versions;
 use crate::{HostDirs, omo};
 
 pub const PI: HostSpec = HostSpec {
     name: "pi",
     title: "pi",
+    versions: Versions::tested(&["1.10.0"]),
     folders: |dirs| dirs.under(dirs.moved("PI_CODING_AGENT_DIR", ".pi/agent")),
     variables: &[],
     project_variable: None,
@@ -45,6 +47,7 @@ pub const PI: HostSpec = HostSpec {
 pub const OMP: HostSpec = HostSpec {
     name: "omp",
     title: "omp",
+    versions: Versions::tested(&["18.2.3"]),
     folders: omp_folders,
     tools: &[
         ("hub", crate::tools::ToolKind::Process),

@@ -16,6 +16,7 @@ pub const PI: Format = Format {
     abandoned: |file| branch::follow(file, link, |_| true),
     reader: || Box::new(Entries),
     folder: None,
+    place: None,
     export: None,
 };
 

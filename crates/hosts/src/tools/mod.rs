@@ -15,8 +15,16 @@ const PATH: &[&str] = &[
     "notebook_path",
     "absolute_path",
     "dir_path",
+    "target_file",
 ];
-const OLD: &[&str] = &["old", "oldText", "old_text", "old_string", "oldString"];
+const OLD: &[&str] = &[
+    "old",
+    "oldText",
+    "old_text",
+    "old_string",
+    "oldString",
+    "old_str",
+];
 const NEW: &[&str] = &[
     "new",
     "newText",
@@ -25,6 +33,8 @@ const NEW: &[&str] = &[
     "newString",
     "content",
     "new_source",
+    "new_str",
+    "file_text",
 ];
 const FOLDER: &[&str] = &["workdir", "cwd", "dir_path", "directory"];
 const COMMAND: &[&str] = &["command", "cmd", "chars"];
@@ -57,7 +67,7 @@ const COMMON: &[(&str, ToolKind)] = &[
 fn kind_of(tool: &str) -> Option<ToolKind> {
     let mut known = COMMON
         .iter()
-        .chain(Host::ALL.iter().flat_map(|host| host.spec().tools));
+        .chain(Host::with_guests().flat_map(|host| host.spec().tools));
     known
         .find(|(name, _)| name.eq_ignore_ascii_case(tool))
         .map(|(_, kind)| *kind)
@@ -139,7 +149,7 @@ fn action(tool: &str, args: &Value) -> Action {
             })
         }
         Some(ToolKind::Grep) => Some(Action::Grep {
-            pattern: field(args, &["pattern"]),
+            pattern: field(args, &["pattern", "query"]),
             path: field(args, PATH),
         }),
         Some(ToolKind::Edit) => Some(changes(args))
@@ -180,7 +190,7 @@ fn changes(args: &Value) -> Vec<Change> {
         .and_then(|text| serde_json::from_str(text).ok());
     let edits = decoded
         .as_ref()
-        .unwrap_or(&args["edits"])
+        .unwrap_or(args.get("replacements").unwrap_or(&args["edits"]))
         .as_array()
         .filter(|edits| !edits.is_empty());
     let change = |edit: &Value| {

@@ -69,6 +69,11 @@ impl Search<'_> {
     /// version but always loses punctuation. One file shows whether the others can be the
     /// project's.
     pub fn in_slug_folders(&self, parent: &Path) -> Vec<Saved> {
+        self.in_slug_folders_below(parent, "")
+    }
+
+    /// The same, where each such folder keeps its sessions in `inner`.
+    pub fn in_slug_folders_below(&self, parent: &Path, inner: &str) -> Vec<Saved> {
         let letters = |path: &Path| {
             path.to_string_lossy()
                 .replace(|each: char| !each.is_ascii_alphanumeric(), "")
@@ -83,6 +88,7 @@ impl Search<'_> {
             cwd.is_some_and(|cwd| spellings(&cwd).any(is_alike))
         };
         entries(parent)
+            .map(|folder| folder.join(inner))
             .filter(may_be_ours)
             .flat_map(transcripts)
             .filter_map(|file| self.own(&file))

@@ -31,6 +31,8 @@ pub struct Format {
     pub reader: fn() -> Box<dyn Reader>,
     /// Finds the working folder from the file's place, for a format that does not name it.
     pub folder: Option<fn(&Path) -> Option<PathBuf>>,
+    /// Finds the file in the data folder, for a host whose payloads do not name it.
+    pub place: Option<fn(&Path, &Value) -> PathBuf>,
     /// For a host that keeps its sessions in SQLite.
     pub export: Option<Export>,
 }

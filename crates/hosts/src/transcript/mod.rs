@@ -10,7 +10,7 @@ mod document;
 pub(crate) mod find;
 pub(crate) mod format;
 pub(crate) mod lines;
-mod neutral;
+pub(crate) mod neutral;
 mod source;
 
 use std::fs::File;

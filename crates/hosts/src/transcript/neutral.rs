@@ -27,6 +27,7 @@ pub const FORMAT: Format = Format {
     abandoned: Abandoned::none,
     reader: || Box::<Neutral>::default(),
     folder: None,
+    place: None,
     export: None,
 };
 

@@ -41,6 +41,30 @@ fn opencode_database(path: &Path) {
 }
 
 #[test]
+fn a_session_that_opencode_2_has_taken_over_is_found_once() {
+    let home = tempfile::tempdir().unwrap();
+    put(home.path(), ".local/share/opencode/opencode.db", "");
+    let path = home.path().join(".local/share/opencode/opencode.db");
+    opencode_database(&path);
+    let database = Connection::open(&path).unwrap();
+    let schema = "DELETE FROM message;
+        CREATE TABLE session_v2 AS SELECT * FROM session;
+        CREATE TABLE session_message (id, session_id, type, seq INTEGER PRIMARY KEY, data);";
+    database.execute_batch(schema).unwrap();
+    for mut message in records(OPENCODE_2).split_off(1) {
+        let fields = message.as_object_mut().unwrap();
+        let [id, kind] = ["id", "type"].map(|key| fields.remove(key).unwrap());
+        let row = params![id.as_str(), kind.as_str(), message.to_string()];
+        let insert = "INSERT INTO session_message VALUES (?, 's1', ?, NULL, ?)";
+        database.execute(insert, row).unwrap();
+    }
+    let dirs = HostDirs::new(home.path(), &Default::default());
+    let found = find(&dirs, &["/code/app".into()]);
+    assert_eq!(found.len(), 1);
+    assert_eq!(reading(&found[0].open().unwrap()).unwrap().story, STORY);
+}
+
+#[test]
 fn each_host_gives_the_projects_sessions_and_no_others() {
     let home = tempfile::tempdir().unwrap();
     let home = home.path();
@@ -96,6 +120,12 @@ fn each_host_gives_the_projects_sessions_and_no_others() {
             &format!(".gemini/tmp/{project}/chats/b.jsonl"),
             &GEMINI.replace("main", "subagent"),
         );
+    }
+    for (project, cwd) in [("app", "/code/app"), ("other", "/code/other")] {
+        let events = format!(".copilot/session-state/{project}/events.jsonl");
+        put(home, &events, &moved(COPILOT, cwd));
+        let chat = format!(".qwen/projects/-code-{project}/chats/s1.jsonl");
+        put(home, &chat, &moved(QWEN, cwd));
     }
     put(home, ".local/share/opencode/opencode.db", "");
     let database = home.join(".local/share/opencode/opencode.db");

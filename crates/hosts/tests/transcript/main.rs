@@ -23,13 +23,19 @@ const CLAUDE: &str = include_str!("fixtures/claude.jsonl");
 const CODEX: &str = include_str!("fixtures/codex.jsonl");
 const OPENCODE: &str = include_str!("fixtures/opencode.jsonl");
 const GEMINI: &str = include_str!("fixtures/gemini.jsonl");
-const FIXTURES: [(Option<Host>, &str); 6] = [
+const OPENCODE_2: &str = include_str!("fixtures/opencode2.jsonl");
+const COPILOT: &str = include_str!("fixtures/copilot.jsonl");
+const QWEN: &str = include_str!("fixtures/qwen.jsonl");
+const FIXTURES: [(Option<Host>, &str); 9] = [
     (None, NEUTRAL),
     (Some(Host::Pi), PI),
     (Some(Host::Claude), CLAUDE),
     (Some(Host::Codex), CODEX),
     (Some(Host::OpenCode), OPENCODE),
     (Some(Host::Gemini), GEMINI),
+    (Some(Host::OpenCode), OPENCODE_2),
+    (Some(Host::Copilot), COPILOT),
+    (Some(Host::Qwen), QWEN),
 ];
 
 const STORY: [&str; 7] = [

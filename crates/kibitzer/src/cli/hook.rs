@@ -8,8 +8,8 @@ use std::{io, panic};
 
 use anyhow::{Context, Result};
 use kibitzer_base::{Dirs, database, faults, files};
-use kibitzer_hosts::Host;
 use kibitzer_hosts::hook::{parse, render};
+use kibitzer_hosts::{Host, HostDirs};
 
 use crate::app::Environment;
 use crate::engine::live::Hook;
@@ -90,9 +90,11 @@ fn answer(environment: Environment, host: &str, started: Instant) -> Result<()> 
         return Ok(());
     }
     let host: Host = host.parse()?;
-    let Some(report) = parse(host, &payload)? else {
+    let hosts = HostDirs::new(&environment.dirs.home, &environment.variables);
+    let Some(report) = parse(host, &payload, &hosts)? else {
         return Ok(());
     };
+    let host = report.host;
     let app = environment.app(Some(&report.cwd))?;
     let reply = Hook {
         app: &app,

@@ -44,7 +44,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
             .host
             .map_or_else(|| setup::connected(app), |host| vec![host]);
         if hosts.is_empty() {
-            output.warn("no agent is connected, so this goes by all six");
+            output.warn("no agent is connected, so this goes by all of them");
             return Host::ALL.into();
         }
         hosts

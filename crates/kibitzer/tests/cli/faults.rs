@@ -8,7 +8,9 @@ use serde_json::json;
 
 use crate::common::{Home, eventually, files_in, note_on, secret, write};
 
-const HOSTS: [&str; 6] = ["pi", "omp", "claude", "codex", "opencode", "gemini"];
+const HOSTS: [&str; 8] = [
+    "pi", "omp", "claude", "codex", "opencode", "gemini", "copilot", "qwen",
+];
 
 fn armed() -> Home {
     let home = Home::new();

@@ -70,7 +70,9 @@ fn no_two_modules_depend_on_each_other() {
 
 #[test]
 fn only_the_list_of_hosts_names_their_folders() {
-    let folders = ["claude", "codex", "gemini", "opencode", "pi"];
+    let folders = [
+        "claude", "codex", "copilot", "gemini", "guests", "opencode", "pi", "qwen",
+    ];
     let mut uses = uses("hosts");
     uses.retain(|_, used| folders.iter().any(|folder| used.contains(*folder)));
     assert_eq!(uses.into_keys().collect::<Vec<_>>(), ["host"]);

@@ -20,6 +20,7 @@ mod first_minute;
 mod formats;
 mod hindsight;
 mod history;
+mod hosts;
 mod install;
 mod judge;
 mod learn;
