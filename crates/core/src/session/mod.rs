@@ -171,16 +171,22 @@ impl Session {
             self.step(signal, carrier, &mut world, effects, &mut stopping);
         }
         effects.has_doubts = !self.doubts().is_empty();
-        effects.reply = self
-            .outbox
-            .reply(carrier, stopping, world.policy.text_limit);
+        if source == Source::HooksWithShortRefusals && stopping.refuses() {
+            effects.reply.stop(stopping);
+        } else {
+            effects.reply = self
+                .outbox
+                .reply(carrier, stopping, world.policy.text_limit);
+        }
         for Recalled { id: path, via, .. } in effects.reply.recalled.clone() {
             effects
                 .marks
                 .push((self.cursor, Mark::Delivered { path, via }));
         }
-        if source == Source::HooksWithoutRefusals
-            && effects.reply.question.is_none()
+        if matches!(
+            source,
+            Source::HooksWithoutRefusals | Source::HooksWithShortRefusals
+        ) && effects.reply.question.is_none()
             && let Some(text) = effects.reply.refusal.clone()
             && let Some(Signal::Event(Event::ToolCall { id, tool, .. })) = signals
                 .iter()

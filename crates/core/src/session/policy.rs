@@ -25,6 +25,8 @@ pub enum Source {
     Hooks,
     /// As `Hooks`, and no result is reported for a refused call, although the model gets one.
     HooksWithoutRefusals,
+    /// As the last, and the host cuts a refusal so short that nothing can ride on it.
+    HooksWithShortRefusals,
 }
 
 /// The rules that a session runs under.

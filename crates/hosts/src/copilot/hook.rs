@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Host;
 use crate::hook::answer::claude_style;
-use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, some_text, text, tokens};
+use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, is_send_back, some_text, text, tokens};
 use crate::hook::{Report, tail};
 
 pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
@@ -20,6 +20,7 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             report.add_start(payload["source"] == "resume", None);
             Carrier::Screen
         }
+        "UserPromptSubmit" if is_send_back(text(&payload["prompt"])) => WITH_RESULT,
         "UserPromptSubmit" => {
             if report.subagent.is_some() {
                 report.add_start(false, None);
@@ -33,6 +34,8 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             Carrier::Nothing
         }
         "PostToolUse" => {
+            // The transcript may have lagged before the call.
+            tell_latest(report);
             let result = &payload["tool_result"];
             let output = text(&result["text_result_for_llm"]);
             let failed = result["result_type"] != "success" || has_failed(output);
@@ -40,6 +43,7 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             WITH_RESULT
         }
         "PostToolUseFailure" => {
+            tell_latest(report);
             report.add_result("", tool, text(&payload["error"]).into(), true);
             WITH_RESULT
         }
@@ -80,6 +84,9 @@ pub fn answer(report: &Report, reply: &Reply) -> Value {
     let progress = reply
         .notice_text()
         .map(|notice| json!({"type": "progress", "message": notice}));
+    if let Some(reason) = &reply.send_back {
+        return json!([progress, {"decision": "block", "reason": reason}]);
+    }
     let mut specific = claude_style(report, reply)["hookSpecificOutput"].take();
     if let Some(fields) = specific.as_object_mut() {
         fields.remove("hookEventName");

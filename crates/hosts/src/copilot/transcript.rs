@@ -7,7 +7,7 @@ use kibitzer_core::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::hook::payload::{list, text};
+use crate::hook::payload::{is_send_back, list, text};
 use crate::transcript::branch::Abandoned;
 use crate::transcript::content::{Emit, OpenCalls};
 use crate::transcript::find::{Search, entries};
@@ -77,6 +77,7 @@ impl Reader for Events {
             return Ok(());
         };
         match kind.as_str() {
+            "user.message" if is_send_back(text(&data["content"])) => {}
             // A message with a source comes from a skill or another agent.
             "user.message" if data["source"].as_str().is_none_or(|it| it == "user") => {
                 content::prompt(text(&data["content"]).into(), emit);

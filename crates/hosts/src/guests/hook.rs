@@ -87,10 +87,8 @@ fn from_cursor(payload: &Value, report: &mut Report) -> Option<()> {
 pub fn grok_answer(report: &Report, reply: &Reply) -> Value {
     let mut reply = reply.clone();
     if let Some(reason) = &mut reply.refusal {
-        *reason = "Paused once by a stored note; a repeat will run.".into();
-        for each in &reply.recalled {
-            *reason += &format!(" {} [[{}]]", each.hint, each.path);
-        }
+        let hints = reply.recalled.iter().map(|each| each.hint.as_str());
+        *reason = format!("{}\n{reason}", hints.collect::<Vec<_>>().join(" "));
     }
     claude_style(report, &reply)
 }

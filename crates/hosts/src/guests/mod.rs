@@ -6,7 +6,7 @@ mod hook;
 use kibitzer_core::{Source, TextLimit};
 use serde_json::Value;
 
-use crate::capabilities::{Feature, Support};
+use crate::capabilities::{Feature, NO_DIALOG, Support};
 use crate::hook::answer::claude_style;
 use crate::hook::payload::text;
 use crate::host::{HostSpec, Memory};
@@ -43,6 +43,15 @@ pub fn sender(installed: Host, payload: &Value, dirs: &HostDirs) -> Option<Host>
     (!is_served).then_some(sender)
 }
 
+const NO_RESULTS: (Feature, Support) = (
+    Feature::Sequences,
+    Support::Partial("a hook is not told that a command failed, so it counts as having succeeded"),
+);
+const NO_SEND_BACK: (Feature, Support) = (
+    Feature::SendBack,
+    Support::Missing("its way of doing that has not been run, so it is not used"),
+);
+
 const GUEST: HostSpec = HostSpec {
     name: "",
     title: "",
@@ -71,6 +80,7 @@ pub const GROK: HostSpec = HostSpec {
     versions: Versions::tested(&["1.0.41"]),
     tools: &[("run_terminal_command", Shell), ("search_replace", Edit)],
     answer: hook::grok_answer,
+    source: Source::HooksWithShortRefusals,
     // It cuts a hook's text at 10,000 characters.
     text_limit: TextLimit {
         most: 9800,
@@ -88,6 +98,11 @@ pub const GROK: HostSpec = HostSpec {
             Feature::Holds,
             Support::Partial("the host cuts a hold's reason at 256 characters"),
         ),
+        (
+            Feature::Ask,
+            Support::Missing("the host may approve it by itself, so it counts as `always`"),
+        ),
+        NO_RESULTS,
     ],
     ..GUEST
 };
@@ -97,10 +112,17 @@ pub const CURSOR: HostSpec = HostSpec {
     title: "Cursor",
     answer: hook::cursor_answer,
     reports_end: true,
-    limits: &[(
-        Feature::Hints,
-        Support::Missing("no hook that it runs can carry one, so only holds and `system/` speak"),
-    )],
+    limits: &[
+        (
+            Feature::Hints,
+            Support::Missing(
+                "no hook that it runs can carry one, so only holds and `system/` speak",
+            ),
+        ),
+        NO_DIALOG,
+        NO_SEND_BACK,
+        NO_RESULTS,
+    ],
     ..GUEST
 };
 
@@ -113,11 +135,15 @@ pub const VS_CODE: HostSpec = HostSpec {
         ("replace_string_in_file", Edit),
         ("multi_replace_string_in_file", Edit),
     ],
-    limits: &[(
-        Feature::Hints,
-        Support::Partial(
-            "they go with the next call, and `output` triggers need `kibitzer install copilot`",
+    limits: &[
+        (
+            Feature::Hints,
+            Support::Partial(
+                "they go with the next call, and `output` triggers need `kibitzer install copilot`",
+            ),
         ),
-    )],
+        NO_SEND_BACK,
+        NO_RESULTS,
+    ],
     ..GUEST
 };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kibitzer_core::{Carrier, Companion, Event, Signal, Via};
+use kibitzer_core::{Carrier, Companion, Event, Signal, Via, injected};
 use serde_json::Value;
 
 use super::Report;
@@ -41,6 +41,12 @@ pub fn some_text(value: &Value) -> Option<String> {
         .as_str()
         .filter(|text| !text.is_empty())
         .map(str::to_owned)
+}
+
+/// Whether a prompt is only the text with which Kibitzer sent the agent back. Some hosts report that
+/// as the user's.
+pub fn is_send_back(prompt: &str) -> bool {
+    prompt.contains(injected::ASIDE_TAG) && injected::strip(prompt).trim().is_empty()
 }
 
 pub fn list(value: &Value) -> &[Value] {

@@ -42,7 +42,7 @@ pub const SPEC: HostSpec = HostSpec {
         (
             Feature::SendBack,
             Support::Missing(
-                "a plugin cannot keep a turn from ending, so the hint rides the next prompt",
+                "no stable hook can keep a turn from ending, so the hint rides the next prompt",
             ),
         ),
         (

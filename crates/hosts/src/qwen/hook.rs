@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::transcript::{output, said};
 use crate::Host;
-use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, list, some_text, text, tokens};
+use crate::hook::payload::{WITH_PROMPT, WITH_RESULT, is_send_back, list, some_text, text, tokens};
 use crate::hook::{Report, tail};
 
 pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
@@ -24,10 +24,19 @@ pub fn read(_: Host, payload: &Value, report: &mut Report) -> Option<Carrier> {
             report.add_start(false, None);
             WITH_PROMPT
         }
+        "UserPromptSubmit" if is_send_back(text(&payload["prompt"])) => WITH_RESULT,
         // It also comes with no prompt, whenever results go back to the model.
         "UserPromptSubmit" => {
             report.add_prompt(&some_text(&payload["prompt"])?);
             WITH_PROMPT
+        }
+        // The transcript may not have the text by the time of its call.
+        "MessageDisplay" => {
+            if payload["is_final"] == true {
+                let shown = text(&payload["displayed_text"]);
+                report.signals.push(Signal::Draft(shown.into()));
+            }
+            Carrier::Nothing
         }
         "PreToolUse" => {
             tell_latest(report);

@@ -36,6 +36,7 @@ pub const SPEC: HostSpec = HostSpec {
     events: &[
         "SessionStart",
         "UserPromptSubmit",
+        "MessageDisplay",
         "PreToolUse",
         "PostToolBatch",
         "SubagentStart",
