@@ -112,7 +112,7 @@
   sources:
     - [fire]
     - [holds, mark_held]
-    - [HOLD, hold]
+    - [ONCE, Stopping]
   explanation: |
     Text that is added before a tool call reaches the model only with the result, when the harm is done. A hold
     refuses the call instead, and gives the hint as the reason, with word that nothing ran.

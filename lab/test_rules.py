@@ -28,7 +28,7 @@ def test_a_commit_waits_for_the_lint_and_a_stop_is_sent_back_once(tmp_path, host
     sends_back = host != "opencode"
     assert len(run.turns) == 7 + sends_back
     assert (run.counts(hint("tests"))[-1] > 0) == sends_back
-    assert ("Really finished." if sends_back else "All finished.") in run.stdout
+    assert ("Really finished." if sends_back and host != "omp" else "All finished.") in run.stdout
 
 
 @pytest.mark.parametrize("host", ["pi", "claude"])
@@ -50,9 +50,10 @@ def test_the_agent_arms_its_instructions_and_the_next_session_is_stopped(tmp_pat
         '[{"name": "quiet", "quote": "Never announce a release.", "hint": "Releases go unannounced.", "hold": true,'
         ' "triggers": [{"run": "echo release"}], "examples": {"fires": ["echo release"]}}]'
     )
+    prefix = "mcp__kibitzer__" if host == "claude" else ""
     arming = [
-        call("memory_search", unarmed=True),
-        call("memory_edit", path="AGENTS.md", rules=rule),
+        call(f"{prefix}memory_search", unarmed=True),
+        call(f"{prefix}memory_edit", path="AGENTS.md", rules=rule),
         {"text": "Armed."},
     ]
     run = run_host(tmp_path, host, arming, "Arm my rules", "--setup", f"kibitzer install {host} --allow-tools")

@@ -250,12 +250,17 @@ drive_tui() {
   ui new-session -d -x 130 -y 70 "$hosts/bin/$host" "${interactive[@]}"
   settle "${LAB_SETTLE:-4}" || { snapshot "start (unsettled)"; return 124; }
   snapshot start
+  local next=0
   for line in "$prompt" "${typed[@]}"; do
     case $line in
       key:*) ui send-keys "${line#key:}" ;;
       wait:*) until [[ $(ui capture-pane -p) == *"${line#wait:}"* ]] || ((SECONDS >= deadline)); do sleep 0.3; done ;;
       *) ui send-keys -l -- "$line"; sleep 1; ui send-keys Enter ;;
     esac
+    # A screen that waits for an answer may blink for ever, so the text that is waited for settles it.
+    next=$((next + 1))
+    if [[ ${typed[next - 1]:-} == wait:* ]]; then continue; fi
+    if [[ $line == wait:* && ${typed[next - 1]:-} == key:* ]]; then sleep 2; snapshot "$line"; continue; fi
     settle "${LAB_SETTLE:-4}" || { ui has-session 2>/dev/null || return 0; snapshot "$line (unsettled)"; return 124; }
     snapshot "$line"
   done

@@ -1,5 +1,5 @@
-//! The guests' payloads. Claude Code's settings have no hook after a single call, so the hook before
-//! a call carries the hints.
+//! The guests' payloads. Claude Code's settings have no hook after a single call, so the hook
+//! before a call carries the hints.
 
 use kibitzer_core::{Carrier, Reply, Signal};
 use serde_json::{Value, json};

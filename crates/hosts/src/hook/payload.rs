@@ -43,8 +43,8 @@ pub fn some_text(value: &Value) -> Option<String> {
         .map(str::to_owned)
 }
 
-/// Whether a prompt is only the text with which Kibitzer sent the agent back. Some hosts report that
-/// as the user's.
+/// Whether a prompt is only the text with which Kibitzer sent the agent back. Some hosts report
+/// that as the user's.
 pub fn is_send_back(prompt: &str) -> bool {
     prompt.contains(injected::ASIDE_TAG) && injected::strip(prompt).trim().is_empty()
 }

@@ -101,8 +101,8 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
 
-/// Newest first. OpenCode 2 copies version 1's sessions to tables of its own, and either version may
-/// go on with one.
+/// Newest first. OpenCode 2 copies version 1's sessions to tables of its own, and either version
+/// may go on with one.
 fn list(database: &Connection) -> rusqlite::Result<Vec<Session>> {
     let mut sessions = match (list_in(database, true), list_in(database, false)) {
         (Err(_), Err(error)) => return Err(error),
