@@ -117,8 +117,8 @@
     Text that is added before a tool call reaches the model only with the result, when the harm is done. A hold
     refuses the call instead, and gives the hint as the reason, with word that nothing ran.
 
-    Holds have a ledger of their own. A note holds once per session, and once more after each compaction, even if it
-    was nudged or read earlier and whatever `memory.recall.max_items` says. An `unless` that matches prevents the hold.
+    Holds have a ledger of their own. Each different call is held once, until the agent has gone through twice, even if
+    the note was nudged or read earlier and whatever `memory.recall.max_items` says. An `unless` that matches prevents the hold.
     Kibitzer never approves a call: the repeated one meets your agent's usual permission rules.
 
 - id: expand
@@ -245,12 +245,12 @@
   sources:
     - [Author, converse]
     - [review, MAX_TRIGGERS]
-    - [noise, NOISY_MATCHES, NOISY_PERCENT]
-    - [Job]
+    - [calibrate, Candidate]
+    - [Job, with_arming]
   explanation: |
     The model reads the note once, with the project's file list, and gives a hint and up to five triggers. From then
-    on matching is free. Each trigger must compile, must not match everyday input, and is run over the project's
-    recent events: five matches that are also 5% of them make it noisy. A faulty answer goes back to the model once.
+    on matching is free. Each trigger must compile, must not match everyday input, and is replayed over the project's
+    past sessions, after which the model keeps, narrows or parks it. A faulty answer goes back to the model once.
     Your own notes get the result in their front matter; other tools' notes get it in an overlay, and stay unchanged.
 
 - id: learn
@@ -307,7 +307,7 @@
 - id: private
   text: Text inside <private>…</private> is masked before Kibitzer stores or sends it, like a key or a password.
   sources:
-    - [Redacted, secrets, private_block, LOOK_AHEAD]
+    - [Redacted, secrets, LOOK_AHEAD]
   explanation: |
     Events are stored and sent as a type that only the redactor can make, so forgetting to redact is a compile error.
     Redacting comes before cutting, and looks 8 KB past the cut, so half a secret is not left behind. This covers
@@ -430,7 +430,7 @@
   text: Your notes follow you between agents. `kibitzer install` connects every one that it finds.
   sources:
     - [Installer, detect, install]
-    - [append, remove]
+    - [append, Container]
   explanation: |
     Notes belong to the project, and each agent's tools are mapped onto the same trigger keys. Installing splices
     Kibitzer's entries into an agent's settings and touches no other byte. The removal is the exact inverse, so
@@ -451,7 +451,7 @@
   settings: [tips, tips_cooldown]
   sources:
     - [due]
-    - [pass]
+    - [pass, Gates]
     - [CITED, source]
   explanation: |
     The give-me-tips skill has the agent run `kibitzer tips explain ID`, and then print the cited files, which are

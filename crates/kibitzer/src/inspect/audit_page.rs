@@ -63,7 +63,7 @@ pub fn write(app: &App, file: &Path, audit: &Audit, entries: &[Entry]) -> Result
         session.map(|it| date(it.modified)).unwrap_or_default()
     };
     let mut body = format!(
-        "<h1>{}</h1><figure>{}<figcaption><span>{}</span><span>Rules broken per session</span><span>{}</span></figcaption></figure>",
+        "<h1>{}</h1><figure>{}<figcaption><span>{}</span><span>Broken rules</span><span>{}</span></figcaption></figure>",
         escaped(&audit.headline()),
         plot(audit, &audit.rows),
         day(sessions.last()),
