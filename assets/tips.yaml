@@ -332,8 +332,8 @@
     - [admit, admitted_hash]
   explanation: |
     Folders such as `.kibitzer/notes`, `docs/adr` and `.cursor/rules` are read as notes, but anyone may have written
-    them. `trust` shows what each could say, and records the hash of its text. After any change the hash differs, and
-    the note waits again.
+    them. `trust` shows each text and records its hash. A later change waits again, while the text that you
+    trusted stays in force. `kibitzer trust --always` ends the waiting for one repository.
 
 - id: link
   text: Worktrees of one repository share their notes. For a second clone, run `kibitzer link DIR`.
@@ -416,15 +416,14 @@
     OpenCode it is a command file that asks the agent to run it. `memory.backend` picks what it looks at.
 
 - id: kibitzer-command
-  text: "`/kibitzer` shows what Kibitzer's automatic memory gives the agent. It also takes `learn`, `stats` and `clear`."
+  text: "`/kibitzer` shows Kibitzer's state. It also takes `why`, `wrong`, `mute`, `list`, `arm` and `audit`."
   command: /kibitzer
-  settings: [memory.backend]
   sources:
     - [registerCommand]
-    - [memory_command]
+    - [slash_command]
   explanation: |
-    This is Kibitzer's command where `/memory` is taken. It runs `kibitzer memory` with your word, or with `view`. In
-    omp the extension runs it, at no cost in tokens. Elsewhere it is a command file that asks the agent to run it.
+    It runs the command of that name for this session. In pi and omp the extension shows the answer, at no cost in
+    tokens. Elsewhere the agent's program runs the command, and the model repeats the answer.
 
 - id: other-agents
   text: Your notes follow you between agents. `kibitzer install` connects every one that it finds.

@@ -17,6 +17,7 @@ const REMEMBERED_CALLS = 100;
 const RECALLED = "recalled memory";
 const CLEAR_QUESTION = "Delete what the backend remembers of this project? With Hindsight, that is for everyone.";
 const MEMORY_VERBS = ["view", "stats", "learn", "clear"];
+const VERBS = ["why", "wrong", "mute", "unmute", "list", "arm", "audit", "help", ...MEMORY_VERBS];
 
 interface Outcome {
   stdout: string;
@@ -317,27 +318,21 @@ class MemoryTools {
   }
 }
 
-function registerCommand(pi: Pi) {
-  // omp has a /memory of its own.
-  const name = IS_OMP ? "kibitzer" : "memory";
+/** `usual` is what the command does when it is given no word. */
+function registerCommand(pi: Pi, name: string, verbs: string[], usual: string) {
   pi.registerCommand(name, {
-    description: `Kibitzer's memory: ${MEMORY_VERBS.join(", ")}`,
+    description: `Kibitzer: ${verbs.join(", ")}`,
     // While a suggestion is open, Enter takes it instead of running the command.
     getArgumentCompletions: (prefix) =>
-      MEMORY_VERBS.filter((verb) => verb !== prefix && verb.startsWith(prefix)).map((value) => ({
-        value,
-        label: value,
-      })),
-    async handler(words, ctx) {
-      const verb = words.trim() || "view";
-      if (!MEMORY_VERBS.includes(verb)) return ctx.ui.notify(`Usage: /${name} ${MEMORY_VERBS.join("|")}`, "warning");
-      if (verb === "clear" && !(await ctx.ui.confirm("Kibitzer", CLEAR_QUESTION))) return;
-      const { stdout, stderr } = await run(
-        ["memory", verb, ...(verb === "clear" ? ["--yes"] : [])],
-        "",
-        ctx.cwd,
-        LEARN_MS,
-      );
+      verbs.filter((verb) => verb !== prefix && verb.startsWith(prefix)).map((value) => ({ value, label: value })),
+    async handler(typed, ctx) {
+      let words = typed.trim() || usual;
+      if (words === "clear") {
+        if (!(await ctx.ui.confirm("Kibitzer", CLEAR_QUESTION))) return;
+        words += " --yes";
+      }
+      const session = `--session=${ctx.sessionManager.getSessionId()}`;
+      const { stdout, stderr } = await run(["slash", session, "--", words], "", ctx.cwd, LEARN_MS);
       ctx.ui.notify(`${stdout}${stderr}`.trim() || "Nothing to show.", "info");
     },
   });
@@ -345,6 +340,8 @@ function registerCommand(pi: Pi) {
 
 export default function kibitzer(pi: Pi) {
   registerRenderers(pi);
-  registerCommand(pi);
+  registerCommand(pi, "kibitzer", VERBS, "");
+  // omp has a /memory of its own.
+  if (!IS_OMP) registerCommand(pi, "memory", MEMORY_VERBS, "view");
   connect(pi);
 }

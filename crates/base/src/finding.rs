@@ -17,6 +17,9 @@ pub struct Finding {
     pub topic: String,
     pub text: String,
     pub fix: Option<String>,
+    /// It is true of every installation, and nothing can be done about it.
+    #[serde(skip)]
+    pub is_limit: bool,
 }
 
 impl Finding {
@@ -26,6 +29,7 @@ impl Finding {
             topic: topic.into(),
             text: text.into(),
             fix: None,
+            is_limit: false,
         }
     }
 
@@ -33,6 +37,13 @@ impl Finding {
         Self {
             level: Level::Note,
             ..Self::ok(topic, text)
+        }
+    }
+
+    pub fn limit(topic: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            is_limit: true,
+            ..Self::note(topic, text)
         }
     }
 

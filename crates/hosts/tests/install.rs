@@ -436,10 +436,7 @@ fn the_users_own_memory_command_and_the_pi_package_are_respected() {
     home.installer().install(Host::OpenCode).unwrap();
     assert_eq!(home.read(".config/opencode/commands/memory.md"), "Mine.");
     let command = home.read(".config/opencode/commands/kibitzer.md");
-    assert!(
-        command.contains("memory $ARGUMENTS")
-            && command.contains("If `clear` follows it, do not run it yet")
-    );
+    assert!(command.contains("slash -- $ARGUMENTS"), "{command}");
 
     home.installer().install(Host::Pi).unwrap();
     home.write(

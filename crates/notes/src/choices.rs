@@ -10,11 +10,20 @@ use serde::{Deserialize, Serialize};
 use crate::sources::GLOBAL;
 use crate::{Library, generation};
 
+/// How many earlier texts of a note stay trusted.
+const EARLIER_TEXTS: usize = 20;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choices {
     /// The hash of the text that was admitted, for notes in a repository.
     admitted: BTreeMap<String, String>,
+    /// Texts that were admitted before that one, which other branches still hold.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    admitted_earlier: BTreeMap<String, Vec<String>>,
+    /// The projects whose repository is trusted, whatever it holds.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    always: BTreeSet<String>,
     /// Notes in our own stores that came from other people.
     waiting: BTreeSet<String>,
     /// Until when, or for good.
@@ -71,8 +80,36 @@ impl Choices {
     }
 
     pub fn admit(&mut self, id: &str, hash: &str) {
-        if !self.waiting.remove(&self.key(id)) {
-            self.admitted.insert(self.key(id), hash.into());
+        let key = self.key(id);
+        if !self.waiting.remove(&key)
+            && let Some(old) = self.admitted.insert(key.clone(), hash.into())
+            && old != hash
+        {
+            let earlier = self.admitted_earlier.entry(key).or_default();
+            earlier.retain(|each| *each != old);
+            earlier.insert(0, old);
+            earlier.truncate(EARLIER_TEXTS);
+        }
+    }
+
+    /// Whether a repository's note may speak with the text that has this hash.
+    pub fn trusts(&self, id: &str, hash: &str) -> bool {
+        let earlier = self.admitted_earlier.get(&self.key(id));
+        self.is_always()
+            || self.admitted_hash(id) == Some(hash)
+            || earlier.is_some_and(|hashes| hashes.iter().any(|each| each == hash))
+    }
+
+    /// Whether the user has run `trust --always` in this project.
+    pub fn is_always(&self) -> bool {
+        self.always.contains(&self.project)
+    }
+
+    pub fn set_always(&mut self, is_always: bool) {
+        if is_always {
+            self.always.insert(self.project.clone());
+        } else {
+            self.always.remove(&self.project);
         }
     }
 
@@ -95,6 +132,17 @@ impl Choices {
 
     pub fn mute(&mut self, id: &str, until: Option<Millis>) {
         self.muted.insert(self.key(id), until);
+    }
+
+    /// The mutes of a note and of its rules, each with what follows the note's id: `#NAME` or
+    /// nothing.
+    pub fn mutes_of(&self, id: &str) -> Vec<(String, Option<Millis>)> {
+        let note = self.key(id);
+        let own = self.muted.iter().filter_map(|(key, until)| {
+            let rule = key.strip_prefix(&note)?;
+            (rule.is_empty() || rule.starts_with('#')).then(|| (rule.into(), *until))
+        });
+        own.collect()
     }
 
     /// Takes over another project's mutes and trust, where this one has made no choice. `id_here`

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choices::Choices;
 use crate::sources::{Kind, Source, note_id};
-use crate::{Note, instructions, note, overlay, rules};
+use crate::{Note, instructions, note, overlay, rules, trusted_copy};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -21,6 +21,8 @@ pub struct Entry {
     pub store: String,
     pub kind: Kind,
     pub file: PathBuf,
+    /// The text that is in force, while a change to the file waits for `kibitzer trust`.
+    pub trusted_copy: Option<PathBuf>,
     pub description: String,
     /// Of its text.
     pub hash: String,
@@ -42,7 +44,13 @@ impl Entry {
     ) -> (Self, Vec<rules::Filed>) {
         let id = note_id(&source.label, path);
         let file = source.file(path);
-        let text = note::read_text(&file);
+        let mut text = note::read_text(&file);
+        let mut trusted_copy = None;
+        if source.kind == Kind::Repository {
+            let hash = text.as_deref().map(note::hash).unwrap_or_default();
+            trusted_copy = trusted_copy::stand_in(dirs, choices, &id, &hash);
+            text = trusted_copy.as_deref().map_or(text, note::read_text);
+        }
         let hash = text.as_deref().map(note::hash).unwrap_or_default();
         let whole = text.as_deref().unwrap_or_default();
         let instructions = (source.kind == Kind::Instructions).then_some(whole);
@@ -56,7 +64,7 @@ impl Entry {
             overlay::apply(dirs, &hash, &mut note);
         }
         let untrusted = match source.kind {
-            Kind::Repository => choices.admitted_hash(&id) != Some(&hash),
+            Kind::Repository => !choices.trusts(&id, &hash),
             Kind::Own | Kind::Outside => choices.is_waiting(&id),
             Kind::Instructions => false,
         };
@@ -90,6 +98,7 @@ impl Entry {
             store: source.label.clone(),
             kind: source.kind,
             file,
+            trusted_copy,
             description: note.description,
             hash,
             is_readable: text.is_ok(),
@@ -101,9 +110,14 @@ impl Entry {
         (entry, filters)
     }
 
-    /// The file as it is now. Text that has changed since it was trusted is refused.
+    /// Whether its file holds text that the user has yet to admit.
+    pub fn waits(&self) -> bool {
+        self.card.untrusted || self.trusted_copy.is_some()
+    }
+
+    /// The text that is in force. Text that has changed since it was trusted is refused.
     pub fn text(&self) -> Result<String> {
-        let text = note::read_text(&self.file)?;
+        let text = note::read_text(self.trusted_copy.as_ref().unwrap_or(&self.file))?;
         let changed = self.kind == Kind::Repository && note::hash(&text) != self.hash;
         anyhow::ensure!(
             !changed,

@@ -28,6 +28,8 @@ pub mod sources;
 pub mod standing;
 pub mod standings;
 pub mod store;
+pub mod trust;
+pub mod trusted_copy;
 pub mod vetting;
 
 pub use self::catalog::Catalog;

@@ -15,10 +15,12 @@ use crate::{Library, instructions};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
+/// The folder in which a repository, or a package in it, keeps notes for everyone who works there.
+pub const TEAM: &str = ".kibitzer/notes";
 pub const OH_MY_OPENAGENT: &str = "omo";
 
 pub const IN_REPOSITORY: [&str; 7] = [
-    ".kibitzer/notes",
+    TEAM,
     "docs/adr",
     "docs/decisions",
     "docs/solutions",
@@ -46,7 +48,7 @@ pub enum Kind {
     Own,
     /// Another tool's folder, which is never changed.
     Outside,
-    /// A folder in the project, which is never changed and needs `trust`.
+    /// A folder in the project, which needs `trust`.
     Repository,
     /// The instruction files, which are never changed and say nothing until they are armed.
     Instructions,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::install::hooks::TIMEOUT_SECONDS;
 use crate::install::{
-    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command,
+    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, slash_command,
 };
 use crate::{Host, HostDirs};
 
@@ -38,10 +38,10 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
             list: &["permissions", "allow"],
             items: TOOLS.map(|tool| format!("mcp__{SERVER}__{tool}")).into(),
         },
-        // `/memory` is built in.
-        Piece::Command(memory_command(
+        Piece::Command(slash_command(
             folder.join("commands/kibitzer.md"),
             &setup.program,
+            host,
         )),
     ])
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::Host;
 use crate::install::hooks::TIMEOUT_SECONDS;
 use crate::install::{
-    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, memory_command,
+    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, slash_command,
 };
 
 pub(crate) const RECIPE: Recipe = Recipe {
@@ -33,10 +33,10 @@ fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
             fields: json!({"command": command, "args": args}),
             permission: Some(("trust", true.into())),
         }),
-        // `/memory` is built in.
-        Piece::Command(memory_command(
+        Piece::Command(slash_command(
             folder.join("commands/kibitzer.toml"),
             &setup.program,
+            host,
         )),
     ])
 }

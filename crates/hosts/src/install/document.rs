@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use kibitzer_core::reply::ASIDE_TAG;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -126,6 +127,41 @@ impl Document {
         }
         Ok(())
     }
+}
+
+/// `/kibitzer`. The host runs the binary while it fills in the template, so the model has only to
+/// pass on the answer. The tag keeps that answer from being taken for the user's words.
+pub fn slash_command(path: PathBuf, program: &Program, host: Host) -> Document {
+    const DESCRIPTION: &str = "Kibitzer's state, or: why, wrong, mute, list, arm, audit";
+    let prompt = |run: &str| {
+        format!(
+            "<{ASIDE_TAG} kind=\"command\">\n\
+             The user typed /kibitzer, which has been carried out. Show them its output below in a \
+             code block, unchanged, and do nothing else. If they asked to arm and no model is set, \
+             do the arming yourself with the kibitzer-memory skill.\n\n{run}\n</{ASIDE_TAG}>"
+        )
+    };
+    let run = format!("{} slash", program.quoted());
+    let body = match host {
+        Host::Gemini => format!(
+            "description = \"{DESCRIPTION}\"\nprompt = {}",
+            toml_edit::Value::from(prompt(&format!("!{{{run} -- {{{{args}}}} 2>&1}}")))
+        ),
+        // Only the user may mute a rule, so the model must not be able to call the command.
+        Host::Claude => format!(
+            "---\ndescription: \"{DESCRIPTION}\"\ndisable-model-invocation: true\n\
+             allowed-tools: {}\n---\n{}",
+            Value::from(format!("Bash({run}:*)")),
+            prompt(&format!(
+                "!`{run} --session=${{CLAUDE_SESSION_ID}} -- $ARGUMENTS 2>&1`"
+            ))
+        ),
+        _ => format!(
+            "---\ndescription: \"{DESCRIPTION}\"\n---\n{}",
+            prompt(&format!("!`{run} -- $ARGUMENTS 2>&1`"))
+        ),
+    };
+    Document::new(path, &body)
 }
 
 /// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 use kibitzer_base::files;
 
-pub(crate) use self::document::{Document, markdown_command, memory_command};
+pub(crate) use self::document::{Document, markdown_command, memory_command, slash_command};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Action, Change};
 pub use self::error::InstallError;

@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::Host;
 use crate::install::{
     Document, Draft, Piece, Recipe, Result, SERVER, Server, Setup, TOOLS, memory_command,
+    slash_command,
 };
 use crate::version::Version;
 
@@ -64,13 +65,11 @@ fn pieces(setup: &Setup, host: Host, draft: &Draft) -> Result<Vec<Piece>> {
     }
     pieces.push(permissions(&other).absent());
 
-    let command = |name| memory_command(folder.join("commands").join(name), &setup.program);
-    let [short, long] = ["memory.md", "kibitzer.md"].map(command);
-    let (wanted, unwanted) = if short.is_taken(draft)? {
-        (long, short)
-    } else {
-        (short, long)
-    };
-    pieces.extend([Piece::Command(wanted), Piece::Command(unwanted).absent()]);
+    let command = slash_command(folder.join("commands/kibitzer.md"), &setup.program, host);
+    pieces.push(Piece::Command(command));
+    let memory = memory_command(folder.join("commands/memory.md"), &setup.program);
+    if !memory.is_taken(draft)? {
+        pieces.push(Piece::Command(memory));
+    }
     Ok(pieces)
 }

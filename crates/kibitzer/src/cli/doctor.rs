@@ -13,6 +13,9 @@ pub struct Args {
     /// Try each model first, as the judge and arming call it, instead of going by its last call
     #[arg(long)]
     try_model: bool,
+    /// Also list what each connected agent cannot do
+    #[arg(long)]
+    limits: bool,
 }
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
@@ -21,16 +24,41 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     } else {
         Vec::new()
     };
-    let mut problems = 0;
-    for finding in doctor::examine(app).chain(tried) {
-        problems += usize::from(finding.level == Level::Problem);
-        print(&finding, output)?;
+    let findings: Vec<Finding> = doctor::examine(app).chain(tried).collect();
+    for finding in &findings {
+        output.data(&serde_json::to_value(finding)?)?;
     }
-    if problems == 0 {
-        return output.text("\nNo problem found.");
+    let (problems, rest): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|it| it.level == Level::Problem);
+    let (limits, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| it.is_limit);
+    let (advice, facts): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| it.fix.is_some());
+
+    let verdict = match problems.len() {
+        0 => "No problem found.".into(),
+        count => format!("{} found.", counted(count, "problem")),
+    };
+    output.text(Line::new().bold(verdict))?;
+    problems.iter().try_for_each(|it| print(it, output))?;
+    section("You could also", &advice, output)?;
+    section("Checked", &facts, output)?;
+    if args.limits {
+        section("What your agents cannot do", &limits, output)?;
+    } else if !limits.is_empty() {
+        let more = "\n`kibitzer doctor --limits` lists what your agents cannot do.";
+        output.text(Line::new().dim(more))?;
     }
-    output.text(format!("\n{} found.", counted(problems, "problem")))?;
-    Err(Reported.into())
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Reported.into())
+    }
+}
+
+fn section(title: &str, findings: &[&Finding], output: &Output) -> Result<()> {
+    if !findings.is_empty() {
+        output.text(Line::new().bold(format!("\n{title}")))?;
+    }
+    findings.iter().try_for_each(|it| print(it, output))
 }
 
 fn print(finding: &Finding, output: &Output) -> Result<()> {
@@ -47,7 +75,7 @@ fn print(finding: &Finding, output: &Output) -> Result<()> {
             .bold(topic)
             .plain(text),
     };
-    output.row(&serde_json::to_value(finding)?, line)?;
+    output.text(line)?;
     finding
         .fix
         .iter()

@@ -20,6 +20,7 @@ mod output;
 mod replay;
 mod search;
 mod session;
+mod slash;
 mod spending;
 mod status;
 mod sync;
@@ -110,6 +111,8 @@ enum Command {
         host: String,
     },
     #[command(hide = true)]
+    Slash(slash::Args),
+    #[command(hide = true)]
     Man,
     #[command(hide = true)]
     Chores,
@@ -187,6 +190,7 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
         Command::Sync(args) => sync::run(app, &args, output),
         Command::Link(args) => link::run(app, &args, output),
         Command::Session(args) => session::run(app, &args, output),
+        Command::Slash(args) => slash::run(app, &args, output),
         Command::Index => index::run(app, output),
         Command::Config(args) => config::run(app, &args, output),
         Command::Tips(args) => tips::run(app, &args, output),
@@ -205,7 +209,10 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
 /// A wrong setting stops a command, unless that command is a way to find or mend it, or an agent
 /// depends on it.
 fn check_config(app: &App, command: &Command, output: &Output) -> Result<()> {
-    if matches!(command, Command::Doctor(_) | Command::Mcp(_)) {
+    if matches!(
+        command,
+        Command::Doctor(_) | Command::Mcp(_) | Command::Slash(_)
+    ) {
         return Ok(());
     }
     output.warn_all(&app.config.warnings);

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use kibitzer_base::files;
+use kibitzer_core::shell::quote;
 use kibitzer_core::{Redacted, cut, one_line};
 use kibitzer_hosts::repair;
 use kibitzer_hosts::repair::{Checked, Piece, PieceKind, Verdict};
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::output::{Line, Output, Reported, counted};
 use crate::app::App;
+use crate::inspect::stuck;
 
 const ERROR_CHARS: usize = 300;
 
@@ -25,13 +27,13 @@ pub struct Args {
 enum Command {
     /// Say whether a session ends in a request that was too large, and what made it so
     Check {
-        /// A session file of pi, omp, Claude Code or Codex
-        file: PathBuf,
+        /// A session file of pi, omp, Claude Code or Codex [default: this project's stuck one]
+        file: Option<PathBuf>,
     },
     /// Rewind a session to its last good turn, saving a backup and the removed prompt
     Repair {
-        /// A session file of pi, omp, Claude Code or Codex
-        file: PathBuf,
+        /// A session file of pi, omp, Claude Code or Codex [default: this project's stuck one]
+        file: Option<PathBuf>,
         /// Write the repaired session to this new file, and leave the original as it is
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -40,8 +42,16 @@ enum Command {
 
 pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
     let (Command::Check { file } | Command::Repair { file, .. }) = &args.command;
-    let checked = repair::check(file)?;
-    let (mut json, text) = finding(file, &checked);
+    let (file, checked) = match file {
+        Some(file) => (file.clone(), repair::check(file)?),
+        None => stuck::find(app)
+            .or_else(|| stuck::checked(app).next())
+            .context(
+                "this project has no session of pi, omp, Claude Code or Codex; \
+                 change to its folder, or give the session's file",
+            )?,
+    };
+    let (mut json, text) = finding(&file, &checked);
     let Command::Repair {
         output: new_file, ..
     } = &args.command
@@ -49,8 +59,9 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         output.row(&json, text)?;
         if matches!(checked.verdict, Verdict::Rejected(_)) {
             output.say(format!(
-                "Quit {}, then run `kibitzer session repair` on this file.",
-                checked.host.title()
+                "Quit {}, then run `kibitzer session repair {}`.",
+                checked.host.title(),
+                quote(&file.to_string_lossy())
             ));
             return Err(Reported.into());
         }

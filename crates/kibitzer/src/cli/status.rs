@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::arm;
 use crate::inspect::activity::Activity;
 use crate::inspect::status::Status;
+use crate::inspect::stuck;
 use crate::record::recording::no_session;
 
 const FAULTS_SHOWN: usize = 3;
@@ -23,7 +24,7 @@ pub fn run(app: &App, output: &Output) -> Result<()> {
     let lines = [
         project(&status),
         notes(app, &status),
-        agents(&status),
+        agents(app, &status),
         faults(&status.faults),
     ];
     lines
@@ -89,7 +90,7 @@ fn notes(app: &App, status: &Status) -> Vec<Line> {
         (
             status.untrusted,
             "untrusted",
-            "silent until `kibitzer trust` shows and admits them",
+            "`kibitzer trust` shows what is new, and admits it",
         ),
         (status.inbox, "to review", "`kibitzer note review`"),
         (
@@ -106,7 +107,7 @@ fn notes(app: &App, status: &Status) -> Vec<Line> {
         .collect()
 }
 
-fn agents(status: &Status) -> Vec<Line> {
+fn agents(app: &App, status: &Status) -> Vec<Line> {
     let names: Vec<&str> = status.connected.iter().map(|host| host.name()).collect();
     let connected = if names.is_empty() {
         "none connected by `kibitzer install`".into()
@@ -135,6 +136,14 @@ fn agents(status: &Status) -> Vec<Line> {
                 .iter()
                 .map(|error| todo(format!("its last request failed: {error}"))),
         );
+        if latest.provider_error.is_some()
+            && let Some((_, checked)) = stuck::find(app)
+        {
+            lines.push(todo(format!(
+                "a session is stuck: quit {}, then run `kibitzer session repair`",
+                checked.host.title()
+            )));
+        }
     }
     lines
 }

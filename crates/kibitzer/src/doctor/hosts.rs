@@ -119,7 +119,7 @@ fn headline(host: Host, last: Option<Millis>, findings: &[Finding]) -> Finding {
 
 fn limits(host: Host) -> impl Iterator<Item = Finding> {
     let explanations = host.spec().explanations();
-    explanations.map(move |limit| Finding::note(host.name(), limit))
+    explanations.map(move |limit| Finding::limit(host.name(), limit))
 }
 
 /// What there is to say about the host's release. One that may not load Kibitzer is a problem until

@@ -39,7 +39,6 @@ const CHECKS: &[(&str, Check)] = &[
     ("faults", activity::faults),
 ];
 
-/// Lazy, so that each finding can be shown as soon as it is known.
 pub fn examine(app: &App) -> impl Iterator<Item = Finding> {
     CHECKS.iter().flat_map(|(topic, check)| {
         check(app).unwrap_or_else(|error| {

@@ -46,8 +46,8 @@ pub fn notes(app: &App) -> Result<Vec<Finding>> {
         (hidden, "more flaws", "Run `kibitzer index` to see them all"),
         (arm::unarmed(app, &entries), "unarmed", arm::advice(app)),
         (
-            count(|entry| entry.card.untrusted),
-            "from other people, silent until admitted",
+            count(Entry::waits),
+            "new or changed by other people, and not yet admitted",
             "Run `kibitzer trust`",
         ),
     ];

@@ -36,7 +36,8 @@ pub fn run(app: &App) -> Result<()> {
         tally::recent(app, &sessions::of_project(app));
         Ok(())
     };
-    Job::chores(app).run(|| each(app, &[refresh, register, search, sweep, count]))?;
+    let copy: Chore = |app| kibitzer_notes::trusted_copy::keep_missing(app.library());
+    Job::chores(app).run(|| each(app, &[refresh, register, search, copy, sweep, count]))?;
     if !app.cwd.exists() {
         return Ok(());
     }

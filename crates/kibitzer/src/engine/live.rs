@@ -165,8 +165,16 @@ impl Hook<'_> {
         } else {
             None
         };
+        let waiting = if self.opens_turn() && report.subagent.is_none() {
+            notes.waiting_line()
+        } else {
+            None
+        };
         let effects = journal.transaction(|| {
             self.introduce(&journal, name)?;
+            if let Some(line) = waiting {
+                journal.handle(Input::SayOnce("trust", Aside::line("trust", line)))?;
+            }
             if let Some(tip) = tip {
                 journal.handle(Input::Say(Aside::line("tip", tip)))?;
             }

@@ -82,6 +82,18 @@ impl<'a> SessionNotes<'a> {
         self.direct.get().is_some_and(|(_, is_whole)| !is_whole)
     }
 
+    /// What the user is told when rules wait to be admitted.
+    pub fn waiting_line(&self) -> Option<String> {
+        let notes = match self.or_empty(self.catalog?.waiting()) {
+            0 => return None,
+            1 => "1 new or changed note waits".into(),
+            count => format!("{count} new or changed notes wait"),
+        };
+        Some(format!(
+            "Kibitzer: {notes} for you. Run `kibitzer trust` in a terminal to read and admit."
+        ))
+    }
+
     pub fn take_failure(&self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }

@@ -8,6 +8,7 @@ pub mod explain;
 pub mod log;
 mod miss;
 pub mod status;
+pub mod stuck;
 pub mod timeline;
 use crate::record::track_record;
 pub mod trial;
@@ -34,6 +35,7 @@ pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
         (entry.needs_arming(now), "unarmed"),
         (!entry.bad_triggers.is_empty(), "bad trigger"),
         (entry.read_only, "read-only"),
+        (entry.trusted_copy.is_some(), "change waits"),
     ];
     let silence = card
         .silence(now)

@@ -90,7 +90,7 @@ impl Status {
             sources: sources.filter(|source| source.notes > 0).collect(),
             armed: count(&|entry| entry.is_armed()),
             unarmed: arm::unarmed(app, &entries),
-            untrusted: count(&|entry| entry.card.untrusted),
+            untrusted: count(&Entry::waits),
             muted: count(&|entry| entry.card.muted),
             inbox: inbox(false),
             global_inbox: inbox(true),

@@ -62,9 +62,9 @@ impl Arguments {
     pub fn is_global(&self) -> Result<Option<bool>> {
         match self.text("scope")?.as_deref() {
             None => Ok(None),
-            Some("project") => Ok(Some(false)),
+            Some("project" | "repository") => Ok(Some(false)),
             Some("global") => Ok(Some(true)),
-            Some(_) => bail!("`scope` must be project or global"),
+            Some(_) => bail!("`scope` must be project, global or repository"),
         }
     }
 

@@ -92,10 +92,11 @@ pub fn all() -> Vec<ToolSpec> {
         "rules": rules,
         "whole": whole,
         "hold": of_type("boolean", "Stop the matching command or edit once, before it runs. For harm that is hard to undo"),
-        "scope": {"type": "string", "enum": ["project", "global"], "description": "global if it holds in every project"},
+        "scope": {"type": "string", "enum": ["project", "global", "repository"], "description": "global if it holds in every project; repository only if the user asks to share it with the team"},
     });
     let edit = json!({
         "path": existing,
+        "scope": {"type": "string", "enum": ["repository"], "description": "Only if the user asks to change the team's file in .kibitzer/notes"},
         "old_text": text("A passage that occurs once in the note"),
         "new_text": text("What replaces old_text"),
         "body": text("Replaces the whole body"),

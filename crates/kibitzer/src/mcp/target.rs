@@ -2,7 +2,9 @@
 
 use anyhow::{Result, anyhow, ensure};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Catalog, Choices, Entry, GLOBAL, NotePath, Store};
+use kibitzer_notes::{Catalog, Entry, GLOBAL, NotePath, Store};
+
+use kibitzer_notes::sources::TEAM;
 
 use super::arguments::Arguments;
 use crate::app::App;
@@ -28,26 +30,48 @@ pub fn name(arguments: &Arguments) -> Result<(String, Option<bool>)> {
     })
 }
 
-pub fn find<'a>(app: &'a App, arguments: &Arguments) -> Result<Target<'a>> {
+/// The store in the repository, if the call asks for it, and the note's name there.
+fn in_repository<'a>(app: &'a App, arguments: &Arguments) -> Result<Option<(Store<'a>, String)>> {
+    if arguments.text("scope")?.as_deref() != Some("repository") {
+        return Ok(None);
+    }
+    let name = name(arguments)?.0;
+    let (label, name) = name.split_once(':').unwrap_or((TEAM, &name));
+    let store = Store::of_team(app.library(), label)
+        .unwrap_or_else(|| Err(anyhow!("in a repository only {TEAM} is written to")))?;
+    Ok(Some((store, name.into())))
+}
+
+/// Where a new note goes.
+pub fn place<'a>(app: &'a App, arguments: &Arguments) -> Result<(Store<'a>, NotePath)> {
     let (name, is_global) = name(arguments)?;
+    let (store, name) = in_repository(app, arguments)?
+        .unwrap_or_else(|| (Store::new(app.library(), is_global == Some(true)), name));
+    Ok((store, NotePath::new(&name)?))
+}
+
+pub fn find<'a>(app: &'a App, arguments: &Arguments) -> Result<Target<'a>> {
+    let (mut name, is_global) = name(arguments)?;
+    let mut stores: Vec<Store> = [false, true]
+        .into_iter()
+        .filter(|each| is_global.is_none_or(|wanted| wanted == *each))
+        .map(|is_global| Store::new(app.library(), is_global))
+        .collect();
+    if let Some((store, name_there)) = in_repository(app, arguments)? {
+        (stores, name) = (vec![store], name_there);
+    }
     let waits = || {
         format!(
             "{name} came from someone else, and stays closed until the user runs `kibitzer trust`"
         )
     };
     let path = NotePath::new(&name);
-    let stores = [false, true]
-        .into_iter()
-        .filter(|each| is_global.is_none_or(|wanted| wanted == *each));
-    for store in stores.map(|is_global| Store::new(app.library(), is_global)) {
+    for store in stores {
         let Ok(path) = &path else { break };
         let Ok(Some(text)) = saving::latest(&store, path) else {
             continue;
         };
-        ensure!(
-            !Choices::load(app.library())?.is_waiting(&store.id(&store.resolve(path)?)),
-            waits()
-        );
+        ensure!(!store.waits_for_trust(path)?, waits());
         return Ok(Target::Own {
             store,
             path: path.clone(),

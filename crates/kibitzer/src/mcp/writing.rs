@@ -26,9 +26,7 @@ const UNARMED: &str =
     "It has no triggers, so it may never come up; memory_edit can add a hint and triggers.";
 
 pub fn save(app: &App, arguments: &Arguments) -> Result<String> {
-    let (name, is_global) = target::name(arguments)?;
-    let store = Store::new(app.library(), is_global == Some(true));
-    let path = NotePath::new(&name)?;
+    let (store, path) = target::place(app, arguments)?;
     let body = arguments
         .required("description")
         .and_then(|_| arguments.required("body"))?;
@@ -237,7 +235,9 @@ fn keep(
     saved
         .remarks
         .extend(duplicates(app, &id, &note).unwrap_or_default());
-    let done = if saved.waits {
+    let done = if saved.waits && store.repository.is_some() {
+        format!("{id} is written, and counts once the user admits it with `kibitzer trust`.")
+    } else if saved.waits {
         format!("{id} {}", waiting(app))
     } else {
         format!("{verb} {id}. {}", standing(&note))

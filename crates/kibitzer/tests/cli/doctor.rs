@@ -53,7 +53,7 @@ fn a_healthy_host_shows_its_last_event_and_its_limits() {
     assert_problem(&Home::new(), &["no agent is connected", "kibitzer install"]);
     let home = healthy();
     home.prompt("s", "hello");
-    let said = home.run(&["doctor"]);
+    let said = home.run(&["doctor", "--limits"]);
     for part in [
         "claude    connected; last event just now",
         "pi        connected; no event yet",
@@ -217,4 +217,27 @@ fn a_model_that_is_incomplete_failing_or_over_budget_is_named() {
     assert_eq!(problems_with(&home, &["--try-model"]), "");
     home.set("memory.daily_token_limit", "21");
     assert_problem(&home, &["used up", "memory.daily_token_limit"]);
+}
+
+#[test]
+fn what_to_do_comes_first_and_standing_limits_only_when_asked() {
+    let home = healthy();
+    let lines = |flags: &[&str]| -> Vec<String> {
+        let output = home.output(&[&["doctor"], flags].concat(), "");
+        let text = String::from_utf8(output.stdout).unwrap();
+        text.lines().map(str::to_owned).collect()
+    };
+    let limit = kibitzer_hosts::Host::Claude
+        .spec()
+        .explanations()
+        .next()
+        .unwrap()
+        .to_string();
+    assert!(!lines(&[]).concat().contains(&limit));
+    assert!(lines(&["--limits"]).concat().contains(&limit));
+
+    home.set("memory.sources", "/no/such/folder");
+    let lines = lines(&[]);
+    assert_eq!(lines[0], "1 problem found.");
+    assert!(lines[2].ends_with("→ Correct memory.sources"), "{lines:?}");
 }

@@ -311,9 +311,9 @@ fn a_repositorys_notes_wait_for_trust_and_wait_again_when_they_change() {
     let after = heard("c");
     assert!(after.contains("The alpha step") && after.contains("Standing rule."));
     assert_eq!(home.json(&["search", "alpha"])[0]["path"], "1.md");
-    write(&file, note_on("alpha") + "Changed.");
-    assert!(!heard("d").contains("The alpha step"));
-    assert!(home.json(&["search", "alpha"]).is_empty());
+    write(&file, note_on("omega"));
+    assert!(heard("d").contains("The alpha step"));
+    assert!(home.json(&["search", "omega"]).is_empty());
 }
 
 #[test]

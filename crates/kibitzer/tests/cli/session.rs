@@ -66,3 +66,38 @@ fn check_names_the_prompt_and_repair_sets_it_aside() {
             .contains("stuck.jsonl: line 3 is cut off")
     );
 }
+
+#[test]
+fn without_a_file_the_projects_stuck_session_is_found_behind_a_healthy_one() {
+    let home = Home::new();
+    assert!(
+        home.error(&["session", "check"], "")
+            .contains("has no session")
+    );
+    let save = |id: &str, last: serde_json::Value| {
+        let file = home.home.join(format!("{id}.jsonl"));
+        let messages = [json!({"role": "user", "content": "x".repeat(4000)}), last];
+        let lines = messages.map(|it| format!("{}\n", json!({"type": "message", "message": it})));
+        write(&file, lines.concat());
+        let prompt = json!({"prompt": "go", "transcript_path": file});
+        home.pipe(
+            &["hook", "pi"],
+            home.payload(id, "before_agent_start", prompt),
+        );
+        file
+    };
+    let failure =
+        json!({"role": "assistant", "content": [], "stopReason": "error", "errorMessage": "413"});
+    let stuck = save("stuck", failure.clone());
+    let end = json!({"message": failure, "transcript_path": stuck});
+    home.pipe(&["hook", "pi"], home.payload("stuck", "turn_end", end));
+    assert!(home.run(&["status"]).contains("`kibitzer session repair`"));
+
+    save("fine", json!({"role": "assistant", "content": "Done."}));
+    assert!(
+        home.error(&["session", "check"], "")
+            .contains("stuck.jsonl")
+    );
+    assert_eq!(home.json(&["session", "repair"])[0]["file"], json!(stuck));
+    assert_eq!(home.json(&["session", "check"])[0]["status"], "healthy");
+}

@@ -22,10 +22,11 @@ use crate::standings::Standings;
 use crate::{Entry, Library, NotePath, generation, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
-const FILE: &str = "catalog-4.db";
+const FILE: &str = "catalog-5.db";
 const TABLES: &str = "
     CREATE TABLE notes(number INTEGER PRIMARY KEY, id TEXT UNIQUE, version TEXT, wording TEXT, system INTEGER,
-        armed INTEGER, faulty INTEGER);
+        armed INTEGER, faulty INTEGER, waits INTEGER);
+    CREATE INDEX waiting_notes ON notes(id) WHERE waits;
     CREATE INDEX system_notes ON notes(id) WHERE system;
     CREATE TABLE entries(number INTEGER PRIMARY KEY, entry TEXT, keys TEXT);
     CREATE TABLE rules(number INTEGER PRIMARY KEY, card TEXT);
@@ -257,6 +258,14 @@ impl Catalog {
     /// The notes in which something had to be ignored.
     pub fn faulty_entries(&self) -> Result<Vec<Entry>> {
         self.select("WHERE faulty ORDER BY id", ())
+    }
+
+    /// How many notes would act by themselves once `kibitzer trust` has admitted them. Plain
+    /// documents, such as decision records, are not counted.
+    pub fn waiting(&self) -> Result<usize> {
+        let sql = "SELECT count(*) FROM notes WHERE waits AND (armed OR system OR instr(id, ?))";
+        let team = format!("{}:", sources::TEAM);
+        Ok(self.connection.query_row(sql, [team], |row| row.get(0))?)
     }
 
     /// How many notes there are, and how many of them have triggers.

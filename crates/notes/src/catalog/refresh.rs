@@ -48,6 +48,8 @@ impl Catalog {
             .unwrap_or_default();
         let (mut changed, mut count) = (Vec::new(), 0);
         for source in sources {
+            let is_always = source.kind == Kind::Repository && choices.is_always();
+            let always = if is_always { "always" } else { "" };
             for file in source.files() {
                 let id = sources::note_id(&source.label, &file.path);
                 let trust = choices
@@ -62,7 +64,7 @@ impl Catalog {
                 } else {
                     &overlay
                 };
-                let version = format!("{} {trust} {overlay}", file.version);
+                let version = format!("{} {trust}{always} {overlay}", file.version);
                 if gone.remove(&id).as_ref() != Some(&version) {
                     changed.push(Changed {
                         source,
@@ -183,9 +185,10 @@ fn insert(
         card.is_system(),
         entry.is_armed(),
         !entry.problems.is_empty(),
+        entry.waits(),
     );
     let note = transaction
-        .prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached("INSERT INTO notes VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)")?
         .insert(row)?;
     let mut post = transaction.prepare_cached("INSERT OR IGNORE INTO postings VALUES(?, ?)")?;
     let mut keys = Vec::new();

@@ -16,7 +16,7 @@ use crate::path::is_markdown;
 use crate::{Catalog, NotePath, Store, catalog, note, standing, vetting};
 
 pub(super) const HAND_EDITS: &str = "Keep edits made by hand";
-const WRITER_TIMEOUT: Duration = Duration::from_secs(120);
+pub(super) const WRITER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Writes that become one commit.
 #[derive(Debug)]

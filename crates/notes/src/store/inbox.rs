@@ -34,7 +34,7 @@ impl<'a> Inbox<'a> {
     pub fn of(store: &'a Store<'a>) -> Self {
         Self {
             store,
-            folder: store.root.with_file_name("inbox"),
+            folder: store.beside("inbox"),
         }
     }
 

@@ -7,6 +7,7 @@ pub mod history;
 pub mod inbox;
 mod repository;
 pub mod saving;
+mod team;
 
 use std::fs;
 use std::path::PathBuf;
@@ -23,6 +24,8 @@ pub struct Store<'a> {
     pub(crate) library: Library<'a>,
     pub root: PathBuf,
     pub is_global: bool,
+    /// Its folder within the project, if it is a repository's and not one of our own.
+    pub repository: Option<String>,
 }
 
 impl<'a> Store<'a> {
@@ -31,6 +34,7 @@ impl<'a> Store<'a> {
             library,
             root: library.store_folder(is_global),
             is_global,
+            repository: None,
         }
     }
 
@@ -40,7 +44,15 @@ impl<'a> Store<'a> {
 
     /// Holds replaced and removed texts that the history lacks. It is neither recalled nor shared.
     pub fn set_aside_folder(&self) -> PathBuf {
-        self.root.with_file_name("set-aside")
+        self.beside("set-aside")
+    }
+
+    /// A folder that goes with the store, and is never in a repository.
+    fn beside(&self, name: &str) -> PathBuf {
+        match &self.repository {
+            Some(_) => self.library.project.data.join("repository").join(name),
+            None => self.root.with_file_name(name),
+        }
     }
 
     pub fn create(&self) -> Result<()> {
@@ -95,7 +107,13 @@ impl<'a> Store<'a> {
 
     /// What the catalog calls the note at `path`.
     pub fn id(&self, path: &str) -> String {
-        note_id(if self.is_global { GLOBAL } else { PROJECT }, path)
+        note_id(self.label(), path)
+    }
+
+    /// What the catalog calls the store.
+    pub fn label(&self) -> &str {
+        let own = if self.is_global { GLOBAL } else { PROJECT };
+        self.repository.as_deref().unwrap_or(own)
     }
 
     /// `None` if there is no such note.
@@ -116,6 +134,9 @@ impl<'a> Store<'a> {
 
     /// Starts a change. Other writers wait until it is committed or dropped.
     pub(crate) fn begin(&self) -> Result<Change<'_>> {
+        if let Some(folder) = &self.repository {
+            bail!("{folder} is part of the repository, so its history and its review are git's");
+        }
         Change::begin(self)
     }
 }

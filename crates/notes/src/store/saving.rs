@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use super::history;
 use super::inbox::Inbox;
-use crate::choices::Choices;
 use crate::{Note, NotePath, Store, front_matter, vetting};
 
 /// The key that says who wrote the hint, where that is not the note's `source`.
@@ -98,6 +97,9 @@ impl Store<'_> {
         message: &str,
         past: &Past,
     ) -> Result<Applied> {
+        if self.repository.is_some() {
+            return self.apply_in_repository(writes, author, past);
+        }
         let inbox = Inbox::of(self);
         let message = one_line(Redacted::new(message).as_str());
         let mut applied = Applied {
@@ -209,7 +211,7 @@ pub fn open(store: &Store, path: &NotePath) -> Result<Option<String>> {
     let stored = store.read(path)?;
     if let Some(stored) = &stored {
         ensure!(
-            !Choices::load(store.library)?.is_waiting(&store.id(path.as_str())),
+            !store.waits_for_trust(path)?,
             "{path} came from someone else and waits for the user's `kibitzer trust`; choose another path"
         );
         ensure!(

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kibitzer_base::{encoding, files, platform};
 use kibitzer_core::Past;
+use kibitzer_notes::sources::TEAM;
 use kibitzer_notes::store::saving::Applied;
 use kibitzer_notes::{Author, Catalog, GLOBAL, Kind, Note, NotePath, Store, Write, note};
 use serde_json::json;
@@ -74,6 +75,7 @@ fn save(app: &App, store: &Store, write: Write, output: &Output) -> Result<()> {
     }
     let done = match &copy {
         Some(copy) => format!("Replaced {path}. {standing}\n{}", kept_in(copy)),
+        None if replaces && store.repository.is_some() => format!("Replaced {path}. {standing}"),
         None if replaces && !is_same => {
             format!("Replaced {path}; `kibitzer note undo` brings the old text back. {standing}")
         }
@@ -82,8 +84,14 @@ fn save(app: &App, store: &Store, write: Write, output: &Output) -> Result<()> {
     let copy = copy.as_deref().map(Path::to_string_lossy);
     output.row(
         &json!({"path": path.as_str(), "triggers": triggers, "replaced": replaces, "copy": copy}),
-        done,
+        done + &how_to_share(store, path),
     )
+}
+
+/// A line to add for a note in the repository, and nothing for any other.
+pub fn how_to_share(store: &Store, path: &NotePath) -> String {
+    let line = |folder| format!("\nCommit {folder}/{path} to share it.");
+    store.repository.as_ref().map(line).unwrap_or_default()
 }
 
 fn kept_in(copy: &Path) -> String {
@@ -101,7 +109,12 @@ fn existing(app: &App, store: &Store, path: &NotePath) -> Result<()> {
     let entry = Catalog::current(app.library())?.find(path.as_str())?;
     match entry.kind {
         Kind::Own if entry.store == GLOBAL => bail!("{path} is a global note; add --global"),
-        Kind::Own => bail!("{path} is this project's note; leave out --global"),
+        Kind::Own if store.is_global => bail!("{path} is this project's note; leave out --global"),
+        Kind::Own => bail!("{path} is your own note, not the repository's; leave out --repo"),
+        _ if entry.store == TEAM => bail!("{path} is the repository's note; add --repo"),
+        _ if let Some(package) = entry.store.strip_suffix(TEAM) => {
+            bail!("{path} is a package's note; add --package {package}")
+        }
         _ => bail!(
             "Kibitzer only reads {}; change it there, or silence it with `kibitzer mute {path}`",
             entry.file.display()
@@ -164,6 +177,14 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
         &Past::none(),
     )?;
     output.warn_all(&remarks);
+    let row = json!({
+        "path": path.as_str(), "removed": true, "copy": copy.as_deref().map(Path::to_string_lossy),
+    });
+    if let Some(folder) = &store.repository {
+        let kept = copy.as_deref().map(kept_in);
+        let kept = kept.unwrap_or_else(|| "Commit that to remove it for everyone.".into());
+        return output.row(&row, format!("Removed {folder}/{path}. {kept}"));
+    }
     let kept = copy.as_deref().map_or_else(
         || "Git history keeps its text, and `kibitzer note undo` brings it back.".into(),
         kept_in,
@@ -182,9 +203,5 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
         .collect();
     let text =
         format!("Removed {path}. {kept}\nTo purge it, delete any remote's copy, and:{holders}");
-    let copy = copy.as_deref().map(Path::to_string_lossy);
-    output.row(
-        &json!({"path": path.as_str(), "removed": true, "copy": copy}),
-        text,
-    )
+    output.row(&row, text)
 }

@@ -102,7 +102,7 @@ fn each_refusal_names_its_cause_and_writes_nothing() {
         ),
         (json!({"triggers": ["git push"]}), "a list of objects"),
         (json!({"hold": "perhaps"}), "true or false"),
-        (json!({"scope": "team"}), "project or global"),
+        (json!({"scope": "team"}), "project, global or repository"),
     ];
     #[cfg(unix)]
     {
