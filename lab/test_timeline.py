@@ -1,6 +1,7 @@
 """The timeline page, in real Chromium."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -29,14 +30,14 @@ def visit(browser):
     """Opens pages, and fails the test if one asks for anything, logs an error or opens a dialog."""
     troubles, pages = [], []
 
-    def open_page(file, **options):
+    def open_page(file, address="", **options):
         page = browser.new_page(**options)
         pages.append(page)
-        page.on("request", lambda request: request.url == file.as_uri() or troubles.append(request.url))
+        page.on("request", lambda request: request.url.split("#")[0] == file.as_uri() or troubles.append(request.url))
         page.on("console", lambda message: troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.goto(file.as_uri())
+        page.goto(file.as_uri() + address)
         return page
 
     yield open_page
@@ -185,3 +186,98 @@ def test_the_judges_wakes_show_with_their_cost(tmp_path, visit):
     page.get_by_role("button", name="Judge").click()
     expect(page.locator(".card.wake")).to_contain_text(f"about {wakes[0]['tokens']:,} tokens")
     expect(page.locator(".card.wake")).to_contain_text("plain.md")
+
+
+@pytest.fixture
+def two_sessions(tmp_path):
+    """A quiet session of 300 events, then the example."""
+    events = [bash(f"step {number}") for number in range(1, 299)]
+    events += [
+        {"kind": "assistant", "text": "First line\nthen `code` here"},
+        bash("wide " * 99 + "needle " + "y" * 3000),
+    ]
+    quiet = transcript(tmp_path / "quiet.jsonl", events)
+    return replay(tmp_path, quiet, EXAMPLES / "session.jsonl", "--memory", EXAMPLES / "notes")[0]
+
+
+def expect_place(page, session, cursor):
+    expect(page.locator("#title")).to_contain_text(session)
+    expect(page.get_by_role("combobox")).to_have_value(re.compile(session))
+    expect(page.locator(".current")).to_have_attribute("data-cursor", str(cursor))
+    expect(page.locator(".current")).to_be_in_viewport()
+
+
+def test_an_address_names_the_place_through_reload_and_back(two_sessions, visit):
+    page = visit(two_sessions, "#session=2&event=11")
+    expect_place(page, "session.jsonl", 11)
+    expect(page.locator("option")).to_have_text([re.compile("^quiet · "), re.compile("^✦ 3 · ")])
+    page.keyboard.press("j")
+    assert page.url.endswith("#session=2&event=12")
+    page.reload()
+    expect_place(page, "session.jsonl", 12)
+    page.get_by_role("combobox").select_option(index=0)
+    expect(page.locator("#title")).to_contain_text("quiet.jsonl")
+    page.go_back()
+    expect_place(page, "session.jsonl", 12)
+    expect_place(visit(two_sessions, "#session=9&event=99999"), "quiet.jsonl", 300)
+
+
+def test_the_plot_the_chooser_and_the_boxes_by_keyboard(two_sessions, visit):
+    page = visit(two_sessions)
+    page.keyboard.type("g250\n")
+    expect_place(page, "quiet.jsonl", 250)
+    page.get_by_role("combobox").focus()
+    page.keyboard.type("]n")
+    expect_place(page, "session.jsonl", 4)
+    page.locator("#theme").focus()
+    for key in ("Tab", "End", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    expect_place(page, "session.jsonl", 11)
+    for key in ("/", "Escape", "n"):
+        page.keyboard.press(key)
+    expect_place(page, "session.jsonl", 13)
+
+
+def test_the_place_outlasts_the_notes_and_a_search_finds_what_is_on_screen(two_sessions, visit):
+    page = visit(two_sessions, "#session=1&event=250")
+    page.keyboard.type("21")
+    expect_place(page, "quiet.jsonl", 250)
+    page.get_by_role("searchbox").fill("line then code here")
+    expect(page.locator("#count")).to_have_text("1 of 300 events")
+    page.get_by_role("searchbox").fill("")
+    expect_place(page, "quiet.jsonl", 250)
+    page.get_by_role("combobox").select_option(index=1)
+    page.get_by_role("searchbox").fill("running make dev holds")
+    expect(page.locator(".hint mark")).to_have_text(["running ", "make dev", " holds"])
+
+
+def test_on_a_phone_a_match_is_whole_and_a_cut_text_says_so(two_sessions, visit):
+    page = visit(two_sessions, viewport={"width": 375, "height": 900})
+    page.get_by_role("searchbox").fill("wide wide wide needle yyyyyyyyyyyyyyyyyy")
+    page.locator("summary").scroll_into_view_if_needed()
+    expect(page.locator("mark")).to_be_in_viewport(ratio=0.99)
+    page.locator("summary").click()
+    expect(page.locator(".cut")).to_contain_text("only the start")
+    assert is_within_width(page)
+
+
+CONTRAST = """(badge) => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  const paint = (colour) => {
+    pen.fillStyle = colour;
+    pen.fillRect(0, 0, 1, 1);
+    const linear = [...pen.getImageData(0, 0, 1, 1).data].map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05;
+  };
+  const layers = [];
+  for (let each = badge; each; each = each.parentElement) layers.unshift(getComputedStyle(each).backgroundColor);
+  const [behind, text] = [layers.map(paint).at(-1), paint(getComputedStyle(badge).color)];
+  return Math.max(behind / text, text / behind);
+}"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_badge_has_enough_contrast(two_sessions, visit, scheme):
+    page = visit(two_sessions, "#session=2", color_scheme=scheme)
+    expect(page.locator(".badge.held")).to_be_attached()
+    assert min(badge.evaluate(CONTRAST) for badge in page.locator(".badge").all()) >= 4.5

@@ -30,13 +30,31 @@ export function byId(id) {
   return element;
 }
 
-/** The text, with each occurrence of the query marked. @param {string} text @param {string} query */
-export function marked(text, query) {
+/** What a search looks for. Backticks and line ends are not on screen, so they count for nothing.
+ * @param {string} query */
+export function pattern(query) {
+  /** @param {string} word */
+  const letters = (word) => [...word].map((letter) => letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&")).join("`*");
+  const words = query.replaceAll("`", "").split(/\s+/).filter(Boolean);
+  return new RegExp(words.length > 0 ? words.map(letters).join("`*\\s[\\s`]*") : "`", "gi");
+}
+
+/** The text from `from` to `to`, with each occurrence of the query marked.
+ * @param {string} text @param {string} query */
+export function marked(text, query, from = 0, to = text.length) {
   const span = el("span", "");
-  const parts = query ? text.split(new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i")) : [text];
-  span.append(...parts.map((part, index) => (index % 2 ? el("mark", "", part) : part)));
+  let done = from;
+  for (const { index, 0: found } of query ? text.matchAll(pattern(query)) : []) {
+    const [start, end] = [Math.max(index, done), Math.min(index + found.length, to)];
+    if (start >= end) continue;
+    span.append(text.slice(done, start), el("mark", "", text.slice(start, end)));
+    done = end;
+  }
+  span.append(text.slice(done, to));
   return span;
 }
+
+export const cutNotice = () => el("p", "cut dim", "Cut: only the start of this text is shown and searched.");
 
 export const whole = new Intl.NumberFormat("en").format;
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
@@ -64,6 +82,11 @@ export function badge(verdict) {
 
 /** The text, with what is in backticks set as code. @param {string} text @param {string} query */
 export function prose(text, query) {
-  const parts = text.split(/`([^`]*)`/);
-  return el("span", "", ...parts.map((part, index) => el(index % 2 ? "code" : "span", "", marked(part, query))));
+  const span = el("span", "");
+  let from = 0;
+  for (const [index, part] of text.split(/`([^`]*)`/).entries()) {
+    span.append(el(index % 2 ? "code" : "span", "", marked(text, query, from, from + part.length)));
+    from += part.length + 1;
+  }
+  return span;
 }

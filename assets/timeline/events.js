@@ -1,8 +1,10 @@
 // The events in order, each with what Kibitzer did there.
 
-import { badge, button, counted, el, marked, nearly, prose, spoke, tone, whole } from "./common.js";
+import { badge, button, counted, cutNotice, el, marked, nearly, pattern, prose, spoke, tone, whole } from "./common.js";
 
 const PREVIEW_CHARS = 320;
+/** How much is shown on each side of a match. */
+const AROUND_CHARS = 48;
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }).format;
 
 /** @param {Session} session @param {Links} links @returns {View<Moment>} */
@@ -18,7 +20,7 @@ export function eventsView(session, links) {
     },
     text: ({ event, verdicts, wakes, milestones }) =>
       [
-        event.tool,
+        who(event),
         event.text,
         ...verdicts.flatMap((verdict) => [verdict.id, verdict.hint, verdict.reason, badge(verdict).textContent]),
         ...wakes.flatMap((wake) => [...wake.candidates, wake.error]),
@@ -45,19 +47,27 @@ function momentsOf(session) {
   return moments;
 }
 
+/** @param {SessionEvent} event */
+function who(event) {
+  const names = { prompt: "You", assistant: "Agent", tool_call: event.tool, tool_result: "↳ result" };
+  return event.held ? "↳ held" : event.failed ? "↳ error" : names[event.kind] || "tool";
+}
+
 /** @param {Moment} moment @param {string} query @param {Links} links */
 function drawMoment({ event, verdicts, wakes, milestones }, query, links) {
-  const names = { prompt: "You", assistant: "Agent", tool_call: event.tool, tool_result: "↳ result" };
   const summary = el(
     "summary",
     "",
     el("span", "cursor", String(event.cursor)),
-    el("span", "who", event.held ? "↳ held" : event.failed ? "↳ error" : names[event.kind] || "tool"),
-    el("span", "preview", marked(preview(event.text, query), query)),
+    el("span", "who", who(event)),
+    drawPreview(event.text, query),
     event.at !== null && el("time", "", clock(event.at)),
   );
   const details = el("details", "", summary);
-  const fill = () => details.append(el("pre", "", marked(event.text || "(no text)", query)));
+  const fill = () => {
+    details.append(el("pre", "", marked(event.text || "(no text)", query)));
+    if (event.cut) details.append(cutNotice());
+  };
   details.addEventListener("toggle", fill, { once: true });
   const row = el(
     "li",
@@ -72,9 +82,12 @@ function drawMoment({ event, verdicts, wakes, milestones }, query, links) {
 }
 
 /** The start of the text, or the part around what is searched for. @param {string} text @param {string} query */
-function preview(text, query) {
-  const start = Math.max(0, text.toLowerCase().indexOf(query.toLowerCase()) - 24);
-  return (start > 0 ? "…" : "") + text.slice(start, start + PREVIEW_CHARS).replace(/\s+/g, " ");
+function drawPreview(text, query) {
+  const match = query ? pattern(query).exec(text) : null;
+  const start = match ? Math.max(0, match.index - AROUND_CHARS) : 0;
+  const end = match ? match.index + match[0].length + AROUND_CHARS : PREVIEW_CHARS;
+  const part = marked(text, query, start, end);
+  return el("span", match ? "preview found" : "preview", start > 0 && "…", part, end < text.length && "…");
 }
 
 /** @param {Verdict} verdict @param {string} query @param {Links} links */

@@ -1,6 +1,6 @@
 // A searchable list that draws only a stretch of its items, so that its length costs nothing.
 
-import { button, byId, counted, el, whole } from "./common.js";
+import { button, byId, counted, el, pattern, whole } from "./common.js";
 
 const STRETCH = 100;
 
@@ -11,15 +11,19 @@ export class List {
   #from = 0;
   #to = 0;
   #view;
+  #onChoose;
+  /** The item that the reader is at. It outlasts a search that hides it. @type {Item | undefined} */
+  current;
   #rows = el("ol", "rows");
   #earlier = button("more", "", () => this.#reach(this.#from - 1));
   #later = button("more", "", () => this.#reach(this.#to));
   filter = "All";
   query = "";
 
-  /** @param {View<Item>} view */
-  constructor(view) {
+  /** @param {View<Item>} view @param {() => void} onChoose */
+  constructor(view, onChoose) {
     this.#view = view;
+    this.#onChoose = onChoose;
     const nearEnd = new IntersectionObserver(
       (seen) => {
         if (seen.some((entry) => entry.isIntersecting)) this.#drawLater();
@@ -29,17 +33,29 @@ export class List {
     nearEnd.observe(this.#later);
   }
 
-  /** Puts the list on the page, from its start. */
+  /** Puts the list on the page, at the current item if that is not hidden. */
   show() {
     const { items, filters, noun } = this.#view;
-    const query = this.query.toLowerCase();
+    const [query, wanted] = [this.query, pattern(this.query)];
     const passes = filters[this.filter];
-    this.#found = items.filter((item) => (!passes || passes(item)) && (!query || this.#text(item).includes(query)));
+    /** @param {Item} item */
+    const matches = (item) => !query || this.#text(item).search(wanted) >= 0;
+    this.#found = items.filter((item) => (!passes || passes(item)) && matches(item));
     const total = counted(items.length, noun);
     byId("count").textContent = query || passes ? `${whole(this.#found.length)} of ${total}` : total;
     byId("filters").replaceChildren(...["All", ...Object.keys(filters)].map((name) => this.#chip(name)));
     byId("view").replaceChildren(this.#earlier, this.#rows, this.#later);
-    this.#start(0);
+    this.#start(Math.max(0, this.#place() - STRETCH / 2));
+    this.#rows.querySelector(".current")?.scrollIntoView({ block: "center" });
+  }
+
+  /** Focuses the current item, or the first if that is hidden. */
+  enter() {
+    this.#reach(Math.max(0, this.#place()));
+  }
+
+  #place() {
+    return this.current === undefined ? -1 : this.#found.indexOf(this.current);
   }
 
   /** Focuses the first item that fits, and gives up the filter and the search if they hide it.
@@ -58,8 +74,8 @@ export class List {
   /** Moves on from the current item to the nearest that fits.
    * @param {1 | -1} direction @param {(item: Item) => boolean} [fits] */
   move(direction, fits = () => true) {
-    const place = [...this.#rows.children].findIndex((row) => row.classList.contains("current"));
-    const current = place >= 0 ? this.#from + place : direction > 0 ? this.#from - 1 : this.#found.length;
+    const place = this.#place();
+    const current = place >= 0 ? place : direction > 0 ? this.#from - 1 : this.#found.length;
     /** @param {Item} item @param {number} index */
     const isAhead = (item, index) => (index - current) * direction > 0 && fits(item);
     const index = direction > 0 ? this.#found.findIndex(isAhead) : this.#found.findLastIndex(isAhead);
@@ -68,7 +84,7 @@ export class List {
 
   /** @param {Item} item */
   #text(item) {
-    const text = this.#texts.get(item) ?? this.#view.text(item).toLowerCase();
+    const text = this.#texts.get(item) ?? this.#view.text(item);
     this.#texts.set(item, text);
     return text;
   }
@@ -105,14 +121,18 @@ export class List {
   /** @param {Item} item */
   #row(item) {
     const row = this.#view.draw(item, this.query);
-    row.addEventListener("focusin", () => this.#choose(row));
+    row.classList.toggle("current", item === this.current);
+    row.addEventListener("focusin", () => this.#choose(row, item));
     return row;
   }
 
-  /** @param {Element} row */
-  #choose(row) {
+  /** @param {Element} row @param {Item | undefined} item */
+  #choose(row, item) {
     this.#rows.querySelector(".current")?.classList.remove("current");
     row.classList.add("current");
+    if (item === this.current) return;
+    this.current = item;
+    this.#onChoose();
   }
 
   /** @param {number} index @param {ScrollLogicalPosition} block */
@@ -120,7 +140,7 @@ export class List {
     if (index < this.#from || index >= this.#to) this.#start(Math.max(0, index - STRETCH / 2));
     const row = this.#rows.children[index - this.#from];
     if (!row) return;
-    this.#choose(row);
+    this.#choose(row, this.#found[index]);
     row.querySelector("summary")?.focus({ preventScroll: true });
     row.scrollIntoView({ block });
   }

@@ -1,6 +1,6 @@
 // The notes, each with what became of it in the session.
 
-import { badge, button, el, marked, nearly, prose, spoke, tone, whole } from "./common.js";
+import { badge, button, cutNotice, el, marked, nearly, prose, spoke, tone, whole } from "./common.js";
 
 const VERDICTS_SHOWN = 8;
 
@@ -13,7 +13,7 @@ export function notesView(notes, session, links) {
   const rank = (note) => (verdicts(note).some(spoke) ? 0 : verdicts(note).some(nearly) ? 1 : 2);
   const known = new Set(notes.map((note) => note.id));
   const others = [...byNote.keys()].filter((id) => !known.has(id));
-  const blank = { marks: ["not in a store now"], description: "", hint: "", triggers: [], body: "" };
+  const blank = { marks: ["not in a store now"], description: "", hint: "", triggers: [], body: "", cut: false };
   return {
     noun: "note",
     items: [...notes, ...others.map((id) => ({ id, ...blank }))].sort((a, b) => rank(a) - rank(b)),
@@ -22,8 +22,16 @@ export function notesView(notes, session, links) {
       Nearly: (note) => rank(note) === 1,
       Silent: (note) => rank(note) === 2,
     },
-    text: ({ id, marks, description, hint, triggers, body }) =>
-      [id, ...marks, description, hint, ...triggers.flatMap(Object.values), body].join("\n"),
+    text: (note) =>
+      [
+        note.id,
+        ...note.marks,
+        note.description,
+        note.hint,
+        ...note.triggers.flatMap(Object.entries).map(([key, value]) => `${key} ${written(value)}`),
+        note.body,
+        ...verdicts(note).flatMap((verdict) => [badge(verdict).textContent, verdict.reason]),
+      ].join("\n"),
     draw: (note, query) => drawNote(note, verdicts(note), query, links),
   };
 }
@@ -43,6 +51,7 @@ function drawNote(note, verdicts, query, links) {
       note.hint && el("p", "hint", prose(note.hint, query)),
       ...note.triggers.map((trigger) => drawTrigger(trigger, query)),
       note.body && el("pre", "", marked(note.body, query)),
+      note.cut && cutNotice(),
       ...verdicts.slice(0, VERDICTS_SHOWN).map((verdict) => drawFate(verdict, links)),
       rest > 0 && el("p", "dim", `and ${whole(rest)} more`),
     ),
@@ -51,10 +60,13 @@ function drawNote(note, verdicts, query, links) {
   return el("li", "note", details);
 }
 
-/** @param {Record<string, string>} trigger @param {string} query */
+/** A trigger's value: a pattern, or a list or a step. @param {unknown} value */
+const written = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** @param {Record<string, unknown>} trigger @param {string} query */
 function drawTrigger(trigger, query) {
-  const keys = Object.entries(trigger).map(([key, pattern]) =>
-    el("span", "", el("span", "dim", `${key} `), el("code", "", marked(pattern, query))),
+  const keys = Object.entries(trigger).map(([key, value]) =>
+    el("span", "", el("span", "dim", `${key} `), el("code", "", marked(written(value), query))),
   );
   return el("p", "head", ...keys);
 }

@@ -38,7 +38,16 @@ export function drawPlot(session, links) {
   const lanes = lanesOf(session, x);
   const bottom = base + 8 + lanes.length * LANE;
 
-  const plot = shape("svg", { width, height: bottom + AXIS, role: "img", "aria-label": "The session at a glance" });
+  const plot = shape("svg", {
+    width,
+    height: bottom + AXIS,
+    tabindex: 0,
+    role: "slider",
+    "aria-label": "The session at a glance. Left and right move, up and down jump between marks, Enter opens",
+    "aria-valuemin": first,
+    "aria-valuemax": last,
+    "aria-valuenow": first,
+  });
   plot.append(...contextArea(session.usage, x, width));
   for (const [index, { name, draw }] of lanes.entries()) {
     const y = base + 8 + (index + 0.5) * LANE;
@@ -72,11 +81,34 @@ export function drawPlot(session, links) {
     const isMeasured = session.usage.length > 0;
     byId("readout").textContent = isMeasured ? "in tokens, by event" : "was not measured in this session";
   };
-  plot.addEventListener("pointermove", (pointer) => {
-    const cursor = cursorAt(pointer);
-    needle.setAttribute("d", `M${x(cursor)} ${TOP - 4}V${bottom}`);
-    byId("readout").textContent = readout(session.usage, cursor);
+  let pointed = first;
+  /** @param {number} cursor */
+  const point = (cursor) => {
+    pointed = Math.min(last, Math.max(first, cursor));
+    needle.setAttribute("d", `M${x(pointed)} ${TOP - 4}V${bottom}`);
+    byId("readout").textContent = readout(session.usage, pointed);
+    plot.ariaValueNow = String(pointed);
+    plot.ariaValueText = readout(session.usage, pointed);
+  };
+  const stops = marks.map((mark) => mark.cursor).sort((a, b) => a - b);
+  plot.addEventListener("keydown", (press) => {
+    const cursor = {
+      ArrowLeft: pointed - 1,
+      ArrowRight: pointed + 1,
+      ArrowUp: stops.findLast((stop) => stop < pointed) ?? pointed,
+      ArrowDown: stops.find((stop) => stop > pointed) ?? pointed,
+      Home: first,
+      End: last,
+      Enter: pointed,
+    }[press.key];
+    if (cursor === undefined || press.altKey || press.metaKey) return;
+    press.preventDefault();
+    point(cursor);
+    if (press.key === "Enter") links.toEvent(cursor);
   });
+  plot.addEventListener("focus", () => point(pointed));
+  plot.addEventListener("blur", rest);
+  plot.addEventListener("pointermove", (pointer) => point(cursorAt(pointer)));
   plot.addEventListener("pointerleave", rest);
   plot.addEventListener("click", (pointer) => links.toEvent(cursorAt(pointer)));
   plot.append(needle);

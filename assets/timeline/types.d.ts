@@ -1,4 +1,4 @@
-// What crates/kibitzer/src/insight/timeline.rs puts in the page.
+// What crates/kibitzer/src/inspect/timeline.rs puts in the page.
 
 interface PageData {
   sessions: Session[];
@@ -25,6 +25,8 @@ interface SessionEvent {
   /** The result of a call that Kibitzer refused. */
   held: boolean;
   text: string;
+  /** The text is only the start of what there was. */
+  cut: boolean;
 }
 
 interface Verdict {
@@ -66,8 +68,9 @@ interface Note {
   marks: string[];
   description: string;
   hint: string;
-  triggers: Record<string, string>[];
+  triggers: Record<string, unknown>[];
   body: string;
+  cut: boolean;
 }
 
 // What the page makes of it.

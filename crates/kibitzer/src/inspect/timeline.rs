@@ -103,6 +103,8 @@ fn session(app: &App, log: &SessionLog, entries: &[Entry]) -> Value {
             "failed": matches!(event, Event::ToolResult { is_error: true, .. }),
             "held": matches!(event, Event::ToolResult { text, .. } if is_hold_echo(text.as_str())),
             "text": cut(&event.text(), EVENT_CHARS),
+            // The record itself cuts older tool text to this length, and leaves no mark.
+            "cut": event.text().chars().count() >= EVENT_CHARS,
         })
     });
     let usage = log.marks.iter().filter_map(|(cursor, mark)| match mark {
@@ -167,5 +169,6 @@ fn note(entry: &Entry) -> Value {
     json!({
         "id": card.id, "marks": marks, "description": description, "hint": card.hint, "triggers": card.triggers,
         "body": Redacted::head(body.trim(), 4 * BODY_CHARS + 1).cut(BODY_CHARS),
+        "cut": body.trim().chars().nth(BODY_CHARS).is_some(),
     })
 }
