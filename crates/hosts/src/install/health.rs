@@ -86,26 +86,16 @@ impl Installer {
         (host.spec().recipe.is_refused)(&self.setup, &self.draft(), version)
     }
 
-    /// The name of Kibitzer's slash command in this host, without the slash.
-    pub fn slash_command(&self, host: Host) -> Option<String> {
-        let draft = self.draft();
-        let installed = |piece: Piece| match piece {
-            Piece::Command(file) if file.path.exists() && !file.is_taken(&draft).ok()? => {
-                Some(file.path.file_stem()?.to_str()?.to_owned())
-            }
-            _ => None,
+    /// Whether Kibitzer has this slash command in the host. The name is without the slash.
+    pub fn has_command(&self, host: Host, name: &str) -> bool {
+        let (draft, recipe) = (self.draft(), &host.spec().recipe);
+        let is_it = |piece: &Piece| {
+            matches!(piece, Piece::Command(file) if file.path.exists()
+                && file.path.file_stem().is_some_and(|stem| stem == name)
+                && file.is_taken(&draft).is_ok_and(|is_taken| !is_taken))
         };
-        let from_file = || {
-            (host.spec().recipe.pieces)(&self.setup, host, &draft)
-                .ok()?
-                .into_iter()
-                .find_map(installed)
-        };
-        host.spec()
-            .recipe
-            .own_command
-            .map(str::to_owned)
-            .or_else(from_file)
+        recipe.own_commands.contains(&name)
+            || (recipe.pieces)(&self.setup, host, &draft).is_ok_and(|all| all.iter().any(is_it))
     }
 
     pub(super) fn installed_program(&self, host: Host, draft: &Draft) -> Result<Option<Program>> {

@@ -72,7 +72,7 @@ pub(crate) struct Recipe {
     /// How a session that is already running picks up a change.
     pub reload: &'static str,
     /// The slash command that its extension registers, where no file holds one.
-    pub own_command: Option<&'static str>,
+    pub own_commands: &'static [&'static str],
     /// Whether the user has connected it through its own package manager.
     pub has_package: fn(&Setup, &Draft) -> bool,
     /// Whether its settings folder is really another host's.
@@ -85,7 +85,7 @@ impl Recipe {
         obstacles: |_, _| Ok(Vec::new()),
         is_refused: |_, _, _| false,
         reload: "",
-        own_command: None,
+        own_commands: &[],
         has_package: |_, _| false,
         is_shadowed: |_| false,
     };

@@ -6,7 +6,7 @@ use crate::{Host, HostDirs};
 pub(crate) const PI: Recipe = Recipe {
     pieces,
     reload: "A running pi needs /reload.",
-    own_command: Some("memory"),
+    own_commands: &["kibitzer", "memory"],
     has_package,
     is_shadowed: |dirs| shadowed(dirs) == Some(Host::Pi),
     ..Recipe::PLAIN
@@ -15,7 +15,7 @@ pub(crate) const PI: Recipe = Recipe {
 pub(crate) const OMP: Recipe = Recipe {
     pieces,
     reload: "A running omp needs a restart.",
-    own_command: Some("kibitzer"),
+    own_commands: &["kibitzer"],
     is_shadowed: |dirs| shadowed(dirs) == Some(Host::Omp),
     ..Recipe::PLAIN
 };

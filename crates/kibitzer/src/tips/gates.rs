@@ -57,7 +57,9 @@ impl<'a> Gates<'a> {
             }
         }
         if let Some(command) = &tip.command
-            && self.installer.slash_command(host).as_deref() != command.strip_prefix('/')
+            && !self
+                .installer
+                .has_command(host, command.trim_start_matches('/'))
         {
             return Err(format!("Kibitzer has no {command} in {name}"));
         }
