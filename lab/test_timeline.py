@@ -262,7 +262,7 @@ def test_on_a_phone_a_match_is_whole_and_a_cut_text_says_so(two_sessions, visit)
 
 
 CONTRAST = """(badge) => {
-  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
   const paint = (colour) => {
     pen.fillStyle = colour;
     pen.fillRect(0, 0, 1, 1);
