@@ -4,6 +4,7 @@
 mod app;
 mod arm;
 mod backend;
+mod check;
 mod jobs;
 
 mod calibrate;

@@ -18,6 +18,7 @@ pub mod searcher;
 
 pub mod note;
 pub mod overlay;
+pub mod packages;
 pub mod parallel;
 pub mod path;
 mod prose;

@@ -9,14 +9,13 @@ use kibitzer_hosts::{Host, omo};
 use serde::{Deserialize, Serialize};
 
 use crate::instructions::Armed;
+pub use crate::packages::TEAM;
 use crate::parallel::in_parallel;
 use crate::path::{MAX_DEPTH, is_markdown};
 use crate::{Library, instructions};
 
 pub const PROJECT: &str = "project";
 pub const GLOBAL: &str = "global";
-/// The folder in which a repository, or a package in it, keeps notes for everyone who works there.
-pub const TEAM: &str = ".kibitzer/notes";
 pub const OH_MY_OPENAGENT: &str = "omo";
 
 pub const IN_REPOSITORY: [&str; 7] = [
@@ -139,6 +138,7 @@ pub fn all(library: Library) -> Vec<Source> {
     };
     found.extend(
         repository_folders(workspace)
+            .chain(crate::packages::known(library))
             .filter(stays_inside)
             .map(|folder| Source::new(&folder, workspace.join(&folder), Kind::Repository)),
     );

@@ -18,20 +18,22 @@ pub fn admit_bytes(path: &NotePath, bytes: &[u8]) -> Result<()> {
     )
 }
 
+/// The keys of a header that a person writes.
+pub const KEYS: [&str; 10] = [
+    "rules",
+    "examples",
+    "description",
+    "hint",
+    "triggers",
+    "hold",
+    "aliases",
+    "expires",
+    "superseded_by",
+    "read_only",
+];
+
 /// Unknown keys are kept, so a slip in a known one would otherwise go unnoticed.
-fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
-    const KEYS: [&str; 10] = [
-        "rules",
-        "examples",
-        "description",
-        "hint",
-        "triggers",
-        "hold",
-        "aliases",
-        "expires",
-        "superseded_by",
-        "read_only",
-    ];
+pub fn misspelt_keys(note: &Note) -> impl Iterator<Item = String> {
     KEYS.into_iter()
         .filter(|known| !note.header.contains_key(*known))
         .filter_map(|known| {

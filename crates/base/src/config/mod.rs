@@ -17,7 +17,7 @@ pub use self::settings::{Backend, Category, OpenAiApi, Provider, RetainMode, Set
 use crate::dirs::Dirs;
 use crate::variables::Variables;
 
-const REPOSITORY_FILE: &str = ".kibitzer.toml";
+pub const REPOSITORY_FILE: &str = ".kibitzer.toml";
 
 /// Where a setting's value came from.
 #[derive(Debug, Clone, PartialEq)]
@@ -123,6 +123,40 @@ impl Config {
         config
     }
 
+    /// What is wrong in a repository's file, for a user who has the default settings. Each fault
+    /// comes with the name that it is about, if there is one.
+    pub fn faults_in_repository(file: &Path) -> Vec<(Option<String>, String)> {
+        let fault = |(name, value): (String, Value)| {
+            let cause = match find(&name) {
+                Ok((key, own)) => {
+                    let taken = Self::default().take(key, &own, value, file, false);
+                    format!("{name} {}", taken.err()?)
+                }
+                Err(error) => error.to_string(),
+            };
+            Some((Some(name), cause))
+        };
+        match file::values(file) {
+            Ok(values) => values.into_iter().filter_map(fault).collect(),
+            Err(error) => vec![(None, error.to_string())],
+        }
+    }
+
+    fn take(
+        &mut self,
+        key: &Key,
+        name: &str,
+        value: Value,
+        file: &Path,
+        is_trusted: bool,
+    ) -> Result<(), String> {
+        let value = key.read(value)?;
+        if !is_trusted && !key.is_turned_down(&self.value(key, name), &value) {
+            return Err("is ignored, since a repository can only turn things down".into());
+        }
+        self.put(key, name, value, Origin::File(file.into()))
+    }
+
     /// Returns what is wrong in the file.
     fn read_file(&mut self, file: &Path, is_trusted: bool) -> Vec<String> {
         let mut faults = Vec::new();
@@ -132,13 +166,7 @@ impl Config {
             let Ok((key, name)) = find(&name).map_err(unknown) else {
                 continue;
             };
-            let outcome = key.read(value).and_then(|value| {
-                if !is_trusted && !key.is_turned_down(&self.value(key, &name), &value) {
-                    return Err("is ignored, since a repository can only turn things down".into());
-                }
-                self.put(key, &name, value, Origin::File(file.into()))
-            });
-            if let Err(cause) = outcome {
+            if let Err(cause) = self.take(key, &name, value, file, is_trusted) {
                 faults.push(format!("{}: {name} {cause}", file.display()));
             }
         }

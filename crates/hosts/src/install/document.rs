@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kibitzer_core::reply::ASIDE_TAG;
+use kibitzer_core::injected::ASIDE_TAG;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 

@@ -13,6 +13,7 @@ use kibitzer_notes::Catalog;
 use self::found::Found;
 use super::output::{Line, Output, counted};
 use super::spending::{cost, tokens};
+use super::starter;
 use crate::app::App;
 use crate::backend::takeover;
 use crate::{arm, learn, setup};
@@ -57,6 +58,12 @@ pub struct Args {
     /// Take over the memory backend that omp or oh-my-openagent is set to
     #[arg(long)]
     take_over: bool,
+    /// Add the starter rules, which stop a call once before a step that cannot be undone
+    #[arg(long)]
+    starter: bool,
+    /// Do not add the starter rules
+    #[arg(long, conflicts_with = "starter")]
+    no_starter: bool,
 }
 
 /// `None` where the user has said nothing.
@@ -86,6 +93,9 @@ pub fn run(app: &App, args: &Args, dry_run: bool, output: &Output) -> Result<()>
     let choices = offers.choose(&found)?;
     // Nothing is set until the last answer, so that leaving midway starts no background spending.
     let backends = offers.choose_backend()?;
+    if offers.wants_starter()? {
+        starter::add(app, output)?;
+    }
     store(app, &choices, output)?;
     backends.iter().try_for_each(|offer| offer.accept(app))?;
 
@@ -215,6 +225,13 @@ impl Offers<'_> {
             }
         }
         Ok(accepted)
+    }
+
+    fn wants_starter(&self) -> Result<bool> {
+        if self.args.no_starter || starter::is_added(self.app) {
+            return Ok(false);
+        }
+        Ok(self.args.starter || self.ask(starter::QUESTION, true)? == Some(true))
     }
 
     fn is_open(&self) -> bool {

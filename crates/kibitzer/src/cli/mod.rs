@@ -2,6 +2,7 @@
 
 mod arm;
 mod audit;
+mod check;
 mod completions;
 mod config;
 mod doctor;
@@ -18,10 +19,12 @@ mod mute;
 mod note;
 mod output;
 mod replay;
+mod schema;
 mod search;
 mod session;
 mod slash;
 mod spending;
+mod starter;
 mod status;
 mod sync;
 mod timeline;
@@ -69,6 +72,8 @@ enum Command {
     Arm(arm::Args),
     /// Show, then admit, notes that came from other people
     Trust(trust::Args),
+    /// Check the repository's rules, for CI
+    Check(check::Args),
     /// Show what Kibitzer would have said in a past session
     Replay(replay::Args),
     /// Show what Kibitzer knows and has done
@@ -103,6 +108,8 @@ enum Command {
     Tips(tips::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
+    /// Print the JSON schema of a note's header, or of the settings
+    Schema(schema::Args),
     /// Serve the memory tools over stdio; agents run this
     Mcp(mcp::Args),
     /// Take one event on stdin and reply on stdout; agents run this
@@ -147,6 +154,7 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
     let command = match cli.command {
         _ if cli.list_tips => return tips::list_all(),
         Some(Command::Completions(args)) => return completions::run(&args, Cli::command()),
+        Some(Command::Schema(args)) => return schema::run(&args, output),
         Some(Command::Man) => return completions::man(Cli::command()),
         Some(command) => command,
         None => Cli::command()
@@ -154,6 +162,10 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
             .exit(),
     };
     let app = Environment::capture()?.app(None)?;
+    // CI has no settings of its own, and a fault in the user's is not the repository's.
+    if let Command::Check(args) = &command {
+        return check::run(&app, args, output);
+    }
     // An old setting is rewritten by any command, except `replay` and those with a dry run.
     let only_looks = matches!(
         command,
@@ -200,7 +212,11 @@ fn run(cli: Cli, output: &Output) -> Result<()> {
             faults::or_record(&app.dirs, "worker", engine::worker::run(app, &session));
             Ok(())
         }
-        Command::Hook { .. } | Command::Completions(_) | Command::Man => {
+        Command::Hook { .. }
+        | Command::Check(_)
+        | Command::Schema(_)
+        | Command::Completions(_)
+        | Command::Man => {
             bail!("`hook` must be the first argument")
         }
     }

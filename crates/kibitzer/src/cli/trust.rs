@@ -3,8 +3,9 @@
 use anyhow::Result;
 use kibitzer_base::files;
 use kibitzer_core::text::printable;
+use kibitzer_notes::packages::Among;
 use kibitzer_notes::trust::Offer;
-use kibitzer_notes::{Catalog, Choices, Entry, Kind, trust};
+use kibitzer_notes::{Catalog, Choices, Entry, Kind, packages, trust};
 use serde_json::json;
 
 use super::note::diff;
@@ -37,6 +38,7 @@ pub fn run(app: &App, args: &Args, output: &Output) -> Result<()> {
         let text = "This repository's notes wait for `kibitzer trust` again when they change.";
         return output.row(&json!({"always": false}), text);
     }
+    packages::remember(library, packages::find(library, Among::All))?;
     let catalog = Catalog::current(library)?;
     let entries: Vec<Entry> = match args.paths.as_slice() {
         [] => catalog.entries()?,

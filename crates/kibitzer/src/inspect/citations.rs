@@ -74,17 +74,37 @@ impl<'a> Workspace<'a> {
             .collect()
     }
 
+    /// Whether a file's path ends so, or git ignores it.
+    pub fn has_or_ignores(&self, path: &str) -> bool {
+        self.ignored
+            .matched_path_or_any_parents(path, true)
+            .is_ignore()
+            || self
+                .present
+                .get_or_init(|| self.list_present())
+                .contains(path)
+    }
+
+    /// Whether a commit has removed this file, or a file in this folder.
+    pub fn has_deleted(&self, path: &str) -> bool {
+        let deleted = self.deleted.get_or_init(|| self.list_deleted());
+        deleted.iter().any(|file| Path::new(file).starts_with(path))
+    }
+
     fn list_present(&self) -> HashSet<String> {
+        self.files().flat_map(|path| ends(&path)).collect()
+    }
+
+    /// The paths in the project that git does not ignore.
+    pub fn files(&self) -> impl Iterator<Item = String> {
         let root = &self.app.project.workspace;
         let walk = ignore::WalkBuilder::new(root)
             .hidden(false)
             .filter_entry(|it| it.file_name() != ".git")
             .build();
-        let paths = walk
-            .flatten()
+        walk.flatten()
             .take(MAX_FILES)
-            .filter_map(|it| Some(slashed(it.path().strip_prefix(root).ok()?)));
-        paths.flat_map(|path| ends(&path)).collect()
+            .filter_map(move |it| Some(slashed(it.path().strip_prefix(root).ok()?)))
     }
 
     fn list_deleted(&self) -> HashSet<String> {

@@ -3,7 +3,7 @@
 pub mod activity;
 pub mod audit;
 pub mod audit_page;
-mod citations;
+pub mod citations;
 pub mod explain;
 pub mod log;
 mod miss;

@@ -17,8 +17,7 @@ pub fn checked(app: &App) -> impl Iterator<Item = (PathBuf, Checked)> {
     let files = past::sessions(app).into_iter().filter_map(|session| {
         // A session that was kept in a folder of the user's choice is known only to its hooks.
         let recorded = || Recording::open(session.recording?)?.about.transcript;
-        let saved = session.transcript.map(|saved| saved.path);
-        saved.or_else(|| recorded().map(PathBuf::from))
+        session.transcript.or_else(|| recorded().map(PathBuf::from))
     });
     files
         .filter_map(|file| repair::check(&file).ok().map(|checked| (file, checked)))

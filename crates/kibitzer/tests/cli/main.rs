@@ -9,6 +9,7 @@ mod snapshots;
 
 mod arm;
 mod backends;
+mod check;
 mod common;
 mod companions;
 mod config;

@@ -164,3 +164,124 @@ fn an_agent_writes_there_when_asked_and_its_change_to_a_persons_note_waits() {
     let delete = with(json!({"path": "beta.md"}), shared);
     home.refuses("memory_delete", delete, "only the user");
 }
+
+const NO_NPM: &str = "---\nhint: This project uses pnpm.\nhold: true\ntriggers:\n  - run: npm install\n\
+    examples:\n  fires: [npm install left-pad]\n---\n";
+
+#[test]
+fn one_person_adds_a_rule_ci_checks_it_and_a_teammate_is_held_by_it() {
+    let (author, mut teammate) = (Home::new(), Home::new());
+    author.git(
+        &author.home,
+        &["init", "-q", "--bare", "-b", "main", "remote.git"],
+    );
+    let remote = author.home.join("remote.git");
+    let remote = remote.to_str().unwrap();
+    // Pushes the author's work, and says whether `check` passes in a fresh clone and home.
+    let push = || {
+        author.git(&author.cwd, &["add", "."]);
+        author.git(&author.cwd, &["commit", "-qm", "Rules"]);
+        author.git(&author.cwd, &["push", "-q", remote, "main"]);
+        let mut ci = Home::new();
+        ci.git(&ci.home, &["clone", "-q", remote, "clone"]);
+        ci.cwd = ci.home.join("clone");
+        ci.output(&["check"], "").status.success()
+    };
+    let is_held = |home: &Home, session: &str, command: &str| {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        home.hook(session, "PreToolUse", call)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    };
+    author.pipe(&["note", "add", "--repo", "a.md"], NO_NPM);
+    assert!(is_held(&author, "a", "npm install") && push());
+
+    teammate.git(&teammate.home, &["clone", "-q", remote, "clone"]);
+    teammate.cwd = teammate.home.join("clone");
+    assert!(shown(&teammate, "a").contains("`kibitzer trust`"));
+    assert!(!is_held(&teammate, "a", "npm install"));
+    teammate.run(&["trust"]);
+    assert!(is_held(&teammate, "a", "cd web && npm install"));
+
+    write(
+        &author.cwd.join(FILE),
+        NO_NPM.replace("run: npm", "run: nmp"),
+    );
+    assert!(!push());
+    write(
+        &author.cwd.join(FILE),
+        NO_NPM.replace("run: npm", "run: (npm|yarn)"),
+    );
+    assert!(push());
+    teammate.git(&teammate.cwd, &["pull", "-q"]);
+    assert!(shown(&teammate, "b").contains("`kibitzer trust`"));
+    assert!(is_held(&teammate, "b", "npm install") && !is_held(&teammate, "b", "yarn install"));
+    teammate.run(&["trust"]);
+    assert!(is_held(&teammate, "c", "yarn install"));
+}
+
+#[test]
+fn a_packages_notes_govern_only_that_package() {
+    let home = Home::new();
+    let note =
+        "---\nhint: The schema is frozen.\nhold: true\ntriggers: [{edit: '**/*.sql'}]\n---\n";
+    write(&home.cwd.join("web/.kibitzer/notes/a.md"), note);
+    fs::create_dir(home.cwd.join("api")).unwrap();
+    home.pipe(&["note", "add", "--package", "api", "a.md"], note);
+    let is_held = |session, folder| {
+        home.shell(session, &format!("echo x > {folder}/a.sql"), "ok")
+            .contains("frozen")
+    };
+    assert!(is_held("a", "api") && !is_held("b", "web"));
+    home.run(&["trust"]);
+    assert!(is_held("c", "web") && !is_held("d", "tools"));
+}
+
+#[test]
+fn the_list_filters_rules_and_sorts_them_by_use() {
+    let home = Home::new();
+    home.add("a.md", &note_on("alpha"));
+    let rules = "---\nrules:\n- {name: one, hint: First., triggers: [{run: one}]}\n\
+        - {name: two, hint: Second., hold: true, triggers: [{run: two}]}\n---\n";
+    home.pipe(&["note", "add", "--repo", "b.md"], rules);
+    home.shell("a", "two", "ok");
+    home.shell("b", "two", "ok");
+    home.run(&["mute", "b.md#one"]);
+    let listed = |flags: &[&str]| {
+        let notes = home.json(&[&["note", "list"], flags].concat());
+        let rules = notes
+            .iter()
+            .flat_map(|note| note["rules"].as_array().unwrap());
+        let shown = rules.map(|rule| format!("{} {}", rule["id"].as_str().unwrap(), rule["fired"]));
+        shown
+            .collect::<Vec<_>>()
+            .join(", ")
+            .replace(".kibitzer/notes:", "")
+    };
+    assert_eq!(listed(&[]), "a.md 0, b.md#one 0, b.md#two 2");
+    assert_eq!(listed(&["--sort", "use"]), "b.md#two 2, b.md#one 0, a.md 0");
+    assert_eq!(listed(&["--holds"]), "b.md#two 2");
+    assert_eq!(listed(&["--muted"]), "b.md#one 0");
+    assert_eq!(listed(&["--unused", "--repo"]), "b.md#one 0");
+    assert_eq!(listed(&["SECOND"]), "b.md#two 2");
+    assert!(home.run(&["note", "list"]).contains("fired 2"));
+}
+
+#[test]
+fn an_instruction_files_rules_are_copied_for_the_team_and_speak_once() {
+    let home = Home::new();
+    write(&home.cwd.join("CLAUDE.md"), "- Use pnpm, never npm.\n");
+    let share = ["note", "mv", "CLAUDE.md", "--repo"];
+    assert!(home.error(&share, "").contains("CLAUDE.md"));
+    let rule = json!({
+        "name": "pnpm", "quote": "Use pnpm, never npm.", "hint": "This project uses pnpm.",
+        "triggers": [{"run": "npm install"}], "examples": {"fires": [{"run": "npm install"}]},
+    });
+    home.call("memory_edit", json!({"path": "CLAUDE.md", "rules": [rule]}));
+    assert!(home.run(&share).contains(".kibitzer/notes/claude-rules.md"));
+    assert!(home.run(&["check"]).contains("1 working rule"));
+    assert_eq!(
+        home.shell("a", "npm install", "ok")
+            .matches("uses pnpm")
+            .count(),
+        1
+    );
+}

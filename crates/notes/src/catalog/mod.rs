@@ -17,6 +17,8 @@ use rusqlite::{Connection, OptionalExtension, Params};
 pub use self::refresh::Progress;
 use crate::choices::Choices;
 use crate::direct::Silences;
+use crate::packages;
+use crate::packages::Among;
 use crate::sources::{GLOBAL, Source};
 use crate::standings::Standings;
 use crate::{Entry, Library, NotePath, generation, sources};
@@ -114,6 +116,7 @@ impl Catalog {
         progress: &mut dyn FnMut(Progress) -> bool,
     ) -> Result<Self> {
         let _lock = Lock::wait(&library.project.cache.join("catalog.lock"), COMMAND_TIMEOUT)?;
+        packages::remember(library, packages::find(library, Among::Tracked))?;
         Self::repairing(library, |catalog| {
             catalog.sweep(library, progress).map(drop)
         })

@@ -8,9 +8,12 @@ use kibitzer_base::{Git, Lock, files};
 use kibitzer_core::Past;
 
 use super::change::WRITER_TIMEOUT;
+use super::firmness;
 use super::saving::{Applied, check};
 use crate::sources::TEAM;
-use crate::{Author, Choices, Library, Note, NotePath, Store, Write, catalog, note, trusted_copy};
+use crate::{
+    Author, Choices, Library, Note, NotePath, Store, Write, catalog, note, packages, trusted_copy,
+};
 
 impl<'a> Store<'a> {
     /// The notes of the repository, given as `.kibitzer/notes`, or of one of its packages.
@@ -35,7 +38,7 @@ impl<'a> Store<'a> {
 
     /// The store of a note in a `.kibitzer/notes` folder, from the label of its source.
     pub fn of_team(library: Library<'a>, label: &str) -> Option<Result<Self>> {
-        let is_team = label == TEAM || label.ends_with(&format!("/{TEAM}"));
+        let is_team = label == TEAM || packages::folder_of(label).is_some();
         (is_team && !label.contains("..")).then(|| Self::in_repository(library, label))
     }
 
@@ -68,9 +71,17 @@ impl<'a> Store<'a> {
                 text.is_some() || author == Author::User,
                 "{path} belongs to the repository; only the user removes it"
             );
-            let is_users = self.read(path)?.is_some_and(|old| {
-                Note::without_triggers(&old).source.as_deref() != Some(author.name())
-            });
+            let old = self.read(path)?;
+            let weakens =
+                author != Author::User && firmness::weakens(old.as_deref(), text.as_deref());
+            ensure!(
+                !(weakens && Choices::load(self.library)?.is_always()),
+                "that would weaken a hold in {path}; only the user can do that"
+            );
+            let is_users = weakens
+                || old.is_some_and(|old| {
+                    Note::without_triggers(&old).source.as_deref() != Some(author.name())
+                });
             applied.waits |=
                 author != Author::User && (is_users || self.library.config.is_reviewed());
             let remarks = remarks.iter().map(|remark| format!("{path}: {remark}"));
@@ -99,6 +110,9 @@ impl<'a> Store<'a> {
                 let remark = format!("git ignores {path}, so no commit will share it");
                 applied.remarks.push(remark);
             }
+        }
+        if packages::folder_of(self.label()).is_some() {
+            packages::remember(self.library, [self.label().into()].into())?;
         }
         catalog::notes_changed(self.library)?;
         Ok(applied)
