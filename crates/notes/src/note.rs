@@ -44,6 +44,9 @@ pub struct Note {
     pub problems: Vec<String>,
 }
 
+/// The heading under which a learned note lists what it rests on.
+pub const EVIDENCE: &str = "## Evidence\n\n";
+
 /// A note's text, whatever its encoding.
 pub fn read_text(file: &Path) -> Result<String> {
     files::read_text(file, MAX_BYTES)
@@ -174,6 +177,15 @@ impl Note {
             400,
         );
         note
+    }
+
+    /// What `whole` carries: the body, without the evidence that learning keeps at its end.
+    pub fn carried(&self) -> &str {
+        let is_learned = self.source.as_deref() == Some("learned");
+        match self.body.rsplit_once(EVIDENCE) {
+            Some((body, _)) if is_learned => body.trim(),
+            _ => self.body.trim(),
+        }
     }
 
     /// What a trigger says: the note's hint, or else a quotation.

@@ -16,9 +16,8 @@ pub(crate) fn cards(
     note: &Note,
     instructions: Option<&str>,
 ) -> (Vec<Card>, Vec<Filed>) {
-    let body = |is_whole: bool| {
-        is_whole.then(|| cut(Redacted::new(note.body.trim()).as_str(), WHOLE_CHARS))
-    };
+    let body =
+        |is_whole: bool| is_whole.then(|| cut(Redacted::new(note.carried()).as_str(), WHOLE_CHARS));
     own.triggers = note
         .triggers
         .iter()

@@ -86,7 +86,7 @@ pub fn vet(path: &NotePath, text: &str, past: &Past) -> Result<Vec<String>> {
         }
     }
     remarks.extend(misspelt_keys(&note).chain(note.problems.clone()));
-    if note.body.trim().chars().count() > WHOLE_CHARS
+    if note.carried().chars().count() > WHOLE_CHARS
         && (note.whole || note.rules.iter().any(|rule| rule.whole))
     {
         remarks.push(format!(

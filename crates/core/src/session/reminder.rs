@@ -23,7 +23,7 @@ const SOLVED: &str = "An earlier session met the error that you have just got pa
 /// The most reminders that a session gets for a moment.
 const MOMENTS: u32 = 3;
 /// A sign other than the user's words counts only this many turns after the last reminder.
-const QUIET_TURNS: u32 = 3;
+const QUIET_TURNS: u32 = 5;
 /// A shorter prompt after an interruption only says to go on.
 const REASON_BYTES: usize = 12;
 

@@ -3,10 +3,10 @@
 pub mod author;
 pub mod instructions;
 mod keeping;
-mod layout;
+pub mod layout;
 mod ledger;
 
-mod review;
+pub mod review;
 
 use std::time::Duration;
 

@@ -154,8 +154,9 @@ impl Offers<'_> {
             choices.learn = self.ask(&question, estimate <= limit)?;
         }
         // The background would read the very sessions that the user has just declined to send.
-        let is_unsettled =
-            app.config.backend() == Backend::Off && !app.config.is_set("memory.backend");
+        let is_unsettled = app.config.backend() == Backend::Off
+            && !app.config.is_set("memory.backend")
+            && takeover::offers(app).is_empty();
         if choices.keep_learning.is_none() && choices.learn != Some(false) && is_unsettled {
             let question =
                 "Learn from your corrections as each turn ends (a small call for most prompts)?";

@@ -213,6 +213,9 @@ fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output
         "Learned {notes} from {sessions}, for {}.",
         tokens(spent)
     ));
+    if !report.repeated.is_empty() {
+        output.say(format!("Added evidence to {}.", report.repeated.join(", ")));
+    }
     if report.unproved > 0 {
         output.say(format!(
             "Dropped {} that the transcript does not prove.",

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use kibitzer_base::date;
 use kibitzer_core::{Millis, Redacted};
+use kibitzer_notes::note::EVIDENCE;
 use kibitzer_notes::sources::PROJECT;
 use kibitzer_notes::{Author, Catalog, Entry, Note, front_matter};
 use serde_json::json;
 
-use super::ledger::{Draft, Kind, Speaker};
+use super::ledger::{Draft, Kind, Lesson, Speaker};
 use crate::app::App;
 use crate::past;
 
@@ -65,28 +66,8 @@ pub fn kind(note: &Note) -> Kind {
 /// The note's Markdown, not yet armed. The heading keeps a model's text from passing for more front
 /// matter.
 pub fn compose(draft: &Draft) -> String {
-    let mut body = format!(
-        "# {}\n\n{}\n\n## Evidence\n\n",
-        draft.description, draft.body
-    );
-    for lesson in &draft.evidence {
-        let title = match lesson.said_by {
-            Speaker::Commit => "commit".into(),
-            _ => past::title(lesson.host),
-        };
-        let who = match lesson.said_by {
-            Speaker::User => "the user wrote",
-            Speaker::Agent => "the agent wrote",
-            Speaker::Tool => "a tool printed",
-            Speaker::Commit => "its message says",
-        };
-        let session = kibitzer_core::one_line(&lesson.session);
-        body += &format!(
-            "- {}, {title} {session}, {who}: “{}”\n",
-            date(lesson.at),
-            lesson.quote
-        );
-    }
+    let mut body = format!("# {}\n\n{}\n\n{EVIDENCE}", draft.description, draft.body);
+    body.extend(draft.evidence.iter().map(evidence));
     body.extend(
         draft
             .supersedes
@@ -97,13 +78,49 @@ pub fn compose(draft: &Draft) -> String {
         ("description", json!(draft.description)),
         ("source", json!(Author::Learned.name())),
         ("kind", json!(draft.kind)),
+        ("whole", json!(draft.is_whole.then_some(true))),
         (
             "learned",
             json!(jiff::Timestamp::from_millisecond(draft.at()).unwrap_or_default()),
         ),
     ];
     keys.iter()
+        .filter(|(_, value)| !value.is_null())
         .fold(Redacted::new(&body).into(), |text: String, (key, value)| {
             front_matter::set(&text, key, value)
         })
+}
+
+/// The note with these lessons first in its evidence, but for those that it has.
+pub fn with_evidence(text: &str, lessons: &[Lesson]) -> String {
+    let lines = lessons
+        .iter()
+        .map(|lesson| String::from(Redacted::new(&evidence(lesson))));
+    let lines: String = lines.filter(|line| !text.contains(line)).collect();
+    let more = match text.rsplit_once(EVIDENCE) {
+        _ if lines.is_empty() => return text.into(),
+        Some((before, after)) => format!("{before}{EVIDENCE}{lines}{after}"),
+        None => format!("{}\n\n{EVIDENCE}{lines}", text.trim_end()),
+    };
+    let times = lessons.iter().map(|lesson| lesson.at);
+    let latest = times
+        .chain(time(&Note::parse(text)))
+        .max()
+        .unwrap_or_default();
+    front_matter::set(
+        &more,
+        "learned",
+        &json!(jiff::Timestamp::from_millisecond(latest).unwrap_or_default()),
+    )
+}
+
+fn evidence(lesson: &Lesson) -> String {
+    let (source, who) = match lesson.said_by {
+        Speaker::User => (past::title(lesson.host), "the user wrote"),
+        Speaker::Agent => (past::title(lesson.host), "the agent wrote"),
+        Speaker::Tool => (past::title(lesson.host), "a tool printed"),
+        Speaker::Commit => ("commit".into(), "its message says"),
+    };
+    let (date, id) = (date(lesson.at), kibitzer_core::one_line(&lesson.session));
+    format!("- {date}, {source} {id}, {who}: “{}”\n", lesson.quote)
 }

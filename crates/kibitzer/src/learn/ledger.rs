@@ -7,6 +7,7 @@ use anyhow::Result;
 use kibitzer_base::JsonFile;
 use kibitzer_core::{Backoff, Millis};
 use kibitzer_hosts::Host;
+use kibitzer_notes::Arming;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -27,6 +28,7 @@ pub struct Ledger {
     pub merging: Backoff,
     #[serde(rename = "open_drafts", alias = "drafts")]
     pub drafts: Vec<Draft>,
+    pub repeats: Vec<Repeat>,
     /// A digest of what each note said when it was written, by path.
     pub notes: BTreeMap<String, String>,
     /// The text that was last generated for each page, by path.
@@ -81,7 +83,7 @@ pub struct Lesson {
     pub files: Vec<String>,
 }
 
-/// A note that the model has written, and that is yet to be armed and saved.
+/// A note that the model has written, and that is yet to be saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Draft {
     pub path: String,
@@ -90,6 +92,20 @@ pub struct Draft {
     pub body: String,
     pub evidence: Vec<Lesson>,
     pub supersedes: Vec<String>,
+    /// `None` if the model has left the rule out, and the note is to be armed from its text.
+    pub arming: Option<Arming>,
+    /// It is about a piece of code, and is delivered whole.
+    #[serde(default)]
+    pub is_whole: bool,
+    #[serde(default)]
+    pub is_calibrated: bool,
+}
+
+/// More evidence for a note that exists.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Repeat {
+    pub path: String,
+    pub evidence: Vec<Lesson>,
 }
 
 impl Draft {
@@ -114,7 +130,7 @@ impl Ledger {
 
     /// Lessons and drafts that an earlier run left.
     pub fn unfinished(&self) -> usize {
-        self.lessons.len() + self.drafts.len()
+        self.lessons.len() + self.drafts.len() + self.repeats.len()
     }
 }
 

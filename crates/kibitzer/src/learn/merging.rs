@@ -1,29 +1,30 @@
-//! The second stage: the model turns lessons into new notes. It can never rewrite one, only name it
-//! as superseded.
-
-use std::cmp::Reverse;
-use std::collections::HashSet;
+//! The second stage: one call turns lessons into notes, each with its rule. The model can never
+//! rewrite a note, only add evidence to it or name it as superseded.
 
 use anyhow::Result;
 use kibitzer_base::date;
-use kibitzer_core::{Redacted, cut, one_line};
+use kibitzer_core::chat::estimate_tokens;
+use kibitzer_core::{cut, one_line, trigger};
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Catalog, Entry, Inbox, Note, NotePath, Store};
+use kibitzer_notes::{Note, NotePath, Store};
 use serde_json::{Value, json};
 
-use super::learned;
 use super::learned::FOLDER;
-use super::ledger::{Draft, Kind, Ledger, Lesson, Speaker};
+use super::ledger::{Draft, Kind, Ledger, Lesson, Repeat, Speaker};
+use super::scene::Scene;
+use super::{context, learned, rule};
 use crate::app::App;
-use crate::arm::{may_arm, substance};
+use crate::arm::substance;
+use crate::past;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/learn-merge.md");
 /// Both are halved after each failure, which finds the lesson that the model chokes on and fits a
 /// small context.
-const LESSONS_AT_ONCE: usize = 12;
+const LESSONS_AT_ONCE: usize = 8;
 const NOTES_SHOWN: usize = 48;
-const EXCERPT_CHARS: usize = 500;
+/// For a lesson's scene, the notes near it, and its own note.
+const TOKENS_PER_LESSON: u64 = 1500;
 const DESCRIPTION_CHARS: usize = 200;
 const BODY_CHARS: usize = 6000;
 const NAME_CHARS: usize = 48;
@@ -31,74 +32,169 @@ const NAME_CHARS: usize = 48;
 /// The oldest lessons, which are merged next.
 pub struct Batch {
     pub lessons: Vec<Lesson>,
+    /// One for each lesson.
+    scenes: Vec<Option<Scene>>,
+    instructions: String,
     question: String,
+}
+
+/// What came of a batch.
+#[derive(Default)]
+pub struct Merged {
+    drafts: Vec<Draft>,
+    repeats: Vec<Repeat>,
+    /// What is wrong with the rules.
+    faults: Vec<String>,
+}
+
+fn instructions(app: &App) -> String {
+    let (guide, project) = (trigger::guide(), context::project(app));
+    format!("{INSTRUCTIONS}\n# Triggers\n\n{guide}\n\n{project}")
+}
+
+/// The tokens that so many lessons take if no answer has to go back.
+pub fn estimate(app: &App, lessons: usize) -> u64 {
+    let calls = lessons.div_ceil(LESSONS_AT_ONCE) as u64;
+    calls * estimate_tokens(&instructions(app)) + lessons as u64 * TOKENS_PER_LESSON
 }
 
 impl Batch {
     pub fn next(app: &App, ledger: &Ledger) -> Result<Self> {
         let shrunk = |full: usize| (full >> ledger.merging.failures.min(8)).max(1);
-        let lessons: Vec<Lesson> = ledger
-            .lessons
+        let lessons = ledger.lessons.iter().take(shrunk(LESSONS_AT_ONCE));
+        let lessons: Vec<Lesson> = lessons.cloned().collect();
+        // The last try is one lesson without its events, which fits the smallest context.
+        let sessions = match shrunk(LESSONS_AT_ONCE) {
+            1 => Vec::new(),
+            _ => past::sessions(app),
+        };
+        let scenes: Vec<_> = lessons
             .iter()
-            .take(shrunk(LESSONS_AT_ONCE))
-            .cloned()
+            .map(|lesson| Scene::of(app, &sessions, lesson))
             .collect();
-        let line = |(number, lesson): (usize, &Lesson)| {
-            let Lesson {
-                kind,
-                text,
-                quote,
-                said_by,
-                ..
-            } = lesson;
-            let date = date(lesson.at);
-            let row = json!({"number": number, "date": date, "kind": kind, "text": text, "quote": quote, "said_by": said_by});
+        let line = |(number, (lesson, scene)): (usize, (&Lesson, &Option<Scene>))| {
+            let mut row = json!({
+                "number": number, "date": date(lesson.at), "kind": lesson.kind, "text": lesson.text,
+                "quote": lesson.quote, "said_by": lesson.said_by,
+            });
+            match scene {
+                Some(scene) => row["events"] = json!(scene.render()),
+                None => row["files"] = json!(lesson.files),
+            }
             format!("{row}\n")
         };
-        let listed: String = (1..).zip(&lessons).map(line).collect();
-        let notes = nearest_notes(app, &lessons, shrunk(NOTES_SHOWN))?;
+        let listed: String = (1..).zip(lessons.iter().zip(&scenes)).map(line).collect();
+        let notes = context::nearest_notes(app, &lessons, shrunk(NOTES_SHOWN))?;
         let question = format!(
             "<notes>\n{notes}</notes>\n<lessons>\n{listed}</lessons>\n\nGive the new notes."
         );
-        Ok(Self { lessons, question })
+        Ok(Self {
+            lessons,
+            scenes,
+            instructions: instructions(app),
+            question,
+        })
     }
 
-    /// Names the model's stored answer.
-    pub fn job(&self) -> String {
-        self.lessons
-            .iter()
-            .fold("merge".into(), |job, lesson| job + "\n" + &lesson.quote)
+    /// Name the model's stored answers: its first, and its correction.
+    pub fn jobs(&self) -> [String; 2] {
+        let lessons = self.lessons.iter();
+        let job = lessons.fold("merge".into(), |job: String, lesson| {
+            job + "\n" + &lesson.quote
+        });
+        [job.clone(), job + "\nagain"]
     }
 
-    pub fn ask(&self, asker: &Asker) -> Result<Value, JobError> {
-        let answer = asker.ask_for_list(&self.job(), INSTRUCTIONS, &self.question, "notes")?;
-        let mut offered = answer["notes"].as_array().into_iter().flatten().peekable();
-        if offered.peek().is_some() && offered.all(|item| self.draft(item).is_none()) {
-            asker.forget(&self.job());
+    /// An answer with a faulty rule is sent back once.
+    pub fn ask(&self, app: &App, asker: &Asker) -> Result<Merged, JobError> {
+        let [job, again] = self.jobs();
+        let answer = asker.ask_for_list(&job, &self.instructions, &self.question, "notes")?;
+        let first = self.read(app, &answer);
+        if first.drafts.is_empty() && !answer["notes"][0].is_null() {
+            asker.forget(&job);
             return Err(JobError::Failed(
                 "none of the model's notes has a text and a lesson to rest on".into(),
             ));
         }
-        Ok(answer)
+        if first.faults.is_empty() {
+            return Ok(first);
+        }
+        let objection = format!(
+            "The checks found these faults:\n\n- {}\n\nSend the whole JSON object again, corrected. This is the last try.",
+            first.faults.join("\n- ")
+        );
+        let turns = [self.question.clone(), answer.to_string(), objection];
+        match asker
+            .ask(&again, &self.instructions, &turns)
+            .map(|answer| self.read(app, &answer))
+        {
+            Ok(last) if last.drafts.len() >= first.drafts.len() => Ok(last),
+            Err(failure) if !failure.is_the_jobs() => Err(failure),
+            _ => Ok(first),
+        }
     }
 
-    /// Moves the batch out of the ledger's lessons, and the answer's notes into its drafts. Returns
-    /// warnings.
-    pub fn settle(&self, app: &App, answer: &Value, ledger: &mut Ledger) -> Result<Vec<String>> {
-        let (store, mut warnings) = (Store::new(app.library(), false), Vec::new());
-        let offered = answer["notes"].as_array().into_iter().flatten();
-        for mut draft in offered
-            .filter_map(|item| self.draft(item))
-            .take(2 * self.lessons.len())
-        {
+    fn read(&self, app: &App, answer: &Value) -> Merged {
+        let (mut merged, past) = (Merged::default(), past::for_lint(app));
+        let items = |key: &str| answer[key].as_array().into_iter().flatten();
+        for item in items("notes").take(2 * self.lessons.len()) {
+            let Some(mut draft) = self.draft(item) else {
+                continue;
+            };
+            let scenes: Vec<&Scene> = self
+                .cited(item)
+                .filter_map(|at| self.scenes[at].as_ref())
+                .collect();
+            let faults = rule::attach(app, &past, &mut draft, item, &scenes);
+            merged.faults.extend(
+                faults
+                    .iter()
+                    .map(|fault| format!("{}: {fault}", draft.path)),
+            );
+            merged.drafts.push(draft);
+        }
+        let repeat = |item: &Value| {
+            let path = NotePath::new(item["path"].as_str()?).ok()?.to_string();
+            Some(Repeat {
+                path,
+                evidence: self.evidence(item),
+            })
+        };
+        merged.repeats = items("repeats").filter_map(repeat).collect();
+        merged
+    }
+
+    /// Moves the batch out of the ledger's lessons, and what came of it into its drafts and
+    /// repeats. Returns warnings.
+    pub fn settle(&self, app: &App, merged: Merged, ledger: &mut Ledger) -> Result<Vec<String>> {
+        let store = Store::new(app.library(), false);
+        let faults = merged.faults.iter();
+        let mut warnings: Vec<String> =
+            faults.map(|fault| format!("the rule of {fault}")).collect();
+        for mut draft in merged.drafts {
             draft.path = free_path(&store, ledger, &draft.path)?;
             if limit_superseding(&store, ledger, &mut draft, &mut warnings) {
                 ledger.drafts.push(draft);
             }
         }
+        ledger.repeats.extend(merged.repeats);
         ledger.lessons.drain(..self.lessons.len());
         ledger.merging = Default::default();
         Ok(warnings)
+    }
+
+    /// The indices of the lessons that an item of the answer names.
+    fn cited(&self, item: &Value) -> impl Iterator<Item = usize> + use<> {
+        let number = |cited: &Value| cited.as_u64().or_else(|| cited.as_str()?.parse().ok());
+        let cited = item["lessons"].as_array().into_iter().flatten();
+        let cited: Vec<u64> = cited.filter_map(number).collect();
+        (0..self.lessons.len()).filter(move |at| cited.contains(&(*at as u64 + 1)))
+    }
+
+    fn evidence(&self, item: &Value) -> Vec<Lesson> {
+        self.cited(item)
+            .map(|at| self.lessons[at].clone())
+            .collect()
     }
 
     /// `None` for a note that rests on no lesson. The path is as yet only a name.
@@ -109,17 +205,7 @@ impl Batch {
                 .map(str::trim)
                 .filter(|text| !text.is_empty())
         };
-        let number = |cited: &Value| cited.as_u64().or_else(|| cited.as_str()?.parse().ok());
-        let cited: Vec<u64> = item["lessons"]
-            .as_array()?
-            .iter()
-            .filter_map(number)
-            .collect();
-        let evidence: Vec<Lesson> = (1..)
-            .zip(&self.lessons)
-            .filter(|(number, _)| cited.contains(number))
-            .map(|(_, lesson)| lesson.clone())
-            .collect();
+        let evidence = self.evidence(item);
         let description = cut(&one_line(text("description")?), DESCRIPTION_CHARS);
         let kind =
             match serde_json::from_value(item["kind"].clone()).unwrap_or(evidence.last()?.kind) {
@@ -138,6 +224,9 @@ impl Batch {
             body: cut(text("body")?, BODY_CHARS),
             evidence,
             supersedes: supersedes.map(one_line).collect(),
+            arming: None,
+            is_whole: false,
+            is_calibrated: false,
         })
     }
 }
@@ -217,57 +306,4 @@ fn free_path(store: &Store, ledger: &Ledger, name: &str) -> Result<String> {
         path = format!("{FOLDER}{name}-{number}.md");
     }
     Ok(path)
-}
-
-/// One line for each of the notes that share most words with some lesson, and for what waits in the
-/// inbox.
-fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<String> {
-    let words = |text: &str| {
-        kibitzer_search::terms(text)
-            .into_iter()
-            .collect::<HashSet<_>>()
-    };
-    let topics: Vec<_> = lessons.iter().map(|lesson| words(&lesson.text)).collect();
-    let closeness = |text: &str| {
-        let own = words(text);
-        Reverse(
-            topics
-                .iter()
-                .map(|topic| topic.intersection(&own).count())
-                .max(),
-        )
-    };
-    let mut entries: Vec<Entry> = Catalog::current(app.library())?
-        .entries()?
-        .into_iter()
-        .filter(may_arm)
-        .collect();
-    entries.sort_by_cached_key(|entry| {
-        closeness(&format!(
-            "{} {} {}",
-            entry.card.path, entry.description, entry.card.hint
-        ))
-    });
-    let stored = entries
-        .iter()
-        .take(limit)
-        .filter_map(|entry| Some((entry.card.id.clone(), entry.text().ok()?)));
-    let store = Store::new(app.library(), false);
-    let waiting = Inbox::of(&store).list().0.into_iter().rev().take(limit);
-    let notes = waiting
-        .filter_map(|proposal| Some((proposal.path, proposal.text?)))
-        .chain(stored);
-    let line = |(path, text): (String, String)| {
-        let note = Note::parse(&text);
-        let excerpt = cut(
-            &one_line(Redacted::head(&note.body, 8 * EXCERPT_CHARS).as_str()),
-            EXCERPT_CHARS,
-        );
-        let (path, date) = (Redacted::new(&path), learned::time(&note).map(date));
-        format!(
-            "{}\n",
-            json!({"path": path, "date": date, "description": note.description, "text": excerpt})
-        )
-    };
-    Ok(notes.map(line).collect())
 }

@@ -1,6 +1,7 @@
 //! Learns notes from past sessions.
 
 mod commits;
+mod context;
 mod episodes;
 mod errors;
 mod learned;
@@ -12,7 +13,9 @@ mod pages;
 mod pieces;
 mod plan;
 mod reading;
+mod rule;
 mod run;
+mod scene;
 mod steps;
 
 use std::time::Duration;
@@ -33,13 +36,10 @@ pub use self::pages::{folder, summary};
 pub use self::plan::{Plan, Scope};
 pub use self::run::{Report, learn};
 use crate::app::App;
-use crate::arm::author::Author;
 use crate::arm::substance;
 
 /// How long the end of a turn waits for another run.
 const TURN_WAIT: Duration = Duration::from_secs(3600);
-const TYPICAL_NOTE_BYTES: u64 = 1000;
-const MERGE_TOKENS_PER_LESSON: u64 = 600;
 
 /// Held for a whole run. The system frees it if the process dies.
 pub fn lease(app: &App, timeout: Duration) -> Result<Option<Lock>> {
@@ -48,11 +48,8 @@ pub fn lease(app: &App, timeout: Duration) -> Result<Option<Lock>> {
 
 /// The tokens that the plan takes if each piece of a session gives one note.
 pub fn estimate(app: &App, plan: &Plan) -> u64 {
-    let note = Author::new(app).estimate(TYPICAL_NOTE_BYTES) + MERGE_TOKENS_PER_LESSON;
-    plan.pieces()
-        .map(|(_, piece)| reading::estimate(piece) + note)
-        .sum::<u64>()
-        + plan.unfinished as u64 * note
+    let reading = plan.pieces().map(|(_, piece)| reading::estimate(piece));
+    reading.sum::<u64>() + merging::estimate(app, plan.pieces().count() + plan.unfinished)
 }
 
 /// Records the sessions that hold nothing new, and brings the pages in line with notes that were

@@ -2,6 +2,7 @@
 //! request.
 
 use std::collections::VecDeque;
+use std::fmt;
 
 use kibitzer_base::files;
 use kibitzer_core::{Action, Event, Redacted, cut, one_line};
@@ -95,6 +96,12 @@ impl Line {
     }
 }
 
+impl fmt::Display for Line {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}: {}", self.label, self.text)
+    }
+}
+
 /// What one request holds.
 #[derive(Debug, Clone, Default)]
 pub struct Piece {
@@ -132,10 +139,7 @@ pub fn of_episodes(episodes: &[Episode]) -> Vec<Piece> {
 
 /// No text can pose as another speaker's, since none holds a line break.
 pub fn render(lines: &[Line]) -> String {
-    lines
-        .iter()
-        .map(|line| format!("{}: {}\n", line.label, line.text))
-        .collect()
+    lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
 /// Cuts from the start, so that the pieces of a session stay the same when it grows.

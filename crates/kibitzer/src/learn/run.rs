@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use kibitzer_base::{files, now};
-use kibitzer_core::Millis;
+use kibitzer_core::{Hold, Millis, Past, Rule};
 use kibitzer_model::jobs::{RETRIES, count_failure, work_through};
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
 use kibitzer_notes::{Arming, Note, NotePath, Store, Write, front_matter};
 use serde_json::json;
 
-use super::ledger::{Draft, Ledger, Lesson, Progress};
-use super::merging::Batch;
+use super::ledger::{Draft, Ledger, Lesson, Progress, Repeat};
+use super::merging::{Batch, Merged};
 use super::pieces::Piece;
 use super::plan::{MAX_AGE, Plan, Planned};
 use super::reading::Reading;
@@ -18,7 +18,8 @@ use super::{learned, live, pages, reading};
 use crate::app::App;
 use crate::arm::author::{Author, Subject};
 use crate::arm::{substance, with_arming};
-use crate::past;
+use crate::calibrate::Candidate;
+use crate::{calibrate, past};
 
 /// A session's summary is kept for this long after the session.
 const SUMMARIES_KEPT: Millis = 3 * MAX_AGE;
@@ -33,6 +34,8 @@ pub struct Report {
     pub unproved: usize,
     /// Each new note, with its arming if that worked.
     pub notes: Vec<(Draft, Option<Arming>)>,
+    /// The notes that got more evidence.
+    pub repeated: Vec<String>,
     /// The notes are in the review inbox.
     pub waits: bool,
     pub warnings: Vec<String>,
@@ -129,7 +132,7 @@ impl Run<'_> {
         ledger.lessons.extend(lessons);
         ledger
             .lessons
-            .sort_by_key(|lesson| (lesson.at, lesson.place));
+            .sort_by_key(|lesson| (lesson.at, lesson.session.clone(), lesson.place));
         ledger.save(self.app)?;
         reading.jobs.iter().for_each(|job| self.asker.forget(job));
         Ok(())
@@ -145,7 +148,11 @@ impl Run<'_> {
                 total.saturating_sub(self.ledger.unfinished()),
                 total,
             );
-            self.save_drafts(&author)?;
+            self.save_repeats()?;
+            self.calibrate_drafts()?;
+            if self.report.stop.is_none() {
+                self.save_drafts(&author)?;
+            }
             let is_due = !self.asker.in_background() || self.ledger.merging.is_due(&RETRIES, now());
             if self.report.stop.is_some()
                 || self.ledger.lessons.is_empty()
@@ -161,7 +168,7 @@ impl Run<'_> {
     fn merge(&mut self) -> Result<bool> {
         let (app, asker) = (self.app, self.asker);
         let (batch, mut goes_on) = (Batch::next(app, &self.ledger)?, false);
-        let work = |batch: &Batch| batch.ask(asker);
+        let work = |batch: &Batch| batch.ask(app, asker);
         self.report.stop = work_through(
             asker,
             std::slice::from_ref(&batch),
@@ -170,7 +177,7 @@ impl Run<'_> {
                 let Self { ledger, report, .. } = self;
                 goes_on = outcome.is_ok();
                 match outcome {
-                    Ok(answer) => report.warnings.extend(batch.settle(app, &answer, ledger)?),
+                    Ok(merged) => report.warnings.extend(batch.settle(app, merged, ledger)?),
                     Err(failure) if failure.is_the_jobs() => {
                         count_failure(&mut ledger.merging, failure);
                         // The next batch is smaller, and a request that was too long has cost
@@ -184,7 +191,7 @@ impl Run<'_> {
                             report
                                 .warnings
                                 .push(format!("gave up on the lesson “{}”", batch.lessons[0].text));
-                            batch.settle(app, &json!({}), ledger)?;
+                            batch.settle(app, Merged::default(), ledger)?;
                         }
                     }
                     Err(_) => {}
@@ -193,9 +200,85 @@ impl Run<'_> {
             },
         )?;
         if goes_on {
-            asker.forget(&batch.job());
+            batch.jobs().iter().for_each(|job| asker.forget(job));
         }
         Ok(goes_on)
+    }
+
+    /// Only a note that learning wrote gets more evidence. Doing it again changes nothing.
+    fn save_repeats(&mut self) -> Result<()> {
+        let store = Store::new(self.app.library(), false);
+        while let Some(Repeat { path, evidence }) = self.ledger.repeats.pop() {
+            let place = NotePath::new(&path)?;
+            if let Some(before) = saving::latest(&store, &place)?
+                && learned::time(&Note::parse(&before)).is_some()
+            {
+                let after = learned::with_evidence(&before, &evidence);
+                let [old, new] = [&before, &after].map(|text| substance(&Note::parse(text)));
+                let write = Write::new(place, Some(after)).expecting(Some(before));
+                let message = format!("Add evidence to {path}");
+                match store.apply(&[write], saving::Author::Learned, &message, &Past::none()) {
+                    Ok(_) => self.report.repeated.push(path.clone()),
+                    Err(refusal) => self
+                        .report
+                        .warnings
+                        .push(format!("{path} got no more evidence: {refusal:#}")),
+                }
+                // A note that a person has edited stays theirs.
+                if self.ledger.notes.get(&path) == Some(&old)
+                    && self.report.repeated.contains(&path)
+                {
+                    self.ledger.notes.insert(path, new);
+                }
+            }
+            self.ledger.save(self.app)?;
+        }
+        Ok(())
+    }
+
+    /// A rule that is tied to files speaks at each session's first read, and has nothing to narrow.
+    fn calibrate_drafts(&mut self) -> Result<()> {
+        let (mut due, mut candidates) = (Vec::new(), Vec::new());
+        for draft in &mut self.ledger.drafts {
+            if let Some(arming) = &draft.arming
+                && !(draft.is_whole || draft.is_calibrated || arming.triggers.is_empty())
+            {
+                let rule = Rule {
+                    quote: draft.evidence.last().map(|lesson| lesson.quote.clone()),
+                    hint: arming.hint.clone(),
+                    hold: arming.hold.into(),
+                    triggers: arming.triggers.clone(),
+                    ..Rule::default()
+                };
+                candidates.push(Candidate {
+                    id: draft.path.clone(),
+                    rule,
+                    ..Candidate::default()
+                });
+                due.push(draft);
+            }
+        }
+        if due.is_empty() {
+            return Ok(());
+        }
+        let jobs = match calibrate::calibrate(self.app, self.asker, &mut candidates)? {
+            Ok(jobs) => jobs,
+            Err(stop) => {
+                self.report.stop = Some(stop);
+                return Ok(());
+            }
+        };
+        calibrate::keep_standings(self.app, &candidates)?;
+        for (draft, Candidate { rule, .. }) in due.into_iter().zip(candidates) {
+            draft.is_calibrated = true;
+            if let Some(arming) = &mut draft.arming {
+                arming.hold &= rule.hold != Hold::No;
+                arming.triggers = rule.triggers;
+            }
+        }
+        self.ledger.save(self.app)?;
+        jobs.iter().for_each(|job| self.asker.forget(job));
+        Ok(())
     }
 
     fn save_drafts(&mut self, author: &Author) -> Result<()> {
@@ -207,9 +290,12 @@ impl Run<'_> {
             .map(|draft| (draft.clone(), learned::compose(draft)))
             .collect();
         // A note that cannot be armed is still worth having.
-        let work = |(draft, text): &(Draft, String)| match author.arm(asker, subject(draft, text)) {
-            Err(failure) if failure.is_the_jobs() => Ok(None),
-            outcome => outcome.map(Some),
+        let work = |(draft, text): &(Draft, String)| match &draft.arming {
+            Some(arming) => Ok(Some(arming.clone())),
+            None => match author.arm(asker, subject(draft, text)) {
+                Err(failure) if failure.is_the_jobs() => Ok(None),
+                outcome => outcome.map(Some),
+            },
         };
         self.report.stop = work_through(asker, &drafts, work, |(draft, text), outcome| {
             let Ok(arming) = outcome else { return Ok(()) };

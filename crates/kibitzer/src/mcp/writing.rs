@@ -228,9 +228,14 @@ fn keep(
             "Add"
         }
     );
+    let is_new = before.is_none();
     let write = Write::new(path.clone(), Some(text)).expecting(before);
     let mut saved = store.apply(&[write], Author::Agent, &message, &past::for_lint(app))?;
     saved.remarks.extend(advice(&note));
+    if is_new && !saved.waits && note.all_triggers().next().is_some() {
+        let told = crate::learn::live::announce(app, &id, &note.description);
+        kibitzer_base::faults::or_record(&app.dirs, "learning", told);
+    }
     // The note is safe by now, and a failure to compare it must not say otherwise.
     saved
         .remarks

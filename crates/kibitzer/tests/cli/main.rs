@@ -25,6 +25,7 @@ mod hosts;
 mod install;
 mod judge;
 mod learn;
+mod lessons;
 mod limits;
 mod mcp;
 mod mute;

@@ -1,0 +1,99 @@
+//! What happened around a lesson's quotation: the mistake, and what put it right.
+
+use anyhow::Result;
+use kibitzer_core::{Notes, Outcome, Patterns};
+
+use super::ledger::{Lesson, Speaker};
+use super::pieces::Line;
+use super::steps;
+use super::steps::Role;
+use crate::app::App;
+use crate::past::PastSession;
+
+/// All steps this near to the quotation are shown.
+const NEAR: usize = 6;
+/// Further back in the turn, only this many calls that change something.
+const EARLIER_CALLS: usize = 16;
+const LINE_CHARS: usize = 400;
+const EARLIER_CHARS: usize = 200;
+
+pub struct Scene {
+    session: PastSession,
+    lines: Vec<Line>,
+    /// The last event at which a rule is still in time.
+    deadline: usize,
+}
+
+impl Scene {
+    /// `None` for a lesson from a commit, or whose session is gone.
+    pub fn of(app: &App, sessions: &[PastSession], lesson: &Lesson) -> Option<Self> {
+        let is_its = |it: &&PastSession| it.host == lesson.host && it.id == lesson.session;
+        let session = sessions.iter().find(is_its)?;
+        let mut steps = steps::of(app, session).ok()?;
+        steps.retain(|step| !matches!(step.role, Role::Success { .. }));
+        let at = steps
+            .iter()
+            .rposition(|step| step.line.place <= lesson.place)?;
+        let near = at.saturating_sub(NEAR);
+        let request = steps[..at]
+            .iter()
+            .rposition(|step| matches!(step.role, Role::Prompt));
+        let earlier = steps[request.unwrap_or(0).min(near)..near].iter().rev();
+        let earlier = earlier.filter(|step| step.acts()).take(EARLIER_CALLS);
+        let mut lines: Vec<Line> = earlier
+            .map(|step| step.line.within(EARLIER_CHARS))
+            .collect();
+        lines.extend(
+            request
+                .filter(|at| *at < near)
+                .map(|at| steps[at].line.within(LINE_CHARS)),
+        );
+        let close = steps[near..].iter().take(at - near + 1 + NEAR);
+        lines.extend(close.map(|step| step.line.within(LINE_CHARS)));
+        lines.sort_by_key(|line| line.place);
+        // A rule that waits for the user's correction has come too late.
+        let deadline = match lesson.said_by {
+            Speaker::User => lesson.place - 1,
+            _ => lines.last()?.place,
+        };
+        Some(Self {
+            session: session.clone(),
+            lines,
+            deadline,
+        })
+    }
+
+    /// Each line with its event's number.
+    pub fn render(&self) -> Vec<String> {
+        self.lines
+            .iter()
+            .map(|line| format!("[{}] {line}", line.place))
+            .collect()
+    }
+
+    pub fn shows(&self, event: usize) -> bool {
+        self.lines.iter().any(|line| line.place == event)
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.lines.iter().any(|line| line.text.contains(text))
+    }
+
+    /// Whether a replay of the session has the rule match at `event`, or soon
+    /// enough after it.
+    pub fn fires(&self, app: &App, rule: &dyn Notes, event: usize) -> Result<bool> {
+        let (in_time, mut fires) = (event..=self.deadline.max(event), false);
+        self.session
+            .play(app, rule, &mut Patterns::default(), &mut |effects| {
+                fires |= effects.decisions().any(|decision| {
+                    let is_repeat = matches!(
+                        decision.outcome,
+                        Outcome::AlreadySurfaced | Outcome::AlreadyKnown
+                    );
+                    (decision.outcome.spoke() || is_repeat)
+                        && in_time.contains(&(decision.cursor as usize))
+                });
+            })?;
+        Ok(fires)
+    }
+}

@@ -1,0 +1,141 @@
+//! The call that writes a lesson with its rule: the check on its own event, repeats, and decisions
+//! about code.
+
+use serde_json::{Value, json};
+
+use crate::common::model::{Answer, Model, last_message};
+use crate::common::{Home, hidden, write};
+use crate::episodes::{past, prompt, works};
+use crate::learn::{YARN, between, home_with, teacher};
+
+const HINT: &str = "This project installs with yarn.";
+
+/// `writer` answers the second stage, given the last message.
+fn model(writer: impl Fn(&str) -> Value + Send + Sync + 'static) -> Model {
+    Model::start(
+        move |_, request| match between(last_message(request), "transcript") {
+            Some(_) => teacher(request),
+            None if last_message(request).starts_with("<rule name=") => {
+                let verdict = if last_message(request).contains("Nobody minds") {
+                    "park"
+                } else {
+                    "keep"
+                };
+                Answer::text(json!({"rules": [{"name": "r0", "verdict": verdict}]}))
+            }
+            None => Answer::text(writer(last_message(request))),
+        },
+    )
+}
+
+fn note(triggers: Value) -> Value {
+    json!({"notes": [{"name": "yarn", "description": YARN, "body": "Only yarn.", "lessons": [1],
+                      "event": 2, "hint": HINT, "triggers": triggers}]})
+}
+
+fn learn(home: &Home, session: &str, task: &str) -> Vec<Value> {
+    let folder = past(
+        home,
+        session,
+        &[prompt(task), works("npm install zod"), prompt(YARN)],
+    );
+    home.json(&["memory", "learn", "--history", &folder])
+}
+
+#[test]
+fn one_call_sees_the_mistake_and_the_instructions_and_writes_the_rule() {
+    let model = model(|_| note(json!([{"run": "npm install"}])));
+    let home = home_with(&model);
+    write(&home.cwd.join("AGENTS.md"), "Lockfiles are sacred.");
+    assert_eq!(learn(&home, "a", "Add zod")[0]["triggers"], 1);
+    let sent = model.requests()[1].to_string();
+    assert!(sent.contains("[2] RUN: npm install zod") && sent.contains("Lockfiles are sacred."));
+    assert!(
+        home.shell("next", "npm install left-pad", "")
+            .contains(HINT)
+    );
+}
+
+#[test]
+fn a_rule_that_misses_its_own_event_goes_back_once_and_is_then_left_out() {
+    // The second matches only the user's correction, which is too late.
+    for wrong in [
+        json!([{"run": "yarn add"}]),
+        json!([{"prompt": "install with yarn"}]),
+    ] {
+        for is_mended in [true, false] {
+            let wrong = wrong.clone();
+            let model = model(move |question| {
+                if is_mended && question.contains("no trigger fires at event 2") {
+                    note(json!([{"run": "npm install"}]))
+                } else {
+                    note(wrong.clone())
+                }
+            });
+            let home = home_with(&model);
+            assert_eq!(
+                learn(&home, "a", "Add zod")[0]["triggers"],
+                usize::from(is_mended)
+            );
+            assert_eq!(
+                home.shell("next", "npm install a", "").contains(HINT),
+                is_mended
+            );
+        }
+    }
+}
+
+#[test]
+fn a_rule_that_calibration_parks_is_saved_and_silent() {
+    let mut answer = note(json!([{"run": "npm install"}]));
+    answer["notes"][0]["hint"] = json!("Nobody minds npm here.");
+    let model = model(move |_| answer.clone());
+    let home = home_with(&model);
+    assert_eq!(learn(&home, "a", "Add zod")[0]["triggers"], 1);
+    assert_eq!(home.shell("next", "npm install left-pad", ""), "");
+}
+
+#[test]
+fn a_repeat_adds_evidence_and_no_note() {
+    let model = model(|question| {
+        if question.contains("learned/yarn.md") {
+            json!({"notes": [], "repeats": [{"path": "learned/yarn.md", "lessons": [1]}]})
+        } else {
+            note(json!([{"run": "npm install"}]))
+        }
+    });
+    let home = home_with(&model);
+    learn(&home, "a", "Add zod");
+    for _ in 0..2 {
+        assert!(learn(&home, "b", "Add zod again").is_empty());
+        let text = home.run(&["note", "show", "learned/yarn.md"]);
+        let counts =
+            ["session a, the user", "session b, the user"].map(|it| text.matches(it).count());
+        assert_eq!(counts, [1, 1]);
+    }
+    home.set("memory.backend", "local");
+    home.run(&["memory", "clear", "--yes"]);
+    assert!(home.paths().is_empty(), "more evidence is no hand edit");
+}
+
+#[test]
+fn a_decision_about_code_comes_whole_at_the_first_read_of_its_file() {
+    const FILE: &str = "app/[id]/total.py";
+    let body = format!(
+        "{} Credit notes keep their sign.",
+        "Each line is rounded first. ".repeat(25)
+    );
+    let answer = json!({"notes": [{"name": "total", "description": "Rounding", "body": body,
+                                   "lessons": [1], "hint": "Lines are rounded first.", "files": [FILE]}]});
+    let model = model(move |_| answer.clone());
+    let home = home_with(&model);
+    write(&home.cwd.join(FILE), "");
+    learn(&home, "a", "Add zod");
+    let read = |file: &str| {
+        let call = json!({"tool_name": "Read", "tool_input": {"file_path": home.cwd.join(file)},
+                          "tool_use_id": file, "tool_response": "pass"});
+        hidden(&home.hook("next", "PostToolBatch", json!({"tool_calls": [call]})))
+    };
+    assert_eq!(read("app/i/total.py"), "");
+    assert!(read(FILE).contains(&body));
+}
