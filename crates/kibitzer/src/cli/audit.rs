@@ -134,7 +134,9 @@ fn print(audit: &Audit, rows: usize, cases: usize, output: &Output) -> Result<()
 /// Shows a short audit, if any rule was broken, and asks about the parked ones. Returns whether it
 /// did.
 pub fn conclude(app: &App, catalog: &Catalog, may_ask: bool, output: &Output) -> Result<bool> {
-    let entries = catalog.armed_entries()?;
+    let mut entries = catalog.armed_entries()?;
+    // Rules for every project, such as the starter set, are not what this minute is about.
+    entries.retain(|entry| entry.store != kibitzer_notes::GLOBAL);
     if entries.iter().all(|entry| entry.rules.is_empty()) {
         return Ok(false);
     }

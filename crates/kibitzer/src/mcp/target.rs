@@ -1,10 +1,9 @@
 //! Finds the note that an agent names.
 
 use anyhow::{Result, anyhow, ensure};
+use kibitzer_notes::sources::TEAM;
 use kibitzer_notes::store::saving;
 use kibitzer_notes::{Catalog, Entry, GLOBAL, NotePath, Store};
-
-use kibitzer_notes::sources::TEAM;
 
 use super::arguments::Arguments;
 use crate::app::App;

@@ -122,8 +122,11 @@ fn with_opencode(script: &str) -> Home {
 #[test]
 fn a_release_that_may_not_load_us_is_not_connected_until_an_event_comes() {
     for (script, start) in [
-        ("echo 2.2.5", "ok: connected; no event yet\nnote: Notice"),
-        ("exit 1", "ok: connected; no event yet\nnote: Notice"),
+        (
+            "echo 2.2.5",
+            "ok: connected; no event yet\nnote: `hold: ask`",
+        ),
+        ("exit 1", "ok: connected; no event yet\nnote: `hold: ask`"),
         (
             "echo 2.9.0",
             "ok: connected; no event yet\nnote: this is version 2.9.0",

@@ -17,11 +17,10 @@ use rusqlite::{Connection, OptionalExtension, Params};
 pub use self::refresh::Progress;
 use crate::choices::Choices;
 use crate::direct::Silences;
-use crate::packages;
 use crate::packages::Among;
 use crate::sources::{GLOBAL, Source};
 use crate::standings::Standings;
-use crate::{Entry, Library, NotePath, generation, sources};
+use crate::{Entry, Library, NotePath, generation, packages, sources};
 
 /// The format's version is in the name, so that an old and a new binary each keep their own.
 const FILE: &str = "catalog-5.db";
