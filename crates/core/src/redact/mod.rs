@@ -9,6 +9,7 @@ mod block;
 mod command;
 mod header;
 mod name;
+mod near;
 mod phrase;
 mod rule;
 mod scan;

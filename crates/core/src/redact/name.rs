@@ -85,6 +85,11 @@ impl Named {
     }
 }
 
+/// As `API` in "API key".
+pub(super) fn is_kind_of_key(word: &str) -> bool {
+    is_any(word, KINDS_OF_KEY)
+}
+
 /// Whether the name is that of a key which opens nothing.
 pub(super) fn is_public(name: &str) -> bool {
     const PUBLIC: &[&str] = &[

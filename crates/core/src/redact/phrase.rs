@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::name::{Named, ends_with};
 use super::rule::Rule;
 use super::span::{
-    Secret, ends_line, is_any, is_word_byte, line_before, literal, next_word, quoted, run_end,
-    skip_blanks, skip_quote,
+    Secret, ends_line, is_any, line_before, literal, next_word, quoted, run_end, skip_blanks,
+    skip_quote,
 };
 use super::value;
 
@@ -16,41 +16,6 @@ const LOGINS: &[&str] = &["auth", "login", "credential", "credentials", "authent
 /// The words that bring in the value in a sentence, and how many others may come before one.
 const LINKS: &[&str] = &["is", "was", "to", "now", "be"];
 const WORDS_BEFORE_LINK: usize = 5;
-
-/// How far after a secret's name a word counts as near it.
-const NEAR: usize = 40;
-
-/// The latest name of a secret. This catches the forms that no other rule knows, and is never sure.
-#[derive(Default)]
-pub(super) struct LatestName(Option<(usize, Named)>);
-
-impl LatestName {
-    /// The word, if it comes soon after such a name and is spelt like no name.
-    pub fn near(
-        &mut self,
-        text: &str,
-        word: &Range<usize>,
-        named: Option<Named>,
-    ) -> Option<Secret> {
-        let letters = &text[word.clone()];
-        let is_cue = || is_any(letters, &["auth", "login"]) || ends_with(letters, "securestring");
-        // A bare `key` is too often a map's.
-        let named = named.filter(|named| *named != Named::Perhaps);
-        if let Some(named) = named.or_else(|| is_cue().then_some(Named::Password)) {
-            self.0 = Some((word.end, named));
-            return None;
-        }
-        let (_, named) = self.0.filter(|(end, _)| word.start - end <= NEAR)?;
-        let is_chosen = || value::is_chosen(letters) && !value::is_identifier(letters);
-        let is_odd = value::is_generated(letters) || (named.is_password() && is_chosen());
-        let end = run_end(text, word.end, |byte| {
-            is_word_byte(byte) || b"!#$%^*+".contains(&byte)
-        });
-        let start = word.end - letters.trim_start_matches('-').len();
-        (is_odd && !text[..word.start].ends_with(['/', '$']))
-            .then(|| Secret::new(Rule::NearName, start..end, false))
-    }
-}
 
 pub(super) fn after_word(text: &str, word: &Range<usize>, named: Option<Named>) -> Option<Secret> {
     let name = &text[word.clone()];

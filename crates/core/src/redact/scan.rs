@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::name::Named;
 use super::rule::Rule;
 use super::span::{MAX_RUN, Secret, is_unquoted, is_word_byte, long_run_end};
-use super::{assignment, block, command, header, phrase, token, url};
+use super::{assignment, block, command, header, near, phrase, token, url};
 
 /// The secrets that are `wanted`, in order. Those that overlap become one.
 pub(super) fn find(text: &str, wanted: fn(&Secret) -> bool) -> Vec<Secret> {
@@ -15,7 +15,7 @@ pub(super) fn find(text: &str, wanted: fn(&Secret) -> bool) -> Vec<Secret> {
         parsed_to: 0,
         header_to: 0,
         data: block::SecretData::default(),
-        name: phrase::LatestName::default(),
+        name: near::LatestName::default(),
     };
     let mut at = 0;
     while at < text.len() {
@@ -57,7 +57,7 @@ struct Scan<'a> {
     parsed_to: usize,
     header_to: usize,
     data: block::SecretData,
-    name: phrase::LatestName,
+    name: near::LatestName,
 }
 
 impl Scan<'_> {
@@ -85,6 +85,7 @@ impl Scan<'_> {
             b'$' => self.found.extend(token::password_hash(text, at)),
             // In JSON text, the `n` of `\n` is not the first letter of the next word.
             b'\\' if matches!(bytes.get(at + 1), Some(b'n' | b'r' | b't')) => return at + 2,
+            0xC0.. => self.name.look_for_translation(text, at),
             _ => {}
         }
         at + 1
@@ -98,6 +99,7 @@ impl Scan<'_> {
 
     fn word(&mut self, word: &Range<usize>) {
         let Self { text, found, .. } = self;
+        self.name.look_for_translation(text, word.start);
         if word.len() < 2 {
             return;
         }

@@ -97,6 +97,30 @@ fn a_plain_word_is_hidden_where_only_a_password_can_stand() {
 }
 
 #[test]
+fn a_password_that_a_person_chose_is_hidden_soon_after_its_name_in_any_language() {
+    for place in [
+        "Das Kennwort des Servers lautet §, danke",
+        "la contraseña es § y el usuario es root",
+        "数据库密码是§，谢谢",
+        "Пароль от базы § не подходит",
+        "sign in as ann@example.com / § first",
+        "page.getByLabel('Password').fill('§');",
+        "CREATE LOGIN a WITH PASSWORD = N'§';",
+    ] {
+        for word in ["Winterberg42", "Lisbon#2031", "harbour@77", "k9$Tq!4wLz"] {
+            assert_eq!(clean(&place.replace('§', word)), place.replace('§', MASK));
+        }
+    }
+    let hex = "3f786850e387550fdab836ed7e6dc881";
+    assert!(!clean(&format!("a new API key, then: {hex}")).contains(hex));
+    let dashed = format!("{}-{}", &RANDOM[..17], &RANDOM[17..34]);
+    assert_eq!(
+        clean(&format!("Bot(\"1:{dashed}\")")),
+        format!("Bot(\"1:{MASK}\")")
+    );
+}
+
+#[test]
 fn labels_names_references_and_patterns_are_not_sure() {
     let texts = [
         r#""reset_password": "Reset your password""#,

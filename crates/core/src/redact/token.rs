@@ -151,7 +151,7 @@ pub(super) fn random_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     if letters.len() < value::RANDOM_CHARS
         || text[..word.start].ends_with('/')
         || PUBLIC.iter().any(|start| letters.starts_with(start))
-        || !letters.split(['_', '-']).any(value::is_noise)
+        || !(letters.split(['_', '-']).any(value::is_noise) || is_long_noise(letters))
     {
         return None;
     }
@@ -160,6 +160,11 @@ pub(super) fn random_word(text: &str, word: &Range<usize>) -> Option<Secret> {
     });
     let end = run_end(text, rest, |byte| byte == b'=');
     Some(Secret::new(Rule::RandomWord, word.start..end, false))
+}
+
+/// URL-safe base64 has its dashes and underscores anywhere, which may leave no long part.
+fn is_long_noise(letters: &str) -> bool {
+    letters.len() >= 32 && letters.split(['_', '-']).count() <= 4 && value::is_noise(letters)
 }
 
 pub(super) fn password_hash(text: &str, dollar: usize) -> Option<Secret> {
