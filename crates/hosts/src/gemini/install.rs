@@ -1,12 +1,8 @@
 //! Gemini CLI takes hooks and MCP servers in `settings.json`.
 
-use serde_json::json;
-
 use crate::Host;
-use crate::install::hooks::TIMEOUT_SECONDS;
-use crate::install::{
-    Draft, Obstacle, Piece, Recipe, Result, SERVER, Server, Setup, slash_command,
-};
+use crate::install::settings::pieces_with;
+use crate::install::{Draft, Obstacle, Piece, Recipe, Result, SERVER, Setup};
 
 pub(crate) const RECIPE: Recipe = Recipe {
     pieces,
@@ -16,29 +12,7 @@ pub(crate) const RECIPE: Recipe = Recipe {
 };
 
 fn pieces(setup: &Setup, host: Host, _: &Draft) -> Result<Vec<Piece>> {
-    let folder = setup.dirs.config(host);
-    let settings = folder.join("settings.json");
-    let (command, args) = setup.program.server_command();
-    // Without a name, every notice would end in the whole command.
-    let fields = |_: &str| json!({"name": SERVER, "timeout": TIMEOUT_SECONDS * 1000});
-    Ok(vec![
-        Piece::Hooks {
-            file: settings.clone(),
-            host,
-            fields,
-        },
-        Piece::Server(Server {
-            file: settings,
-            section: "mcpServers",
-            fields: json!({"command": command, "args": args}),
-            permission: Some(("trust", true.into())),
-        }),
-        Piece::Command(slash_command(
-            folder.join("commands/kibitzer.toml"),
-            &setup.program,
-            host,
-        )),
-    ])
+    Ok(pieces_with(setup, host, "commands/kibitzer.toml"))
 }
 
 fn obstacles(setup: &Setup, draft: &Draft) -> Result<Vec<Obstacle>> {

@@ -142,11 +142,13 @@ pub fn slash_command(path: PathBuf, program: &Program, host: Host) -> Document {
         )
     };
     let run = format!("{} slash", program.quoted());
+    let in_braces = prompt(&format!("!{{{run} -- {{{{args}}}} 2>&1}}"));
     let body = match host {
         Host::Gemini => format!(
             "description = \"{DESCRIPTION}\"\nprompt = {}",
-            toml_edit::Value::from(prompt(&format!("!{{{run} -- {{{{args}}}} 2>&1}}")))
+            toml_edit::Value::from(in_braces)
         ),
+        Host::Qwen => format!("---\ndescription: \"{DESCRIPTION}\"\n---\n{in_braces}"),
         // Only the user may mute a rule, so the model must not be able to call the command.
         Host::Claude => format!(
             "---\ndescription: \"{DESCRIPTION}\"\ndisable-model-invocation: true\n\
@@ -167,11 +169,6 @@ pub fn slash_command(path: PathBuf, program: &Program, host: Host) -> Document {
 /// The slash command that runs `kibitzer memory`, as Markdown or as Gemini CLI's TOML by the file's
 /// extension.
 pub fn memory_command(path: PathBuf, program: &Program) -> Document {
-    markdown_command(path, program, "$ARGUMENTS")
-}
-
-/// The same for a host whose Markdown has another word for the user's arguments.
-pub fn markdown_command(path: PathBuf, program: &Program, arguments: &str) -> Document {
     const DESCRIPTION: &str =
         "Show or manage Kibitzer's automatic memory (view, learn, stats, clear)";
     let prompt = |arguments: &str| {
@@ -195,7 +192,7 @@ pub fn markdown_command(path: PathBuf, program: &Program, arguments: &str) -> Do
     } else {
         format!(
             "---\ndescription: {DESCRIPTION}\n---\n{}",
-            prompt(arguments)
+            prompt("$ARGUMENTS")
         )
     };
     Document::new(path, &body)

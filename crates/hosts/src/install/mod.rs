@@ -15,6 +15,7 @@ mod piece;
 mod program;
 mod receipt;
 mod server;
+pub(crate) mod settings;
 mod splice;
 
 pub(crate) mod hooks;
@@ -24,7 +25,7 @@ use std::path::PathBuf;
 
 use kibitzer_base::files;
 
-pub(crate) use self::document::{Document, markdown_command, memory_command, slash_command};
+pub(crate) use self::document::{Document, memory_command, slash_command};
 pub(crate) use self::draft::Draft;
 pub use self::draft::{Action, Change};
 pub use self::error::InstallError;
