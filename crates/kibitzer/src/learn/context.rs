@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kibitzer_base::date;
 use kibitzer_core::text::map_strings;
-use kibitzer_core::{Redacted, cut, one_line};
-use kibitzer_notes::{Catalog, Entry, Inbox, Note, Store, instructions, note};
+use kibitzer_core::{Card, Redacted, cut, one_line};
+use kibitzer_notes::{Catalog, Entry, Inbox, Kind, Note, Store, instructions, note};
 use serde_json::json;
 
 use super::learned;
@@ -40,8 +40,8 @@ pub fn project(app: &App) -> String {
     )
 }
 
-/// One line for each of the notes that share most words with some lesson, and for what waits in the
-/// inbox.
+/// One line for each of the notes and instructions' rules that share most words with some lesson,
+/// and for what waits in the inbox.
 pub fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<String> {
     let words = |text: &str| {
         kibitzer_search::terms(text)
@@ -63,6 +63,14 @@ pub fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<Stri
         .into_iter()
         .filter(may_arm)
         .collect();
+    let files = entries.extract_if(.., |entry| entry.kind == Kind::Instructions);
+    let mut rules: Vec<Card> = files.flat_map(|file| file.rules).collect();
+    rules.sort_by_cached_key(|card| closeness(&card.hint));
+    let rules = rules.iter().take(limit.div_ceil(WHOLE_SHARE)).map(|card| {
+        let mut row = json!({"path": card.id, "text": card.hint, "triggers": card.triggers});
+        map_strings(&mut row, &|text| Redacted::new(text).into());
+        format!("{row}\n")
+    });
     entries.sort_by_cached_key(|entry| {
         closeness(&format!(
             "{} {} {}",
@@ -97,5 +105,6 @@ pub fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<Stri
         }
         format!("{row}\n")
     };
-    Ok(notes.into_iter().enumerate().map(line).collect())
+    let notes = notes.into_iter().enumerate().map(line);
+    Ok(notes.chain(rules).collect())
 }

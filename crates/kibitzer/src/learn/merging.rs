@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::learned::FOLDER;
 use super::ledger::{Draft, Kind, Ledger, Lesson, Repeat, Speaker};
 use super::scene::Scene;
-use super::{context, learned, rule};
+use super::{context, learned, repeats, rule};
 use crate::app::App;
 use crate::arm::substance;
 use crate::past;
@@ -154,7 +154,10 @@ impl Batch {
             merged.drafts.push(draft);
         }
         let repeat = |item: &Value| {
-            let path = NotePath::new(item["path"].as_str()?).ok()?.to_string();
+            let path = match item["path"].as_str()? {
+                id if repeats::is_instruction(id) => id.into(),
+                path => NotePath::new(path).ok()?.to_string(),
+            };
             Some(Repeat {
                 path,
                 evidence: self.evidence(item),
@@ -231,7 +234,7 @@ impl Batch {
     }
 }
 
-fn has_users_word(evidence: &[Lesson]) -> bool {
+pub fn has_users_word(evidence: &[Lesson]) -> bool {
     evidence
         .iter()
         .any(|lesson| lesson.said_by == Speaker::User)

@@ -13,6 +13,7 @@ mod pages;
 mod pieces;
 mod plan;
 mod reading;
+mod repeats;
 mod rule;
 mod run;
 mod scene;

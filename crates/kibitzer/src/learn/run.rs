@@ -2,19 +2,19 @@
 
 use anyhow::Result;
 use kibitzer_base::{files, now};
-use kibitzer_core::{Hold, Millis, Past, Rule};
+use kibitzer_core::{Hold, Millis, Rule};
 use kibitzer_model::jobs::{RETRIES, count_failure, work_through};
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
 use kibitzer_notes::{Arming, Note, NotePath, Store, Write, front_matter};
 use serde_json::json;
 
-use super::ledger::{Draft, Ledger, Lesson, Progress, Repeat};
+use super::ledger::{Draft, Ledger, Lesson, Progress};
 use super::merging::{Batch, Merged};
 use super::pieces::Piece;
 use super::plan::{MAX_AGE, Plan, Planned};
 use super::reading::Reading;
-use super::{learned, live, pages, reading};
+use super::{learned, live, pages, reading, repeats};
 use crate::app::App;
 use crate::arm::author::{Author, Subject};
 use crate::arm::{substance, with_arming};
@@ -205,32 +205,9 @@ impl Run<'_> {
         Ok(goes_on)
     }
 
-    /// Only a note that learning wrote gets more evidence. Doing it again changes nothing.
     fn save_repeats(&mut self) -> Result<()> {
-        let store = Store::new(self.app.library(), false);
-        while let Some(Repeat { path, evidence }) = self.ledger.repeats.pop() {
-            let place = NotePath::new(&path)?;
-            if let Some(before) = saving::latest(&store, &place)?
-                && learned::time(&Note::parse(&before)).is_some()
-            {
-                let after = learned::with_evidence(&before, &evidence);
-                let [old, new] = [&before, &after].map(|text| substance(&Note::parse(text)));
-                let write = Write::new(place, Some(after)).expecting(Some(before));
-                let message = format!("Add evidence to {path}");
-                match store.apply(&[write], saving::Author::Learned, &message, &Past::none()) {
-                    Ok(_) => self.report.repeated.push(path.clone()),
-                    Err(refusal) => self
-                        .report
-                        .warnings
-                        .push(format!("{path} got no more evidence: {refusal:#}")),
-                }
-                // A note that a person has edited stays theirs.
-                if self.ledger.notes.get(&path) == Some(&old)
-                    && self.report.repeated.contains(&path)
-                {
-                    self.ledger.notes.insert(path, new);
-                }
-            }
+        while let Some(repeat) = self.ledger.repeats.pop() {
+            repeats::save(self.app, repeat, &mut self.ledger, &mut self.report)?;
             self.ledger.save(self.app)?;
         }
         Ok(())

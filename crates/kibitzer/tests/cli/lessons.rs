@@ -139,3 +139,24 @@ fn a_decision_about_code_comes_whole_at_the_first_read_of_its_file() {
     assert_eq!(read("app/i/total.py"), "");
     assert!(read(FILE).contains(&body));
 }
+
+#[test]
+fn a_correction_wakes_the_parked_rule_of_an_instruction_and_adds_no_note() {
+    const RULE: &str = "instructions:AGENTS.md#yarn";
+    let model = model(|question| {
+        assert!(question.contains(RULE), "{question}");
+        json!({"notes": [], "repeats": [{"path": RULE, "lessons": [1]}]})
+    });
+    let home = home_with(&model);
+    home.set("memory.recall.confirm", "never");
+    write(&home.cwd.join("AGENTS.md"), "Use yarn.");
+    let rule = json!({"name": "yarn", "quote": "Use yarn.", "hint": HINT, "parked": "Nobody minded.",
+                      "triggers": [{"run": "npm install"}], "examples": {"fires": ["npm install"]}});
+    let arguments = json!({"path": "AGENTS.md", "rules": [rule]});
+    home.pipe(&["mcp", "--call", "memory_edit"], arguments.to_string());
+    assert_eq!(home.shell("before", "npm install a", ""), "");
+    assert!(learn(&home, "a", "Add zod").is_empty());
+    let reply = home.hook("next", "UserPromptSubmit", json!({"prompt": "go"}));
+    assert!(reply["systemMessage"].to_string().contains("kibitzer mute"));
+    assert!(home.shell("next", "npm install a", "").contains(HINT));
+}
