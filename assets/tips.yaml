@@ -225,7 +225,7 @@
     - [Session, handle]
   explanation: |
     The rules are one function with no files, clock or network. A hook calls it with a live event, and `replay` calls
-    it with each event of a transcript, from any of the six agents, in a session that exists only in memory. So a
+    it with each event of a transcript, from any of the eight agents, in a session that exists only in memory. So a
     replay is evidence of what would happen live. With a model set, the judge runs too, and its calls cost tokens.
 
 - id: search

@@ -67,7 +67,9 @@ function noticeText(notice: Notice | undefined, expanded: boolean, theme: Theme)
   if (nudges.length === 0 || !whole) return undefined;
   return [
     theme.fg("accent", theme.bold("✦ Kibitzer")),
-    ...nudges.map(({ hint, label = RECALLED }) => `${theme.fg(label === RECALLED ? "muted" : "error", `${label}:`)} ${hint}`),
+    ...nudges.map(
+      ({ hint, label = RECALLED }) => `${theme.fg(label === RECALLED ? "muted" : "error", `${label}:`)} ${hint}`,
+    ),
     theme.fg("dim", `${nudges.map(({ id, path }) => id ?? path).join(", ")}  (/kibitzer why, or wrong)`),
     ...(expanded ? [theme.fg("dim", "This is a stored note. It may no longer be true.")] : []),
   ].join("\n");

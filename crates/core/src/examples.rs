@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::card::Card;
 use crate::decision::Outcome;
 use crate::event::{Action, Event, Site};
-use crate::rule::listed;
+use crate::rule::{Rule, listed};
 use crate::session::{Effects, Policy};
 use crate::signal::Signal;
 use crate::simulation::Simulation;
@@ -169,8 +169,26 @@ fn add(example: &Value, signals: &mut Vec<Signal>) -> Result<Signal, String> {
 }
 
 /// Reads a rule, and tries its examples.
-pub fn sound_rule(written: &Value) -> Result<crate::rule::Rule, String> {
-    let rule = crate::rule::Rule::parse(written)?;
+pub fn sound_rule(written: &Value) -> Result<Rule, String> {
+    let rule = Rule::parse(written)?;
     check(&rule.triggers, &rule.examples)?;
     Ok(rule)
+}
+
+/// Whether two rules are one in other words: each passes the other's examples. Rules that ask for
+/// different steps before the same one differ only in what keeps them quiet, so those need that
+/// kind of example too.
+pub fn are_alike(one: &Rule, other: &Rule) -> bool {
+    let describes = |rule: &Rule, tried: &Rule| {
+        let has = |list: &str| !listed(&rule.examples[list]).is_empty();
+        let asks_for_step = |it: &Trigger| it.has(Key::Missing) || it.has(Key::Never);
+        has("fires")
+            && (has("quiet") || !rule.triggers.iter().any(asks_for_step))
+            && check(&tried.triggers, &rule.examples).is_ok()
+    };
+    let can_be_told = |rule: &Rule| {
+        let is_open = |it: &Trigger| it.has(Key::Check);
+        !rule.triggers.iter().any(is_open)
+    };
+    can_be_told(one) && can_be_told(other) && describes(one, other) && describes(other, one)
 }

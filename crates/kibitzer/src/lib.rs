@@ -1,5 +1,4 @@
-//! The `kibitzer` program. `docs/architecture.md` has the order in which its modules may use each
-//! other.
+//! The `kibitzer` program. `docs/architecture.md` says where a change goes.
 
 mod app;
 mod arm;

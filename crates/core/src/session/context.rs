@@ -69,6 +69,11 @@ impl Context<'_> {
                     ));
                 }
                 _ if !trigger.has(key) => {}
+                Some((moment, _)) => found.push(format!(
+                    "{} has not succeeded since (it last did at event {})",
+                    all(key),
+                    moment.1
+                )),
                 _ if since.is_some() => found.push(format!("{} has not succeeded since", all(key))),
                 _ => found.push(format!("{} has not succeeded in this session", all(key))),
             }

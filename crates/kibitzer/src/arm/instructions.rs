@@ -4,11 +4,11 @@ use anyhow::Result;
 use kibitzer_core::chat::estimate_tokens;
 use kibitzer_core::rule::listed;
 use kibitzer_core::text::escape_attribute;
-use kibitzer_core::{Redacted, Rule, trigger};
+use kibitzer_core::{Redacted, Rule, examples, trigger};
 use kibitzer_model::jobs::work_through;
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::instructions::{Armed, ArmedFile};
-use kibitzer_notes::{Arming, Entry, instructions};
+use kibitzer_notes::{Arming, Catalog, Entry, Kind, instructions};
 use serde_json::{Value, json};
 
 use super::{Report, layout};
@@ -170,6 +170,64 @@ impl Batch<'_> {
     }
 }
 
+/// The new rules of one run.
+struct Found {
+    /// The rules in force, each with its folder.
+    known: Vec<(String, Rule)>,
+    candidates: Vec<Candidate>,
+}
+
+impl Found {
+    fn new(app: &App, armed: &Armed) -> Result<Self> {
+        let mut known = Vec::new();
+        for entry in Catalog::recent(app.library())?.armed_entries()? {
+            let file = armed.files.get(&entry.card.path);
+            let file = file.filter(|_| entry.kind == Kind::Instructions);
+            let rules = file.into_iter().flat_map(|file| &file.rules);
+            let rules = rules.filter_map(|written| Rule::parse(written).ok());
+            let rules = rules.filter(|rule| has_rule(&entry, &rule.name));
+            known.extend(rules.map(|rule| (entry.card.folder.clone(), rule)));
+        }
+        Ok(Self {
+            known,
+            candidates: Vec::new(),
+        })
+    }
+
+    /// Files repeat themselves and each other, and no request sees them all. So a rule is left out
+    /// if there is one like it.
+    fn add(&mut self, entry: &Entry, rule: &Rule) {
+        let folder = &entry.card.folder;
+        let is_alike = |(its_folder, other): &(String, Rule)| {
+            its_folder == folder && examples::are_alike(rule, other)
+        };
+        if self.known.iter().any(is_alike) {
+            return;
+        }
+        let id = |name: &str| format!("{}#{name}", entry.card.id);
+        let is_taken = |name: &str| {
+            has_rule(entry, name) || self.candidates.iter().any(|it| it.id == id(name))
+        };
+        let numbered = (2..).map(|number| format!("{}-{number}", rule.name));
+        let mut names = [rule.name.clone()].into_iter().chain(numbered);
+        let name = names.find(|name| !is_taken(name)).unwrap_or_default();
+        self.known.push((folder.clone(), rule.clone()));
+        self.candidates.push(Candidate {
+            id: id(&name),
+            folder: folder.clone(),
+            rule: Rule {
+                name,
+                ..rule.clone()
+            },
+            ..Candidate::default()
+        });
+    }
+}
+
+fn has_rule(entry: &Entry, name: &str) -> bool {
+    entry.rules.iter().any(|card| card.name() == Some(name))
+}
+
 /// Nothing is stored until the rules are calibrated. The asker keeps each answer until then, so a
 /// second run pays only for what is left.
 pub fn arm(
@@ -208,7 +266,7 @@ pub fn arm(
         },
     )?;
     answered.sort_by_key(|(place, _)| *place);
-    let mut candidates: Vec<Candidate> = Vec::new();
+    let mut found = Found::new(app, &armed)?;
     for (place, (rules, faults)) in &answered {
         let entry = all[*place].entry;
         report.warnings.extend(
@@ -216,26 +274,9 @@ pub fn arm(
                 .iter()
                 .map(|fault| format!("{}: left out {fault}", entry.card.path)),
         );
-        for mut rule in rules.iter().cloned() {
-            let id = |name: &str| format!("{}#{name}", entry.card.id);
-            let is_taken = |name: &str| {
-                entry.rules.iter().any(|card| card.name() == Some(name))
-                    || candidates.iter().any(|it| it.id == id(name))
-            };
-            let numbered = (2..).map(|number| format!("{}-{number}", rule.name));
-            rule.name = [rule.name.clone()]
-                .into_iter()
-                .chain(numbered)
-                .find(|name| !is_taken(name))
-                .unwrap_or_default();
-            candidates.push(Candidate {
-                id: id(&rule.name),
-                folder: entry.card.folder.clone(),
-                rule,
-                ..Candidate::default()
-            });
-        }
+        rules.iter().for_each(|rule| found.add(entry, rule));
     }
+    let mut candidates = found.candidates;
     if report.stop.is_some() {
         return Ok(());
     }

@@ -18,7 +18,7 @@ use crate::app::App;
 use crate::backend::takeover;
 use crate::{arm, learn, setup};
 
-/// Per 100 events, before any caching. docs/arming.md says how it was measured.
+/// Per 100 events, before any caching. docs/figures.md says how it was measured.
 const JUDGE_TOKENS: u64 = 50_000;
 
 #[derive(clap::Args)]

@@ -228,3 +228,31 @@ fn an_untried_rule_is_checked_off_the_hooks_path_and_a_skip_does_not_use_it_up()
             .all(|request| request.to_string().len() < 8000)
     );
 }
+
+#[test]
+fn a_rule_that_two_files_give_is_kept_once_and_different_steps_stay_apart() {
+    let step = |name: &str, quote: &str, run: &str| {
+        json!({"name": name, "quote": quote, "hint": "A step is missing.",
+               "triggers": [{"run": "git commit", "missing": {"run": run}}],
+               "examples": {"fires": ["git commit"], "quiet": [{"run": "git commit", "after": [run]}]}})
+    };
+    let model = Model::start(move |_, request| {
+        let rules = match last_message(request) {
+            asked if asked.contains("Check first.") => json!([
+                step("lint", "Check first.", "make lint"),
+                step("test", "Check first.", "make test")
+            ]),
+            _ => json!([step("lint-again", "Lint first.", "make lint")]),
+        };
+        Answer::text(json!({"rules": rules}))
+    });
+    let home = project();
+    model.serve(&home);
+    write(&home.cwd.join("AGENTS.md"), "Check first.");
+    for text in ["Lint first.", "Really. Lint first."] {
+        write(&home.cwd.join("CLAUDE.md"), text);
+        home.run(&["arm"]);
+        let names: Vec<Value> = states(&home).iter().map(|row| row[0].clone()).collect();
+        assert_eq!(names, ["lint", "test"]);
+    }
+}
