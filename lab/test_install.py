@@ -62,7 +62,9 @@ def test_a_real_host_takes_the_install_and_gets_its_bytes_back(work, host):
 
 @pytest.mark.parametrize("host", ["claude", "codex", "opencode"])
 def test_a_write_needs_permission_until_the_tools_are_allowed(work, host):
-    note = {"path": "purge.md"}
+    # The removal of a hold would wait for the user's review.
+    kibitzer(work, "note", "add", "plain.md", stdin="The fixtures are in tests/data.")
+    note = {"path": "plain.md"}
     call = {
         "claude": {"name": "mcp__kibitzer__memory_delete", "input": note},
         "codex": {"name": "exec", "input": f"text(await tools.mcp__kibitzer__memory_delete({json.dumps(note)}))"},
@@ -74,7 +76,7 @@ def test_a_write_needs_permission_until_the_tools_are_allowed(work, host):
     for flag, is_kept in (("", True), ("--allow-tools", False)):
         setup = f'"$LAB_WORK/binary" install {host} {flag}'
         run_host(work, host, [{"tool": call}, {"text": "Done."}], "Forget that", "--setup", setup)
-        assert ("purge.md" in kibitzer(work, "note", "list").stdout) == is_kept
+        assert ("plain.md" in kibitzer(work, "note", "list").stdout) == is_kept
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])

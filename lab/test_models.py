@@ -63,12 +63,12 @@ def test_a_borrowed_login_gives_a_bare_model(tmp_path, host):
         write(home / name, PLANTED)
     write(tmp_path / "project/AGENTS.md", PLANTED)
     write(home / ".claude/.credentials.json", json.dumps({"claudeAiOauth": SUBSCRIPTION}))
-    mentions = f" @{write(tmp_path / 'private.txt', PLANTED)} $skill-in-codex-skills"
+    mentions = f" @{write(tmp_path / 'private.txt', PLANTED)} $skill-in-codex"
     model = "mock/backup" if host == "pi" else "backup" if host == "claude" else "gpt-6-luna"
     replay = judged_replay(tmp_path, PROMPT + mentions, provider="host", host=host, model=model)
     # Without the API key, Claude Code has only the subscription. The copy shows what the judge alone left behind.
     setup = f"""set -e
-        "$LAB_DIR/probe/install.py" {host} mcp skills
+        "$LAB_DIR/bystanders.py" {host}
         env -u ANTHROPIC_API_KEY CLAUDECODE=1 KIBITZER_HOME="$HOME/kibitzer" PATH={spy_on(tmp_path, host)}:"$PATH" \
             kibitzer {shlex.join(replay)} >"$LAB_WORK/nudges"
         find "$LAB_WORK" -name '*.jsonl' -not -path "$HOME/kibitzer/*" -printf '%f\\n' >"$LAB_WORK/logs"
@@ -83,7 +83,7 @@ def test_a_borrowed_login_gives_a_bare_model(tmp_path, host):
     for line in judged:
         assert line["kind"] == "side" and not line["body"].get("tools"), "the agent offered tools"
         assert line["model"] == model.split("/")[-1]
-        assert PLANTED not in str(line) and "A probe skill" not in str(line)
+        assert PLANTED not in str(line) and "A bystander" not in str(line)
     # No transcript, and no log of a hook or an MCP server.
     assert sorted((tmp_path / "logs").read_text().split()) == ["events.jsonl", "requests.jsonl"]
     variables = (tmp_path / "env").read_text().splitlines()

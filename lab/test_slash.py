@@ -35,3 +35,12 @@ def test_the_command_has_run_before_the_model_is_asked_to_show_it(tmp_path, host
     assert run.counts("Muted alpha.md")[-1] == 1
     assert run.counts(hint("bystander"))[-1] == 0
     assert muted(tmp_path) == ["alpha.md"]
+
+
+@pytest.mark.parametrize("host", ["gemini", "qwen"])
+def test_the_command_runs_where_templates_use_braces(tmp_path, host):
+    add_note(tmp_path, "alpha", {"command": "echo alpha"})
+    steps = typing("wait:Finished.", "/kibitzer mute", "wait:Shown.")
+    run = run_host(tmp_path, host, [*WORK, *[{"text": "Shown."}] * 3], "Go", *install(host), *steps)
+    assert any(run.counts("Muted alpha.md"))
+    assert muted(tmp_path) == ["alpha.md"]
