@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use kibitzer_base::{Project, files, millis, now};
 use kibitzer_core::{
-    Effects, Event, Millis, Notes, Past, Patterns, Recorded, Redacted, Simulation,
+    Effects, Event, Millis, Notes, Past, Patterns, Recorded, Redacted, Session, Simulation,
 };
 use kibitzer_hosts::transcript::Transcript;
 use kibitzer_hosts::{Host, Saved, transcript};
@@ -202,14 +202,14 @@ impl PastSession {
         title(self.host)
     }
 
-    /// Runs the session with these notes, and passes on what each signal leads to. Another
-    /// project's session has no signals.
+    /// Runs the session with these notes, and passes on what each signal leads to, with the state
+    /// after it. Another project's session has no signals.
     pub fn play(
         &self,
         app: &App,
         notes: &dyn Notes,
         patterns: &mut Patterns,
-        visit: &mut dyn FnMut(Effects),
+        visit: &mut dyn FnMut(Effects, &Session),
     ) -> Result<()> {
         let open = |path| Transcript::open_session(path, Some(&self.id));
         let transcript = self.transcript.as_deref().map(open).transpose()?;
@@ -222,7 +222,7 @@ impl PastSession {
             return Ok(());
         }
         let mut simulation = Simulation::new(now(), policy::for_trial(app, cwd), notes, patterns);
-        let mut play = |signal| visit(simulation.play(signal));
+        let mut play = |signal| visit(simulation.play(signal), simulation.session());
         match (&transcript, &self.recording) {
             (Some(transcript), _) => drop(transcript.read(&mut play)?),
             (None, Some(file)) => file.open()?.signals()?.into_iter().for_each(play),
@@ -239,7 +239,7 @@ impl PastSession {
 
     /// The same, with each step's cursor.
     pub fn read_recorded(&self, app: &App, visit: &mut dyn FnMut(Recorded<String>)) -> Result<()> {
-        let mut work = |effects: Effects| {
+        let mut work = |effects: Effects, _: &Session| {
             for recorded in effects.events {
                 if !recorded.about_memory {
                     visit(recorded);

@@ -171,6 +171,13 @@ impl Trail {
             .map(|(text, _)| text.as_str())
     }
 
+    /// The user's latest answer to a question since their last prompt, or else the approved plan.
+    pub fn agreed(&self) -> Option<&str> {
+        let answer = self.asked.back().filter(|(_, is_prompt)| !is_prompt);
+        let text = answer.map(|(text, _)| text).or(self.plan.as_ref());
+        text.map(Redacted::as_str)
+    }
+
     /// All that the user has asked for or agreed to lately.
     pub(super) fn asked(&self) -> impl Iterator<Item = &str> {
         self.asked

@@ -11,15 +11,15 @@ use kibitzer_notes::instructions::{Armed, ArmedFile};
 use kibitzer_notes::{Arming, Catalog, Entry, Kind, instructions};
 use serde_json::{Value, json};
 
-use super::{Report, layout};
+use super::{Report, habits, layout};
 use crate::app::App;
 use crate::calibrate;
 use crate::calibrate::Candidate;
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/instructions.md");
 const REQUEST_BYTES: usize = 24_000;
-/// The prompt, the language and the list of files.
-const FRAME_TOKENS: u64 = 3500;
+/// The prompt, the language, the list of files and the habits.
+const FRAME_TOKENS: u64 = 4000;
 
 /// Sections of one file that no model has read.
 struct Batch<'a> {
@@ -237,11 +237,16 @@ pub fn arm(
     report: &mut Report,
     on_file: &mut dyn FnMut(),
 ) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
     let armed = Armed::file(app.library()).load()?;
     let system = format!(
-        "{INSTRUCTIONS}{}\n# The project's files\n\n<files>\n{}</files>",
+        "{INSTRUCTIONS}{}\n# The project's files\n\n<files>\n{}</files>\n\n\
+         # Its habits\n\nEach is followed by the number of sessions that used it.\n\n<habits>\n{}</habits>",
         trigger::guide(),
-        layout::of_project(app)
+        layout::of_project(app),
+        habits::of_project(app)
     );
     let all: Vec<Batch> = entries
         .iter()

@@ -1,11 +1,11 @@
 //! Has a model write hints and triggers for notes that lack them.
 
 pub mod author;
+mod habits;
 pub mod instructions;
 mod keeping;
 pub mod layout;
 mod ledger;
-
 pub mod review;
 
 use std::time::Duration;

@@ -34,6 +34,7 @@ pub fn review(answer: &Value, wants_hint: bool, past: &Past) -> Review {
         (Arming::default(), Vec::new(), Patterns::default());
     for (number, item) in (1..).zip(offered) {
         if arming.triggers.len() == MAX_TRIGGERS {
+            faults.push(format!("a rule has {MAX_TRIGGERS} triggers at most"));
             break;
         }
         let fault = match sound_trigger(item, past, &mut patterns) {

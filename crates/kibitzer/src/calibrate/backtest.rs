@@ -20,6 +20,8 @@ const REASON_CHARS: usize = 420;
 const STEPS_BEFORE: usize = 5;
 /// A later prompt is no reaction to a firing.
 const REACTION_EVENTS: u64 = 150;
+/// A later failure is no consequence of it.
+const CONSEQUENCE_EVENTS: u64 = 20;
 
 /// A rule's first firing in one session.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -33,12 +35,18 @@ pub struct Case {
     pub firings: usize,
     /// The user's last prompt.
     pub prompt: String,
+    /// Their latest answer since, or else the plan that they approved.
+    #[serde(skip)]
+    pub agreed: Option<String>,
     /// The commands and edits that came just before.
     pub before: Vec<String>,
     pub event: String,
     pub reason: String,
     /// What the call failed with, if it did.
     pub failure: Option<String>,
+    /// What another call failed with soon after, which may or may not be a consequence.
+    #[serde(skip)]
+    pub later_failure: Option<String>,
     /// What the user said next.
     pub reaction: Option<String>,
     pub is_objection: bool,
@@ -156,8 +164,16 @@ impl Backtest {
             self.sessions.len()
         );
         for (number, case) in (1..).zip(chosen) {
+            let later = case.later_failure.iter();
+            let later: String = later
+                .map(|it| format!("; a later call failed: “{it}”"))
+                .collect();
+            let agreed = case.agreed.iter();
+            let agreed: String = agreed
+                .map(|it| format!(", and agreed to: “{it}”"))
+                .collect();
             text += &format!(
-                "\n{number}. user: “{}”\n   before: {}\n   step: {}\n   found: {}\n   then: {}",
+                "\n{number}. user: “{}”{agreed}\n   before: {}\n   step: {}\n   found: {}\n   then: {}{later}",
                 case.prompt,
                 case.before.join(" | "),
                 case.event,
@@ -181,7 +197,7 @@ fn play(
     let (mut prompt, mut last) = (String::new(), None);
     // The ids of the calls that have fired a rule, each with that rule's.
     let mut open: Vec<(String, String)> = Vec::new();
-    session.play(app, notes, patterns, &mut |mut effects| {
+    session.play(app, notes, patterns, &mut |mut effects, state| {
         for recorded in effects.events.drain(..) {
             match &recorded.event {
                 Event::Prompt { text } => {
@@ -196,14 +212,17 @@ fn play(
                 Event::ToolResult {
                     id, text, is_error, ..
                 } => {
-                    for (_, rule) in open.extract_if(.., |(call, _)| call == id) {
-                        if let Some(case) = cases.get_mut(&rule)
-                            && *is_error
-                        {
-                            case.failure = Some(quoted(
-                                signs::error_line(text).unwrap_or(text),
-                                EVENT_CHARS * 2 / 3,
-                            ));
+                    let own = open.extract_if(.., |(call, _)| call == id);
+                    let own: Vec<String> = own.map(|(_, rule)| rule).collect();
+                    let error = || {
+                        let line = signs::error_line(text).unwrap_or(text);
+                        quoted(line, EVENT_CHARS * 2 / 3)
+                    };
+                    for (rule, case) in cases.iter_mut().filter(|_| *is_error) {
+                        if own.contains(rule) {
+                            case.failure = Some(error());
+                        } else if recorded.cursor <= case.cursor + CONSEQUENCE_EVENTS {
+                            case.later_failure.get_or_insert_with(error);
                         }
                     }
                 }
@@ -236,6 +255,7 @@ fn play(
                     session: session.id.clone(),
                     cursor: decision.cursor,
                     prompt: prompt.clone(),
+                    agreed: state.trail().agreed().map(|it| quoted(it, PROMPT_CHARS)),
                     event,
                     reason: cut(decision.reason.as_str(), REASON_CHARS),
                     before: before

@@ -98,6 +98,8 @@ pub fn ask(
             .prompts()
             .map(|prompt| part("The user said", prompt, 400)),
     );
+    let agreed = session.trail().agreed();
+    text.extend(agreed.map(|words| part("The user agreed to", words, 400)));
     text += "\nThe latest events:\n";
     text.extend(
         events

@@ -46,7 +46,7 @@ pub fn write(app: &App, file: &Path, audit: &Audit, entries: &[Entry]) -> Result
             title: format!("{} {}", session.title(), session.id),
             ..SessionLog::default()
         };
-        session.play(app, &notes, &mut patterns, &mut |effects| {
+        session.play(app, &notes, &mut patterns, &mut |effects, _| {
             log.events
                 .extend(effects.events.iter().map(|it| (it.redacted(), None)));
             log.marks.extend(effects.marks);

@@ -31,7 +31,7 @@ pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
                 .any(|card| card.hold != kibitzer_core::Hold::No),
             "hold",
         ),
-        (entry.background_only, "background"),
+        (entry.background_only && !entry.is_armed(), "background"),
         (entry.needs_arming(now), "unarmed"),
         (!entry.bad_triggers.is_empty(), "bad trigger"),
         (entry.read_only, "read-only"),

@@ -40,7 +40,7 @@ pub fn on_past(
     patterns: &mut Patterns,
 ) -> Result<Trial> {
     let mut trial = Trial::default();
-    session.play(app, notes, patterns, &mut |effects| {
+    session.play(app, notes, patterns, &mut |effects, _| {
         for recorded in &effects.events {
             let quote = || cut(&one_line(&recorded.redacted().event.text()), QUOTED_CHARS);
             trial.events += 1;

@@ -95,10 +95,11 @@ fn miss(
         triggers: arming.triggers.clone(),
         ..Card::default()
     }];
-    let mut showing = scenes.iter().filter(|scene| scene.shows(event));
-    let fires = scenes.is_empty()
-        || showing.any(|scene| scene.fires(app, &rule, event).unwrap_or_default());
-    (!fires).then(|| {
-        format!("in a replay of its session, no trigger fires at event {event} or in time after it")
-    })
+    let tries = scenes
+        .iter()
+        .map(|scene| scene.try_rule(app, &rule, event).err());
+    let cause = tries.collect::<Option<Vec<String>>>()?.into_iter().max()?;
+    Some(format!(
+        "in a replay of its session, no trigger fires at event {event} or in time after it{cause}"
+    ))
 }

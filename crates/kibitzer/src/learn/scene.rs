@@ -1,7 +1,6 @@
 //! What happened around a lesson's quotation: the mistake, and what put it right.
 
-use anyhow::Result;
-use kibitzer_core::{Notes, Outcome, Patterns};
+use kibitzer_core::{Effects, Notes, Outcome, Patterns, Session};
 
 use super::ledger::{Lesson, Speaker};
 use super::pieces::Line;
@@ -71,29 +70,35 @@ impl Scene {
             .collect()
     }
 
-    pub fn shows(&self, event: usize) -> bool {
-        self.lines.iter().any(|line| line.place == event)
-    }
-
     pub fn mentions(&self, text: &str) -> bool {
         self.lines.iter().any(|line| line.text.contains(text))
     }
 
-    /// Whether a replay of the session has the rule match at `event`, or soon
-    /// enough after it.
-    pub fn fires(&self, app: &App, rule: &dyn Notes, event: usize) -> Result<bool> {
-        let (in_time, mut fires) = (event..=self.deadline.max(event), false);
-        self.session
-            .play(app, rule, &mut Patterns::default(), &mut |effects| {
-                fires |= effects.decisions().any(|decision| {
-                    let is_repeat = matches!(
-                        decision.outcome,
-                        Outcome::AlreadySurfaced | Outcome::AlreadyKnown
-                    );
-                    (decision.outcome.spoke() || is_repeat)
-                        && in_time.contains(&(decision.cursor as usize))
-                });
-            })?;
-        Ok(fires)
+    /// Replays the session. The rule must speak at `event`, or soon enough after it. The error says
+    /// what kept it quiet, and is empty if nothing matched.
+    pub fn try_rule(&self, app: &App, rule: &dyn Notes, event: usize) -> Result<(), String> {
+        let mut outcome = Err(String::new());
+        if event > self.deadline && !self.lines.iter().any(|line| line.place == event) {
+            return outcome;
+        }
+        let in_time = event..=self.deadline.max(event);
+        let mut visit = |effects: Effects, _: &Session| {
+            let decisions = effects.decisions();
+            for decision in decisions.filter(|it| in_time.contains(&(it.cursor as usize))) {
+                let is_repeat = matches!(
+                    decision.outcome,
+                    Outcome::AlreadySurfaced | Outcome::AlreadyKnown
+                );
+                if decision.outcome.spoke() || is_repeat {
+                    outcome = Ok(());
+                } else if outcome.as_ref().is_err_and(String::is_empty) {
+                    outcome = Err(format!(": {}", decision.reason));
+                }
+            }
+        };
+        let played = self
+            .session
+            .play(app, rule, &mut Patterns::default(), &mut visit);
+        played.map_err(|error| format!(": {error:#}")).and(outcome)
     }
 }

@@ -74,6 +74,9 @@ fn a_file_is_split_calibrated_and_kept_up_line_by_line() {
     );
     home.run(&["arm", "--history", "../past"]);
     assert!(last_message(model.requests().last().unwrap()).contains("It fired in 2 of 2 sessions"));
+    let habits = "Commands: git amend (2), npm install (2)";
+    assert!(model.requests()[0].to_string().contains(habits));
+    assert!(!home.run(&["note", "list"]).contains("background"));
     assert_eq!(
         states(&home),
         [json!(["npm", "active", 2]), json!(["amend", "parked", 2])]

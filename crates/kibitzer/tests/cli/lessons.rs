@@ -160,3 +160,16 @@ fn a_correction_wakes_the_parked_rule_of_an_instruction_and_adds_no_note() {
     assert!(reply["systemMessage"].to_string().contains("kibitzer mute"));
     assert!(home.shell("next", "npm install a", "").contains(HINT));
 }
+
+#[test]
+fn a_rule_that_goes_back_is_told_what_kept_it_quiet_and_what_would_be_cut() {
+    let mut many: Vec<Value> = (0..6).map(|n| json!({"run": format!("tool{n}")})).collect();
+    many[0] = json!({"run": "npm install", "unless_asked": "zod"});
+    let model = model(move |_| note(json!(many)));
+    learn(&home_with(&model), "a", "Add zod");
+    let sent = model.requests();
+    let objection = last_message(&sent[2]);
+    assert!(
+        objection.contains("the user asked for it") && objection.contains("5 triggers at most")
+    );
+}
