@@ -121,6 +121,14 @@ fn a_password_that_a_person_chose_is_hidden_soon_after_its_name_in_any_language(
 }
 
 #[test]
+fn a_key_with_slashes_is_judged_whole() {
+    let key = "aws_secret_access_key = 4817/tQMnbVe52HofeLudraS/ko3BRTuDKme/cXA";
+    assert!(secrets(key).next().is_some());
+    let path = "secret_key = Deploy/Production/Region2/Database";
+    assert!(secrets(path).next().is_none());
+}
+
+#[test]
 fn labels_names_references_and_patterns_are_not_sure() {
     let texts = [
         r#""reset_password": "Reset your password""#,

@@ -65,6 +65,8 @@ pub(super) fn is_sure(value: &str, named: Named) -> bool {
             is_plain && !mentions_secret(value) && !DEFAULTS.contains(&value)
         }
         Named::ShortPassword => is_chosen(value),
+        // The slashes of base64 can cut a key into parts that each pass for a word.
+        Named::Key if looks_random(value) && is_generated(&value.replace('/', "")) => true,
         Named::Key | Named::Perhaps => is_generated(value) || is_uuid(value),
     }
 }
