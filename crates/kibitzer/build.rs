@@ -16,10 +16,12 @@ fn main() -> io::Result<()> {
 }
 
 /// A position-independent binary spends a third of a hook's time relocating tables that the hook
-/// never uses. The libraries, heap and stack are still placed at random.
+/// never uses. The libraries, heap and stack are still placed at random. With the unwinder
+/// linked in, there is one library less to load.
 fn link_for_a_quick_start() {
     if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }
 
