@@ -104,7 +104,8 @@ fn print(audit: &Audit, rows: usize, cases: usize, output: &Output) -> Result<()
             Line::from("\n")
                 .coloured(AnsiColor::Yellow, name(row))
                 .plain(format!(
-                    "  parked: {}\n  {}",
+                    "  {}; parked: {}\n  {}",
+                    row.summary(),
                     row.parked.as_deref().unwrap_or_default(),
                     row.hint
                 ))

@@ -114,13 +114,13 @@ pub fn categories(app: &App) -> Result<Vec<Finding>> {
 
     let judge = app.config.judge_model.as_deref().unwrap_or_default();
     let fix = format!(
-        "Set categories.{judge}.provider, or run `kibitzer install` to borrow your agent's login"
+        "Set categories.{judge}.provider, or borrow a login: `kibitzer install` offers it if claude, codex or pi is on PATH"
     );
     if findings.is_empty() {
         findings.push(
             Finding::note(
                 "model",
-                "none is set: triggers work, but no judge, arming or learning",
+                "none is set: rules work, and your agent can write them; Kibitzer itself cannot arm, learn or judge",
             )
             .with_fix(fix),
         );

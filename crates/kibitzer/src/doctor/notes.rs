@@ -90,7 +90,7 @@ pub fn index(app: &App) -> Result<Vec<Finding>> {
         _ => Finding::note(
             "index",
             format!(
-                "lacks {missing} of {}, until the next search",
+                "lacks {missing} of {} notes, which the next search adds",
                 searchable.len()
             ),
         )

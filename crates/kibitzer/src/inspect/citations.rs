@@ -157,6 +157,8 @@ fn cited(text: &str) -> impl Iterator<Item = (&str, bool)> {
             .trim_end_matches(['.', '!', '?']);
         let (stem, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
         let is_file = !stem.is_empty()
+            // Two dots make a range of commits.
+            && !path.contains("..")
             && extension.len() <= MAX_EXTENSION
             && extension.starts_with(|c: char| c.is_ascii_alphabetic())
             && path
@@ -174,7 +176,7 @@ mod tests {
     #[test]
     fn only_relative_paths_to_files_are_citations() {
         let text = "See `src/a.rs:12`, [b](./docs/b.md#top) and lib/c.py. Not https://x.org/y.html, /etc/z.conf, \
-                    ~/w.txt, ../up.rs, src/*.rs, src/<name>.rs, and/or release/1.2";
+                    ~/w.txt, ../up.rs, src/*.rs, src/<name>.rs, and/or release/1.2, `origin/main..HEAD`";
         let found: Vec<_> = super::cited(text).collect();
         assert_eq!(
             found,

@@ -32,7 +32,7 @@ pub fn marks(entry: &Entry, now: Millis) -> Vec<String> {
             "hold",
         ),
         (entry.background_only && !entry.is_armed(), "background"),
-        (entry.needs_arming(now), "unarmed"),
+        (entry.needs_arming(now) && !entry.is_armed(), "unarmed"),
         (!entry.bad_triggers.is_empty(), "bad trigger"),
         (entry.read_only, "read-only"),
         (entry.trusted_copy.is_some(), "change waits"),

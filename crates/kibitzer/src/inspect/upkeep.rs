@@ -75,10 +75,10 @@ pub fn review<'a>(app: &App, entries: &'a [Entry]) -> HashMap<&'a str, Vec<Remar
             .get(id)
             .map(|twin| format!("says nearly the same as {twin}"));
         let expired = (silence == Some(Outcome::Expired)).then(|| "has expired".into());
-        let lacks = if entry.card.triggers.is_empty() {
-            "has no triggers"
+        let lacks = if entry.is_armed() {
+            "has changed since it was armed, so new lines have no rules yet"
         } else {
-            "has changed since it was armed"
+            "has no triggers"
         };
         let remarks = [
             noise.map(|text| remark(Concern::Rearm, text, rearm(app, entry))),

@@ -77,9 +77,12 @@ pub fn arm(app: &App, entry: &Entry, arguments: &Arguments) -> Result<String> {
         .filter(|it| it.parked.is_none())
         .map(Candidate::card)
         .collect();
+    let mut report = calibrate::report(app, &cards);
+    if !report.is_empty() {
+        report += "\nIf this user plainly does not keep to a rule, send it again with `parked` and the reason.";
+    }
     Ok(format!(
-        "The file of {id} is unchanged. Rules kept: {}.{faults}{}",
-        candidates.len(),
-        calibrate::report(app, &cards)
+        "The file of {id} is unchanged. Rules kept: {}.{faults}{report}",
+        candidates.len()
     ))
 }

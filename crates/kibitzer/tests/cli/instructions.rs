@@ -88,7 +88,7 @@ fn a_file_is_split_calibrated_and_kept_up_line_by_line() {
         "{said}"
     );
     assert_eq!(home.shell("s", "git amend", "ok"), "");
-    home.run(&["unmute", "amend"]);
+    home.run(&["unmute", "#amend"]);
     assert!(home.shell("s", "git amend", "ok").contains("About amend."));
 
     home.set("memory.auto_arm", "false");
@@ -100,6 +100,11 @@ fn a_file_is_split_calibrated_and_kept_up_line_by_line() {
     home.prompt("t", "go");
     assert_eq!(home.shell("t", "git amend", "ok"), "");
     assert!(home.shell("t", "npm install", "ok").contains("About npm."));
+    let listed = home.run(&["note", "list"]);
+    assert!(
+        listed.contains("has changed since it was armed") && !listed.contains("[unarmed"),
+        "{listed}"
+    );
     home.run(&["arm"]);
     let requests = &model.requests()[before..];
     assert!(requests.len() == 1 && !last_message(&requests[0]).contains("npm"));
@@ -175,6 +180,7 @@ fn the_agent_arms_with_no_model_and_a_wrong_rule_is_parked() {
         "Rules kept: 2",
         "`quote` is not in the file",
         "It fired in 1 of 1 sessions",
+        "send it again with `parked`",
         "untried: instructions:CLAUDE.md#amend",
     ] {
         assert!(reply.contains(part), "{part}: {reply}");
@@ -190,6 +196,7 @@ fn the_agent_arms_with_no_model_and_a_wrong_rule_is_parked() {
             .contains("parked the rule")
     );
     assert_eq!(home.shell("t", "npm install", "ok"), "");
+    assert!(home.run(&["audit"]).contains("; parked: "));
     let rows = home.json(&["audit", "--html", "audit.html"]);
     assert!(
         rows.iter()

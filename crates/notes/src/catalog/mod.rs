@@ -302,6 +302,8 @@ impl Catalog {
     /// The rule that a person or a model means by `name`, as the card of its note: `PATH#NAME`, a
     /// name that only one rule has, or a note.
     pub fn find_rule(&self, name: &str) -> Result<Entry> {
+        // `note list` shows a rule as `#NAME`.
+        let name = name.strip_prefix('#').unwrap_or(name);
         let (entries, wanted, missing) = match name.rsplit_once('#') {
             Some((note, rule)) if let Ok(entry) = self.find(note) => {
                 let names: Vec<&str> = entry.rules.iter().filter_map(Card::name).collect();

@@ -37,7 +37,7 @@ pub fn show(app: &App, catalog: &Catalog, output: &Output) -> Result<()> {
             (heading, decision.path, decision.hint.unwrap_or_default())
         }
         Some(card) => (
-            "When this note's moment comes, you and your agent get:".into(),
+            "When one of your rules speaks, you and your agent get a line like this:".into(),
             card.path,
             card.hint,
         ),

@@ -186,7 +186,7 @@ pub fn remove(app: &App, store: &Store, path: &str, output: &Output) -> Result<(
         return output.row(&row, format!("Removed {folder}/{path}. {kept}"));
     }
     let kept = copy.as_deref().map_or_else(
-        || "Git history keeps its text, and `kibitzer note undo` brings it back.".into(),
+        || "Git history keeps its text, in Kibitzer's own folder, and `kibitzer note undo` brings it back.".into(),
         kept_in,
     );
     let holders = [
