@@ -6,13 +6,15 @@ learn   goes through the sessions in order, replaying each and then learning fro
 check   replays the second half again after `arm`, with the model's check
 
 Each writes WORK/STEP.jsonl, a line per nudge, and WORK/STEP.txt, which shows a reader each nudge with the events
-around it. A run that was stopped goes on where it was.
+around it. `learn` also writes WORK/repeats.txt: each costly repeat in labels.jsonl, with the nudges that came in time
+for it. A run that was stopped goes on where it was.
 """
 
 import argparse
 import json
 import shutil
 import subprocess
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -105,10 +107,28 @@ def scene(nudge: Json) -> str:
     return "\n".join([head, *map(line, sorted(places))])
 
 
+def repeats(labels: list[Json], nudges: list[Json]) -> Iterator[str]:
+    """A nudge that comes in time may be about something else, so a reader decides whether it meets the repeat."""
+    for label in labels:
+        if label["cost"] == "none-seen" or "session" not in label["known_from"]:
+            continue
+        start = min(label["from"], label.get("cue") or label["from"])
+        timely = [
+            f"nudge {number}: {nudge['hint']}"
+            for number, nudge in enumerate(nudges, 1)
+            if Path(nudge["file"]).stem == label["session"] and start <= nudge["cursor"] <= label["by"]
+        ]
+        yield "\n".join([f"{label['session']} {label['lesson']}", label["evidence"], *(timely or ["no nudge"])])
+
+
+def write_numbered(file: Path, items: Iterable[str]) -> None:
+    file.write_text("".join(f"## {number}. {item}\n\n" for number, item in enumerate(items, 1)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["arm", "learn", "check"])
-    parser.add_argument("data", type=Path, help="a folder with sessions/, instructions.json and files.txt")
+    parser.add_argument("data", type=Path, help="a folder with sessions/, instructions.json, files.txt, labels.jsonl")
     parser.add_argument("work", type=Path, help="a folder for the home and the results")
     parser.add_argument("--command", type=Path, required=True, help="the binary")
     parser.add_argument("--url", required=True, help="of an OpenAI-compatible server that needs no key")
@@ -119,7 +139,9 @@ def main() -> None:
     nudges = {"arm": project.arm, "learn": project.learn, "check": project.check}[args.step]()
     result = project.work / args.step
     result.with_suffix(".jsonl").write_text("".join(f"{json.dumps(nudge)}\n" for nudge in nudges))
-    result.with_suffix(".txt").write_text("".join(f"## {n}. {scene(it)}\n\n" for n, it in enumerate(nudges, 1)))
+    write_numbered(result.with_suffix(".txt"), map(scene, nudges))
+    if args.step == "learn":
+        write_numbered(project.work / "repeats.txt", repeats(rows((args.data / "labels.jsonl").read_text()), nudges))
     print(f"{len(nudges)} nudges in {result}.txt")
 
 
