@@ -159,7 +159,7 @@ fn failure(steps: &[Step], call: usize, at: usize, is_marked: bool) -> (Sign, Ve
         steps[call].line.within(CALL_CHARS),
         steps[at].line.within(ERROR_CHARS),
     ];
-    let Some(fix) = fix(steps, call, at) else {
+    let Some((fix, is_retry)) = fix(steps, call, at) else {
         return (Sign::Recurring, lines);
     };
     let between = &steps[at..fix];
@@ -173,9 +173,10 @@ fn failure(steps: &[Step], call: usize, at: usize, is_marked: bool) -> (Sign, Ve
     );
     lines.push(steps[fix].line.within(CALL_CHARS).labelled("WORKED"));
     lines.sort_by_key(|line| line.place);
-    // An error that is not marked as one may be a mere mention, and must recur to count.
+    // An error that is not marked as one may be a mere mention. It counts if the agent tried again,
+    // or once it recurs.
     (
-        if is_marked {
+        if is_marked || is_retry {
             Sign::Fix
         } else {
             Sign::Recurring
@@ -184,8 +185,9 @@ fn failure(steps: &[Step], call: usize, at: usize, is_marked: bool) -> (Sign, Ve
     )
 }
 
-/// The call that got past a failure: another try that worked, or else the next command that did.
-fn fix(steps: &[Step], failed: usize, at: usize) -> Option<usize> {
+/// The call that got past a failure, and whether it is another try at the same. If none of those
+/// worked, it is the next command that did.
+fn fix(steps: &[Step], failed: usize, at: usize) -> Option<(usize, bool)> {
     let Role::Call {
         attempt: first,
         kind,
@@ -216,11 +218,9 @@ fn fix(steps: &[Step], failed: usize, at: usize) -> Option<usize> {
                 }
             )
     };
-    let fix = worked
-        .clone()
-        .find(is_retry)
-        .or_else(|| worked.find(is_command))?;
+    let retry = worked.clone().find(is_retry);
+    let fix = retry.or_else(|| worked.find(is_command))?;
     let passed_by_itself =
         steps[fix].line.text == steps[failed].line.text && !steps[at..fix].iter().any(Step::acts);
-    (!passed_by_itself).then_some(fix)
+    (!passed_by_itself).then_some((fix, retry.is_some()))
 }

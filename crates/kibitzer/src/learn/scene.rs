@@ -1,5 +1,7 @@
 //! What happened around a lesson's quotation: the mistake, and what put it right.
 
+use std::cmp::Reverse;
+
 use kibitzer_core::{Effects, Notes, Outcome, Patterns, Session};
 
 use super::ledger::{Lesson, Speaker};
@@ -11,8 +13,10 @@ use crate::past::PastSession;
 
 /// All steps this near to the quotation are shown.
 const NEAR: usize = 6;
-/// Further back in the turn, only this many calls that change something.
+/// Further back, only calls that change something: the latest, and the first of the turn, where the
+/// agent chose its way.
 const EARLIER_CALLS: usize = 16;
+const FIRST_CALLS: usize = 6;
 const LINE_CHARS: usize = 400;
 const EARLIER_CHARS: usize = 200;
 
@@ -37,9 +41,19 @@ impl Scene {
         let request = steps[..at]
             .iter()
             .rposition(|step| matches!(step.role, Role::Prompt));
-        let earlier = steps[request.unwrap_or(0).min(near)..near].iter().rev();
-        let earlier = earlier.filter(|step| step.acts()).take(EARLIER_CALLS);
-        let mut lines: Vec<Line> = earlier
+        let turn = request.unwrap_or(0).min(near);
+        let first = steps[turn..near].iter().filter(|step| step.acts());
+        // A user may object to something from an earlier turn.
+        let start = if lesson.said_by == Speaker::User {
+            0
+        } else {
+            turn
+        };
+        let latest = steps[start..near].iter().rev();
+        let latest = latest.filter(|step| step.acts() || matches!(step.role, Role::Prompt));
+        let mut lines: Vec<Line> = first
+            .take(FIRST_CALLS)
+            .chain(latest.take(EARLIER_CALLS))
             .map(|step| step.line.within(EARLIER_CHARS))
             .collect();
         lines.extend(
@@ -49,7 +63,8 @@ impl Scene {
         );
         let close = steps[near..].iter().take(at - near + 1 + NEAR);
         lines.extend(close.map(|step| step.line.within(LINE_CHARS)));
-        lines.sort_by_key(|line| line.place);
+        lines.sort_by_key(|line| (line.place, Reverse(line.text.len())));
+        lines.dedup_by_key(|line| line.place);
         // A rule that waits for the user's correction has come too late.
         let deadline = match lesson.said_by {
             Speaker::User => lesson.place - 1,
@@ -85,11 +100,12 @@ impl Scene {
         let mut visit = |effects: Effects, _: &Session| {
             let decisions = effects.decisions();
             for decision in decisions.filter(|it| in_time.contains(&(it.cursor as usize))) {
-                let is_repeat = matches!(
+                // A replay asks no `check`.
+                let would_speak = matches!(
                     decision.outcome,
-                    Outcome::AlreadySurfaced | Outcome::AlreadyKnown
+                    Outcome::AlreadySurfaced | Outcome::AlreadyKnown | Outcome::Unchecked
                 );
-                if decision.outcome.spoke() || is_repeat {
+                if decision.outcome.spoke() || would_speak {
                     outcome = Ok(());
                 } else if outcome.as_ref().is_err_and(String::is_empty) {
                     outcome = Err(format!(": {}", decision.reason));

@@ -206,3 +206,18 @@ fn commits_that_give_reasons_become_notes_once() {
     assert!(note.contains(&format!("commit {}, its message says", hash.trim())));
     assert!(home.json(&arguments).is_empty());
 }
+
+#[test]
+fn an_error_that_a_pipe_hid_counts_at_once_if_the_agent_tried_again() {
+    let printed =
+        |command: &str| call("bash", json!({"command": command}), "error: no task", false);
+    for (next, episodes) in [("just docs-site | tail", 1), ("ls", 0)] {
+        let home = Home::new();
+        let folder = past(
+            &home,
+            "a",
+            &[prompt("hi"), printed("just docs | tail"), works(next)],
+        );
+        assert_eq!(listed(&home, &folder).len(), episodes, "{next}");
+    }
+}
