@@ -22,6 +22,8 @@ pub struct Standing {
     pub is_enforced: bool,
     /// When it was last calibrated.
     pub at: Millis,
+    /// In how many past sessions it had fired by then.
+    pub cases: usize,
 }
 
 /// By the rule's id.

@@ -59,7 +59,7 @@ pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
     pending(app, entries).len()
 }
 
-fn is_automatic(app: &App) -> bool {
+pub fn is_automatic(app: &App) -> bool {
     app.config.auto_arm && app.config.recall && !app.config.is_reviewed()
 }
 

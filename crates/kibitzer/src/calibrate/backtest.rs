@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 
 use kibitzer_core::simulation::Filtered;
-use kibitzer_core::{Card, Cursor, Event, Hold, Outcome, Patterns, Redacted, cut, one_line, signs};
+use kibitzer_core::{
+    Action, Card, Cursor, Event, Hold, Outcome, Patterns, Redacted, cut, one_line, signs,
+};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -35,12 +37,17 @@ pub struct Case {
     pub firings: usize,
     /// The user's last prompt.
     pub prompt: String,
+    /// The one before it, which a short prompt often only continues.
+    #[serde(skip)]
+    pub earlier_prompt: String,
     /// Their latest answer since, or else the plan that they approved.
     #[serde(skip)]
     pub agreed: Option<String>,
     /// The commands and edits that came just before.
     pub before: Vec<String>,
     pub event: String,
+    #[serde(skip)]
+    is_command: bool,
     pub reason: String,
     /// What the call failed with, if it did.
     pub failure: Option<String>,
@@ -172,8 +179,12 @@ impl Backtest {
             let agreed: String = agreed
                 .map(|it| format!(", and agreed to: “{it}”"))
                 .collect();
+            let earlier = match case.earlier_prompt.as_str() {
+                "" => String::new(),
+                prompt => format!("“{prompt}”, then "),
+            };
             text += &format!(
-                "\n{number}. user: “{}”{agreed}\n   before: {}\n   step: {}\n   found: {}\n   then: {}{later}",
+                "\n{number}. user: {earlier}“{}”{agreed}\n   before: {}\n   step: {}\n   found: {}\n   then: {}{later}",
                 case.prompt,
                 case.before.join(" | "),
                 case.event,
@@ -194,14 +205,14 @@ fn play(
 ) -> anyhow::Result<Option<BTreeMap<String, Case>>> {
     let mut cases: BTreeMap<String, Case> = BTreeMap::new();
     let mut before = std::collections::VecDeque::new();
-    let (mut prompt, mut last) = (String::new(), None);
+    let (mut prompt, mut earlier_prompt, mut last) = (String::new(), String::new(), None);
     // The ids of the calls that have fired a rule, each with that rule's.
     let mut open: Vec<(String, String)> = Vec::new();
     session.play(app, notes, patterns, &mut |mut effects, state| {
         for recorded in effects.events.drain(..) {
             match &recorded.event {
                 Event::Prompt { text } => {
-                    prompt = quoted(text, PROMPT_CHARS);
+                    earlier_prompt = std::mem::replace(&mut prompt, quoted(text, PROMPT_CHARS));
                     for case in cases.values_mut().filter(|it| {
                         it.reaction.is_none() && recorded.cursor <= it.cursor + REACTION_EVENTS
                     }) {
@@ -218,10 +229,13 @@ fn play(
                         let line = signs::error_line(text).unwrap_or(text);
                         quoted(line, EVENT_CHARS * 2 / 3)
                     };
-                    for (rule, case) in cases.iter_mut().filter(|_| *is_error) {
+                    for (rule, case) in &mut cases {
+                        // A pipe hides a command's exit code, but not its error.
                         if own.contains(rule) {
-                            case.failure = Some(error());
-                        } else if recorded.cursor <= case.cursor + CONSEQUENCE_EVENTS {
+                            let has_failed =
+                                *is_error || (case.is_command && signs::error_line(text).is_some());
+                            case.failure = has_failed.then(error);
+                        } else if *is_error && recorded.cursor <= case.cursor + CONSEQUENCE_EVENTS {
                             case.later_failure.get_or_insert_with(error);
                         }
                     }
@@ -255,8 +269,16 @@ fn play(
                     session: session.id.clone(),
                     cursor: decision.cursor,
                     prompt: prompt.clone(),
+                    earlier_prompt: earlier_prompt.clone(),
                     agreed: state.trail().agreed().map(|it| quoted(it, PROMPT_CHARS)),
                     event,
+                    is_command: matches!(
+                        last,
+                        Some(Event::ToolCall {
+                            action: Action::Shell { .. },
+                            ..
+                        })
+                    ),
                     reason: cut(decision.reason.as_str(), REASON_CHARS),
                     before: before
                         .iter()
@@ -281,7 +303,7 @@ fn acts(event: &Event) -> bool {
     matches!(
         event,
         Event::ToolCall {
-            action: kibitzer_core::Action::Shell { .. } | kibitzer_core::Action::Edit { .. },
+            action: Action::Shell { .. } | Action::Edit { .. },
             ..
         }
     )

@@ -2,6 +2,7 @@
 //! and the model, shown where it fired, keeps it, narrows it or parks it.
 
 pub mod backtest;
+pub mod recheck;
 pub mod revision;
 
 use anyhow::Result;
@@ -36,6 +37,10 @@ pub struct Candidate {
     pub parked: Option<String>,
     /// It has fired, and rightly each time.
     pub is_clean: bool,
+    /// In how many past sessions it has fired.
+    pub cases: usize,
+    /// Agents have been shown it already.
+    pub is_in_use: bool,
 }
 
 impl Candidate {
@@ -50,11 +55,11 @@ impl Candidate {
 
     fn question(&self, name: usize, backtest: &Backtest) -> String {
         let rule = json!({"quote": self.rule.quote, "hint": self.rule.hint, "triggers": self.rule.triggers});
-        let complaint = self
-            .complaint
-            .as_ref()
-            .map(|text| format!("\nIn use: {text}"))
-            .unwrap_or_default();
+        let complaint = match &self.complaint {
+            Some(text) => format!("\nIn use: {text}"),
+            None if self.is_in_use => "\nIt is in use.".into(),
+            None => String::new(),
+        };
         format!(
             "<rule name=\"r{name}\">\n{}\n{}{complaint}\n</rule>\n",
             unpadded(rule),
@@ -148,10 +153,8 @@ pub fn calibrate(
         if open.is_empty() {
             break;
         }
-        let backtest = Backtest::run(app, open.iter().map(|&place| candidates[place].card()));
-        open.retain(|&place| {
-            !backtest.of(&candidates[place].id).is_empty() || candidates[place].complaint.is_some()
-        });
+        let backtest = count_cases(app, candidates, &open);
+        open.retain(|&place| candidates[place].cases > 0 || candidates[place].complaint.is_some());
         let mut questions: Vec<String> = Vec::new();
         for question in open
             .iter()
@@ -181,10 +184,22 @@ pub fn calibrate(
             candidates[place].take(verdict.unwrap_or(&Value::Null), &backtest)
         });
     }
+    if !open.is_empty() {
+        count_cases(app, candidates, &open);
+    }
     // What the last round has revised was wrong before, and has not been looked at since.
     open.into_iter()
         .for_each(|place| candidates[place].rule.hold = Hold::No);
     Ok(Ok(jobs))
+}
+
+/// Replays the candidates at these places.
+fn count_cases(app: &App, candidates: &mut [Candidate], places: &[usize]) -> Backtest {
+    let backtest = Backtest::run(app, places.iter().map(|&place| candidates[place].card()));
+    for &place in places {
+        candidates[place].cases = backtest.of(&candidates[place].id).len();
+    }
+    backtest
 }
 
 /// Stores what calibration has found. Call it before the rules are stored, so that none speaks
@@ -198,6 +213,7 @@ pub fn keep_standings(app: &App, candidates: &[Candidate]) -> Result<()> {
             let standing = standings.entry(&candidate.id, &candidate.rule.triggers);
             standing.parked.clone_from(&candidate.parked);
             standing.is_clean = candidate.is_clean;
+            standing.cases = candidate.cases;
             standing.at = now();
         }
     })

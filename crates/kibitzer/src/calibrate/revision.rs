@@ -21,13 +21,7 @@ use crate::record::{notices, track_record};
 /// Revises or parks each rule against which there is a new complaint, and has the user told.
 /// `may_ask` allows a model's call.
 pub fn run(app: &App, may_ask: bool) -> Result<()> {
-    let catalog = Catalog::recent(app.library())?;
-    let mut rules: Vec<Entry> = catalog
-        .armed_entries()?
-        .iter()
-        .flat_map(Entry::by_rule)
-        .collect();
-    rules.retain(|entry| entry.card.is_models && entry.card.may_speak(kibitzer_base::now()));
+    let rules = models_rules(&Catalog::recent(app.library())?)?;
     if rules.is_empty() {
         return Ok(());
     }
@@ -44,25 +38,9 @@ pub fn run(app: &App, may_ask: bool) -> Result<()> {
         if let Some(complaint) = in_use.or_else(|| vanished(app, entry, standing.at))
             && !standing.is_enforced
         {
-            let card = &entry.card;
-            let rule = Rule {
-                name: card.name().unwrap_or_default().into(),
-                quote: card.quote.clone(),
-                hint: Some(card.hint.clone()),
-                hold: card.hold.min(Hold::Once),
-                triggers: card.triggers.clone(),
-                ..Rule::default()
-            };
-            candidates.push((
-                entry,
-                Candidate {
-                    id: card.id.clone(),
-                    folder: card.folder.clone(),
-                    rule,
-                    complaint: Some(complaint),
-                    ..Candidate::default()
-                },
-            ));
+            let mut candidate = candidate(&entry.card);
+            candidate.complaint = Some(complaint);
+            candidates.push((entry, candidate));
         }
     }
     let (entries, mut candidates): (Vec<&Entry>, Vec<Candidate>) = candidates.into_iter().unzip();
@@ -77,27 +55,68 @@ pub fn run(app: &App, may_ask: bool) -> Result<()> {
             Err(stop) => return outage(Some(stop), "revising rules"),
         }
     }
-    for (entry, mut candidate) in entries.into_iter().zip(candidates) {
-        let is_revised = candidate.parked.is_none()
-            && candidate.rule.triggers != entry.card.triggers
-            && store(app, entry, &candidate.rule).is_ok();
-        let id = quote(&candidate.id);
-        let line = if is_revised {
-            format!("Kibitzer narrowed the rule {id}. `kibitzer audit` shows where it fires now.")
-        } else {
-            candidate.rule.triggers.clone_from(&entry.card.triggers);
-            let why = candidate
-                .complaint
-                .as_deref()
-                .and_then(|text| text.lines().next())
-                .unwrap_or_default();
-            candidate.parked = Some(why.into());
-            format!("Kibitzer parked the rule {id}: {why} `kibitzer unmute {id}` enforces it.")
-        };
-        super::keep_standings(app, std::slice::from_ref(&candidate))?;
-        notices::add(app, &candidate.id, line)?;
+    for (entry, candidate) in entries.into_iter().zip(candidates) {
+        if let Some(line) = settle(app, entry, candidate)? {
+            notices::add(app, &entry.card.id, line)?;
+        }
     }
     Ok(())
+}
+
+/// The rules that a model has written and that may speak, one in each entry.
+pub fn models_rules(catalog: &Catalog) -> Result<Vec<Entry>> {
+    let entries = catalog.armed_entries()?;
+    let rules = entries.iter().flat_map(Entry::by_rule);
+    Ok(rules
+        .filter(|entry| entry.card.is_models && entry.card.may_speak(kibitzer_base::now()))
+        .collect())
+}
+
+/// A stored rule, to be calibrated again.
+pub(super) fn candidate(card: &Card) -> Candidate {
+    let rule = Rule {
+        name: card.name().unwrap_or_default().into(),
+        quote: card.quote.clone(),
+        hint: Some(card.hint.clone()),
+        hold: card.hold.min(Hold::Once),
+        triggers: card.triggers.clone(),
+        ..Rule::default()
+    };
+    Candidate {
+        id: card.id.clone(),
+        folder: card.folder.clone(),
+        rule,
+        is_in_use: true,
+        ..Candidate::default()
+    }
+}
+
+/// Stores what has become of the entry's rule, and returns a line for the user if it has changed.
+/// A rule that has a complaint against it, or needs new triggers, is parked unless it gets them.
+pub(super) fn settle(app: &App, entry: &Entry, mut candidate: Candidate) -> Result<Option<String>> {
+    let is_changed = candidate.rule.triggers != entry.card.triggers;
+    let id = quote(&entry.card.id);
+    let line =
+        if is_changed && candidate.parked.is_none() && store(app, entry, &candidate.rule).is_ok() {
+            Some(format!(
+                "Kibitzer narrowed the rule {id}. `kibitzer audit` shows where it fires now."
+            ))
+        } else {
+            candidate.rule.triggers.clone_from(&entry.card.triggers);
+            let complaint = candidate.complaint.as_deref();
+            candidate.parked = complaint
+                .and_then(|text| Some(text.lines().next()?.into()))
+                .or(candidate.parked)
+                .or_else(|| {
+                    is_changed.then(|| "it fires wrongly, and its note cannot be changed.".into())
+                });
+            let why = candidate.parked.as_ref();
+            why.map(|why| {
+                format!("Kibitzer parked the rule {id}: {why} `kibitzer unmute {id}` enforces it.")
+            })
+        };
+    super::keep_standings(app, &[candidate])?;
+    Ok(line)
 }
 
 /// What has been held against a rule since it was last calibrated. The first line is for the user.

@@ -216,6 +216,7 @@ fn conclude(app: &App, plan: &Plan, report: &Report, spent: u64, output: &Output
     if !report.repeated.is_empty() {
         output.say(format!("Added evidence to {}.", report.repeated.join(", ")));
     }
+    report.revised.iter().for_each(|line| output.say(line));
     if report.unproved > 0 {
         output.say(format!(
             "Dropped {} that the transcript does not prove.",

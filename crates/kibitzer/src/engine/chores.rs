@@ -50,6 +50,7 @@ pub fn run(app: &App) -> Result<()> {
                 backend::chores,
                 arm::chores,
                 |app| crate::calibrate::revision::run(app, true),
+                crate::calibrate::recheck::chores,
                 index,
             ],
         )

@@ -6,7 +6,7 @@ use kibitzer_core::{Hold, Millis, Rule};
 use kibitzer_model::jobs::{RETRIES, count_failure, work_through};
 use kibitzer_model::{Asker, JobError};
 use kibitzer_notes::store::saving;
-use kibitzer_notes::{Arming, Note, NotePath, Store, Write, front_matter};
+use kibitzer_notes::{Arming, Entry, Note, NotePath, Store, Write, front_matter};
 use serde_json::json;
 
 use super::ledger::{Draft, Ledger, Lesson, Progress};
@@ -36,6 +36,8 @@ pub struct Report {
     pub notes: Vec<(Draft, Option<Arming>)>,
     /// The notes that got more evidence.
     pub repeated: Vec<String>,
+    /// A line on each earlier rule that was narrowed or parked.
+    pub revised: Vec<String>,
     /// The notes are in the review inbox.
     pub waits: bool,
     pub warnings: Vec<String>,
@@ -63,6 +65,10 @@ pub fn learn(app: &App, asker: &Asker, plan: &Plan, progress: OnProgress) -> Res
     run.read_sessions(plan, progress)?;
     if run.report.stop.is_none() {
         run.write_notes(progress)?;
+    }
+    // In the background this is one of the chores, and need not follow every turn.
+    if run.report.stop.is_none() && !asker.in_background() {
+        run.recheck()?;
     }
     run.ledger
         .sessions
@@ -255,6 +261,18 @@ impl Run<'_> {
         }
         self.ledger.save(self.app)?;
         jobs.iter().for_each(|job| self.asker.forget(job));
+        Ok(())
+    }
+
+    /// The sessions that were just read may show an earlier rule to be noisy.
+    fn recheck(&mut self) -> Result<()> {
+        let is_learned = |entry: &Entry, _| self.ledger.notes.contains_key(&entry.card.id);
+        match calibrate::recheck::run(self.app, self.asker, is_learned)? {
+            Ok(changes) => {
+                self.report.revised = changes.into_iter().map(|(_, line)| line).collect()
+            }
+            Err(stop) => self.report.stop = Some(stop),
+        }
         Ok(())
     }
 

@@ -173,3 +173,132 @@ fn a_rule_that_goes_back_is_told_what_kept_it_quiet_and_what_would_be_cut() {
         objection.contains("the user asked for it") && objection.contains("5 triggers at most")
     );
 }
+
+#[test]
+fn a_rule_with_a_check_meets_its_own_event() {
+    let model = model(|_| note(json!([{"run": "npm install", "check": "Is it a dependency?"}])));
+    assert_eq!(learn(&home_with(&model), "a", "Add zod")[0]["triggers"], 1);
+}
+
+#[test]
+fn the_writer_sees_a_mistake_at_the_start_of_a_long_turn_or_in_the_turn_before() {
+    let busy = |calls: usize| {
+        (0..calls)
+            .flat_map(|n| works(&format!("touch {n}")))
+            .collect()
+    };
+    let in_the_turn_before = [prompt("And then?"), busy(8)].concat();
+    for between in [busy(40), in_the_turn_before] {
+        let model = model(|_| note(json!([{"run": "npm install"}])));
+        let home = home_with(&model);
+        let steps = [
+            prompt("Add zod"),
+            works("npm install zod"),
+            between,
+            prompt(YARN),
+        ];
+        home.run(&["memory", "learn", "--history", &past(&home, "a", &steps)]);
+        assert!(
+            model.requests()[1]
+                .to_string()
+                .contains("[2] RUN: npm install zod")
+        );
+    }
+}
+
+/// Keeps the rule on any `npm install` until it has fired in three sessions, and then says `verdict`.
+fn doubter(verdict: &'static str) -> Model {
+    Model::start(move |_, request| {
+        let asked = last_message(request);
+        if between(asked, "transcript").is_some() {
+            teacher(request)
+        } else if asked.starts_with("<rule name=") {
+            let verdict = if asked.contains("It fired in 3 of") {
+                verdict
+            } else {
+                "keep"
+            };
+            let triggers = json!([{"run": "npm install", "without": "-g"}]);
+            Answer::text(
+                json!({"rules": [{"name": "r0", "verdict": verdict, "why": "Tools are fine.", "triggers": triggers}]}),
+            )
+        } else {
+            Answer::text(note(json!([{"run": "npm install"}])))
+        }
+    })
+}
+
+fn calibrations(model: &Model) -> Vec<String> {
+    let requests = model.requests();
+    let asked = requests
+        .iter()
+        .map(|request| last_message(request).to_owned());
+    asked
+        .filter(|text| text.starts_with("<rule name="))
+        .collect()
+}
+
+fn install_a_tool(home: &Home, session: usize) {
+    let steps = [
+        prompt(&format!("Get tool {session}")),
+        prompt("go on"),
+        works("npm install -g tsx"),
+    ];
+    let folder = past(home, &format!("s{session}"), &steps);
+    home.run(&["memory", "learn", "--history", &folder]);
+}
+
+#[test]
+fn a_rule_is_calibrated_again_each_time_that_its_sessions_have_doubled() {
+    let model = doubter("keep");
+    let home = home_with(&model);
+    learn(&home, "a", "Add zod");
+    let counts = (2..=8).map(|session| {
+        install_a_tool(&home, session);
+        calibrations(&model).len()
+    });
+    assert_eq!(counts.collect::<Vec<_>>(), [1, 2, 2, 2, 2, 3, 3]);
+    assert!(calibrations(&model)[1].contains("user: “Get tool 3”, then “go on”"));
+    assert!(home.shell("next", "npm install -g tsx", "").contains(HINT));
+}
+
+#[test]
+fn a_rule_that_later_sessions_show_to_be_noisy_is_narrowed_or_parked() {
+    for (verdict, still_speaks) in [("revise", true), ("park", false)] {
+        let model = doubter(verdict);
+        let home = home_with(&model);
+        learn(&home, "a", "Add zod");
+        (2..=3).for_each(|session| install_a_tool(&home, session));
+        assert_eq!(home.shell("next", "npm install -g tsx", ""), "");
+        assert_eq!(
+            home.shell("next", "npm install zod", "").contains(HINT),
+            still_speaks
+        );
+    }
+}
+
+#[test]
+fn a_rule_that_is_noisy_in_use_is_narrowed_in_the_background_and_the_user_is_told() {
+    let model = doubter("revise");
+    let home = home_with(&model);
+    learn(&home, "a", "Add zod");
+    for session in ["b", "c", "d"] {
+        let printed = "npm error code EACCES";
+        assert!(
+            home.shell(session, "npm install -g tsx | tail", printed)
+                .contains(HINT)
+        );
+    }
+    home.run(&["chores"]);
+    assert_eq!(calibrations(&model).len(), 1, "auto_arm is off");
+    home.set("memory.auto_arm", "true");
+    home.run(&["chores"]);
+    crate::common::eventually("the user is told", || {
+        let reply = home.hook("e", "UserPromptSubmit", json!({"prompt": "go"}));
+        reply["systemMessage"]
+            .to_string()
+            .contains("narrowed the rule learned/yarn.md")
+    });
+    assert!(calibrations(&model)[1].contains("it failed: “npm error code EACCES”"));
+    assert_eq!(home.shell("e", "npm install -g tsx", ""), "");
+}
