@@ -2,7 +2,7 @@
 """Runs arming or learning on one project's real sessions, with a model behind Kibitzer's own prompts.
 
 arm     arms the instruction files with the first half of the sessions as history, and replays the second half
-learn   goes through the sessions in order, replaying each and then learning from it
+learn   goes through the sessions in order, replaying each with the model's check and then learning from it
 check   replays the second half again after `arm`, with the model's check
 
 Each writes WORK/STEP.jsonl, a line per nudge, and WORK/STEP.txt, which shows a reader each nudge with the events
@@ -79,7 +79,7 @@ class Project:
         for session in self.sessions:
             kept = self.work / f"before-{session.stem}.json"
             if not kept.exists():
-                kept.write_text(json.dumps(self.nudges([session], "--no-judge")))
+                kept.write_text(json.dumps(self.nudges([session])))
             if not (self.history / session.name).exists():
                 shutil.copy(session, self.history)
             done = kept.with_suffix(".learned")

@@ -77,6 +77,10 @@ pub fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<Stri
             entry.card.path, entry.description, entry.card.hint
         ))
     });
+    let is_parked = |path: &str| {
+        let mut cards = entries.iter().take(limit).map(|entry| &entry.card);
+        cards.any(|card| card.id == path && card.parked.is_some())
+    };
     let stored = entries
         .iter()
         .take(limit)
@@ -99,6 +103,9 @@ pub fn nearest_notes(app: &App, lessons: &[Lesson], limit: usize) -> Result<Stri
         let (path, date) = (Redacted::new(&path), learned::time(&note).map(date));
         let mut row =
             json!({"path": path, "date": date, "description": note.description, "text": excerpt});
+        if is_parked(path.as_str()) {
+            row["parked"] = true.into();
+        }
         if is_whole && let Some(triggers) = note.header.get("triggers") {
             row["triggers"] = triggers.clone();
             map_strings(&mut row["triggers"], &|text| Redacted::new(text).into());

@@ -96,19 +96,25 @@ impl Scene {
         if event > self.deadline && !self.lines.iter().any(|line| line.place == event) {
             return outcome;
         }
-        let in_time = event..=self.deadline.max(event);
+        let deadline = self.deadline.max(event);
         let mut visit = |effects: Effects, _: &Session| {
             let decisions = effects.decisions();
-            for decision in decisions.filter(|it| in_time.contains(&(it.cursor as usize))) {
+            for decision in decisions.filter(|it| it.cursor as usize >= event) {
                 // A replay asks no `check`.
                 let would_speak = matches!(
                     decision.outcome,
                     Outcome::AlreadySurfaced | Outcome::AlreadyKnown | Outcome::Unchecked
                 );
-                if decision.outcome.spoke() || would_speak {
-                    outcome = Ok(());
-                } else if outcome.as_ref().is_err_and(String::is_empty) {
-                    outcome = Err(format!(": {}", decision.reason));
+                let speaks = decision.outcome.spoke() || would_speak;
+                let is_first = outcome.as_ref().is_err_and(String::is_empty);
+                match (decision.cursor as usize <= deadline, speaks) {
+                    (true, true) => outcome = Ok(()),
+                    (true, false) if is_first => outcome = Err(format!(": {}", decision.reason)),
+                    (false, true) if is_first => {
+                        let late = decision.cursor;
+                        outcome = Err(format!(": it fires at {late}, and must by {deadline}"));
+                    }
+                    _ => {}
                 }
             }
         };

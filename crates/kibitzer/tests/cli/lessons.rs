@@ -302,3 +302,21 @@ fn a_rule_that_is_noisy_in_use_is_narrowed_in_the_background_and_the_user_is_tol
     assert!(calibrations(&model)[1].contains("it failed: “npm error code EACCES”"));
     assert_eq!(home.shell("e", "npm install -g tsx", ""), "");
 }
+
+#[test]
+fn the_writer_is_told_of_a_rule_that_is_late_and_of_one_that_is_parked() {
+    let model = model(|question| {
+        let is_told = question.contains("it fires at 4, and must by 3");
+        let mut answer = note(match is_told {
+            true => json!([{"run": "npm install"}]),
+            false => json!([{"prompt": "install with yarn"}]),
+        });
+        answer["notes"][0]["hint"] = json!("Nobody minds npm here.");
+        answer
+    });
+    let home = home_with(&model);
+    assert_eq!(learn(&home, "a", "Add zod")[0]["triggers"], 1);
+    learn(&home, "b", "Add zod again");
+    let is_marked = |request: &Value| last_message(request).contains(r#""parked":true"#);
+    assert!(model.requests().iter().any(is_marked));
+}
