@@ -16,7 +16,10 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         return;
     };
     // Word edges beside other scripts, and what an editor adds, differ on purpose.
-    if (!text.is_ascii() && pattern.contains("\\b")) || text.contains(['<', '#']) {
+    let sees_edges = [r"\b", r"\B", r"\<", r"\>"]
+        .iter()
+        .any(|edge| pattern.contains(edge));
+    if (!text.is_ascii() && sees_edges) || text.contains(['<', '#']) {
         return;
     }
     let Ok(plain) = regex::RegexBuilder::new(pattern)

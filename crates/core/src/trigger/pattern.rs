@@ -165,7 +165,7 @@ fn is_unspaced(c: char) -> bool {
 fn flattened(pattern: &str, text: &str) -> Option<String> {
     let has = |parts: &[&str]| parts.iter().any(|part| pattern.contains(part));
     let sees_letters = has(&[r"\w", r"\W", r"\d", r"\D", "[:"]);
-    let sees_edges = has(&[r"\b", r"\B", r"\<", r"\>"]);
+    let sees_edges = has(&[r"\B"]) || finds_edges(pattern);
     let stand_in = |c: char| match c {
         _ if c.is_ascii() => Some(c),
         // These two are other cases of `s` and `k`.
@@ -177,11 +177,27 @@ fn flattened(pattern: &str, text: &str) -> Option<String> {
     text.chars().map(stand_in).collect()
 }
 
-/// The same, but `\b` also finds the edge of a Latin word in a script without spaces.
+fn finds_edges(pattern: &str) -> bool {
+    [r"\b", r"\<", r"\>"]
+        .iter()
+        .any(|edge| pattern.contains(edge))
+}
+
+/// The same, but a word's edge is also that of a Latin word in a script without spaces.
 fn with_latin_edges(hir: Hir) -> Hir {
     let all = |parts: Vec<Hir>| parts.into_iter().map(with_latin_edges).collect();
     match hir.kind().clone() {
-        HirKind::Look(Look::WordUnicode) => Hir::alternation(vec![hir, Hir::look(Look::WordAscii)]),
+        HirKind::Look(look) => {
+            let latin = match look {
+                Look::WordUnicode => Look::WordAscii,
+                Look::WordStartUnicode => Look::WordStartAscii,
+                Look::WordEndUnicode => Look::WordEndAscii,
+                Look::WordStartHalfUnicode => Look::WordStartHalfAscii,
+                Look::WordEndHalfUnicode => Look::WordEndHalfAscii,
+                _ => return hir,
+            };
+            Hir::alternation(vec![hir, Hir::look(latin)])
+        }
         HirKind::Capture(capture) => with_latin_edges(*capture.sub),
         HirKind::Repetition(each) => {
             Hir::repetition(each.with(with_latin_edges((*each.sub).clone())))
@@ -263,7 +279,7 @@ impl Patterns {
         pattern: &str,
         text: &str,
     ) -> Option<Range<usize>> {
-        let has_unspaced = is_unicode && pattern.contains(r"\b") && text.contains(is_unspaced);
+        let has_unspaced = is_unicode && finds_edges(pattern) && text.contains(is_unspaced);
         let build = Build {
             mode,
             is_unicode,
