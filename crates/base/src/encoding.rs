@@ -50,6 +50,7 @@ pub fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
         _ if let Some((marked, _)) = Encoding::for_bom(bytes) => Some(marked),
         [1..=127, 0, _, 0, ..] => Some(UTF_16LE),
         [0, 1..=127, 0, _, ..] => Some(UTF_16BE),
+        _ if std::str::from_utf8(bytes).is_ok() => Some(UTF_8),
         _ => (bytes.utf8_chunks().map(balance).sum::<i64>() >= 0).then_some(UTF_8),
     }
 }

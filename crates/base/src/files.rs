@@ -154,7 +154,8 @@ pub fn read(file: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 pub fn read_all(input: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // From nothing, the buffer would grow through a system call for each doubling.
+    let mut bytes = Vec::with_capacity(16 << 10);
     input.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(io::Error::other(format!(

@@ -43,10 +43,7 @@ pub fn open(path: &Path, session: Option<&str>, unpacked: u64) -> io::Result<Sou
         return temporary(|lines| io::copy(&mut text.take(unpacked), lines).map(drop));
     }
     let wide = encoding::unicode(&head).filter(|form| *form != encoding_rs::UTF_8);
-    check_is_text(&wide.map_or_else(
-        || String::from_utf8_lossy(&head),
-        |encoding| encoding.decode(&head).0,
-    ))?;
+    check_is_text(&wide.unwrap_or(encoding_rs::UTF_8).decode(&head).0)?;
     let source = if wide.is_some() || !file.metadata()?.is_file() {
         let mut decoder = DecodeReaderBytesBuilder::new();
         let mut text = decoder
