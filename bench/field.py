@@ -94,7 +94,7 @@ def report(name: str, calls: list[Call]) -> None:
     usual, rare = statistics.median(empty), len(calls) * 99 // 100
     median = statistics.median(hook)
     print(
-        f"{name:<14} {len(calls):>6} calls: median {median:.2f} ms ({median / usual:.1f}x), "
+        f"{name:<14} {len(calls):>6} calls: median {median:.2f} ms ({median / usual:.2f}x), "
         f"99th percentile {hook[rare]:.2f} ms ({hook[rare] / usual:.1f}x), maximum {hook[-1]:.1f} ms; "
         f"empty process {usual:.2f}, {empty[rare]:.2f} and {empty[-1]:.1f} ms",
         flush=True,
