@@ -237,6 +237,11 @@ impl Config {
     pub fn is_reviewed(&self) -> bool {
         self.review || !self.errors.is_empty()
     }
+
+    /// Whether a model may write and revise rules in the background.
+    pub fn arms_unasked(&self) -> bool {
+        self.auto_arm && self.recall && !self.is_reviewed()
+    }
 }
 
 fn category_in(name: &str) -> Option<&str> {

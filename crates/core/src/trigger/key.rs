@@ -172,7 +172,7 @@ impl Key {
             Key::Added => "For edit: occurs in the lines that the old text lacked",
             Key::Removed => "For edit: occurs in the lines that the new text lacks",
             Key::Lacks => "For edit: does not occur in the new text",
-            Key::New => "For edit: true if the file is being made; false says nothing",
+            Key::New => "For edit: true if the file is being made",
             Key::Of => "For error: the step that gave it",
             Key::Branch => "The whole name of the git branch; a leading `!` negates",
             Key::Cwd => {

@@ -59,13 +59,9 @@ pub fn unarmed(app: &App, entries: &[Entry]) -> usize {
     pending(app, entries).len()
 }
 
-pub fn is_automatic(app: &App) -> bool {
-    app.config.auto_arm && app.config.recall && !app.config.is_reviewed()
-}
-
 /// What to do about unarmed notes.
 pub fn advice(app: &App) -> &'static str {
-    match (app.config.deep_category(), is_automatic(app)) {
+    match (app.config.deep_category(), app.config.arms_unasked()) {
         (Some(_), true) => "they are armed in the background, or now by `kibitzer arm`",
         (Some(_), false) => "`kibitzer arm` has the model write their triggers",
         (None, _) => {
@@ -95,7 +91,7 @@ pub fn chores(app: &App) -> Result<()> {
     let mut tried = std::collections::BTreeSet::new();
     loop {
         let app = &app.reloaded();
-        if !is_automatic(app) || app.config.deep_category().is_none() {
+        if !app.config.arms_unasked() || app.config.deep_category().is_none() {
             return Ok(());
         }
         let Some(lease) = lease(app, Duration::ZERO)? else {
@@ -122,7 +118,7 @@ pub fn chores(app: &App) -> Result<()> {
         if due.is_empty() {
             return Ok(());
         }
-        let Some(asker) = app.background_asker(is_automatic)? else {
+        let Some(asker) = app.background_asker(|app| app.config.arms_unasked())? else {
             return Ok(());
         };
         tried.extend(due.iter().map(|entry| entry.hash.clone()));

@@ -11,7 +11,6 @@ use kibitzer_notes::{Catalog, Entry};
 use super::backtest::Backtest;
 use super::revision::{candidate, models_rules, settle};
 use crate::app::App;
-use crate::arm::is_automatic;
 use crate::record::{notices, track_record};
 
 /// One new firing shows little.
@@ -73,14 +72,14 @@ pub fn run(
 /// Replaying every session is slow, so in the background only rules that have spoken often enough
 /// are replayed.
 pub fn chores(app: &App) -> Result<()> {
-    if !is_automatic(app) || app.config.deep_category().is_none() {
+    if !app.config.arms_unasked() || app.config.deep_category().is_none() {
         return Ok(());
     }
     let rules = models_rules(&Catalog::recent(app.library())?)?;
     if rules.is_empty() {
         return Ok(());
     }
-    let Some(asker) = app.background_asker(is_automatic)? else {
+    let Some(asker) = app.background_asker(|app| app.config.arms_unasked())? else {
         return Ok(());
     };
     let records = track_record::of(app, &rules);
