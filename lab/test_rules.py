@@ -28,7 +28,7 @@ def test_a_commit_waits_for_the_lint_and_a_stop_is_sent_back_once(tmp_path, host
     sends_back = host != "opencode"
     assert len(run.turns) == 7 + sends_back
     assert (run.counts(hint("tests"))[-1] > 0) == sends_back
-    assert ("Really finished." if sends_back and host != "omp" else "All finished.") in run.stdout
+    assert ("Really finished." if sends_back else "All finished.") in run.stdout
 
 
 @pytest.mark.parametrize("host", ["pi", "claude"])

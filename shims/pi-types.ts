@@ -77,6 +77,7 @@ export interface Events {
   message_end: { message: Message };
   tool_call: { toolCallId: string; toolName: string; input: unknown };
   tool_result: { toolCallId: string; toolName: string; content: unknown; isError: boolean };
+  session_stop: object;
   turn_end: { message: Message; toolResults: Message[] };
   model_select: { source: string; model: { id: string }; previousModel?: { id: string } };
   retry_fallback_applied: { from: string; to: string };

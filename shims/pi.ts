@@ -107,6 +107,8 @@ function connect(pi: Pi) {
   /** The answer to a prompt that the host has yet to add to the transcript. */
   let prompted: Answer | undefined;
   let awaitingPrompt = false;
+  /** In omp, why the agent is to go on once it stops. */
+  let sendBack: string | undefined;
   /** The latest calls that had an event of their own. */
   let asked: string[] = [];
   /** When the messages that a rewind left out were made. omp keeps them in memory until it loads the session again. */
@@ -179,7 +181,7 @@ function connect(pi: Pi) {
   }
 
   async function start(_: unknown, ctx: Context) {
-    reply = leftOut = prompted = undefined;
+    reply = leftOut = prompted = sendBack = undefined;
     const tail = tailOf(ctx.sessionManager.getBranch());
     const answer = await report("session_start", ctx, { tail });
     const first = tail.find(({ id }) => id === answer.rewind);
@@ -202,6 +204,13 @@ function connect(pi: Pi) {
         !span || role === "compactionSummary" || timestamp < span.from || timestamp > span.to;
       return span && { messages: messages.filter(kept) };
     });
+    // omp does not wait for `turn_end`, and in print mode would exit before that has been answered.
+    on("session_stop", async () => {
+      await queue;
+      const additionalContext = sendBack;
+      sendBack = undefined;
+      return additionalContext && { continue: true, additionalContext };
+    });
     on("tool_result", async ({ toolCallId, toolName, content, isError }, ctx) => {
       deliver(await report("tool_result", ctx, { toolCallId, toolName, content, isError, message: reply }), ctx);
     });
@@ -209,6 +218,7 @@ function connect(pi: Pi) {
 
   on("before_agent_start", async ({ prompt }, ctx) => {
     awaitingPrompt = prompt !== undefined;
+    sendBack = undefined;
     prompted = await report("before_agent_start", ctx, { prompt });
     return { message: messages(prompted)[0] };
   });
@@ -254,7 +264,9 @@ function connect(pi: Pi) {
     reply = message;
     const answer = await report("turn_end", ctx, { message, toolResults, asked });
     deliver(answer, ctx);
-    if (answer.sendBack) {
+    if (answer.sendBack && IS_OMP) {
+      sendBack = answer.sendBack;
+    } else if (answer.sendBack) {
       const sent = { customType: "kibitzer:stop", content: answer.sendBack, display: false };
       pi.sendMessage(sent, { deliverAs: "followUp", triggerTurn: true });
     }

@@ -56,10 +56,6 @@ pub const OMP: HostSpec = HostSpec {
 
     limits: &[
         (
-            Feature::SendBack,
-            Support::Partial("print mode prints the answer from before the agent was sent back"),
-        ),
-        (
             Feature::Hints,
             Support::Partial(
                 "a hint for a prompt queued during a run waits for the next tool result",
