@@ -17,19 +17,16 @@ use crate::record::{notices, track_record};
 const FEWEST_NEW: usize = 2;
 
 /// The rules that the model may still change, each with the cases that it was calibrated on.
-fn open_rules(app: &App, catalog: &Catalog) -> Result<Vec<(Entry, usize)>> {
+fn open_rules(app: &App, rules: &[Entry]) -> Result<Vec<(Entry, usize)>> {
     let standings = Standings::file(app.library()).load()?;
-    let with_cases = |entry: Entry| {
+    let with_cases = |entry: &Entry| {
         let cases = standings
             .of(&entry.card)
             .filter(|it| !it.is_enforced)?
             .cases;
-        Some((entry, cases))
+        Some((entry.clone(), cases))
     };
-    Ok(models_rules(catalog)?
-        .into_iter()
-        .filter_map(with_cases)
-        .collect())
+    Ok(rules.iter().filter_map(with_cases).collect())
 }
 
 fn is_due(known: usize, new: usize) -> bool {
@@ -43,7 +40,7 @@ pub fn run(
     asker: &Asker,
     is_chosen: impl Fn(&Entry, usize) -> bool,
 ) -> Result<Result<Vec<(String, String)>, JobError>> {
-    let mut rules = open_rules(app, &Catalog::current(app.library())?)?;
+    let mut rules = open_rules(app, &models_rules(&Catalog::current(app.library())?)?)?;
     rules.retain(|(entry, known)| is_chosen(entry, *known));
     if rules.is_empty() || app.config.is_reviewed() {
         return Ok(Ok(Vec::new()));
@@ -79,13 +76,17 @@ pub fn chores(app: &App) -> Result<()> {
     if rules.is_empty() {
         return Ok(());
     }
-    let Some(asker) = app.background_asker(|app| app.config.arms_unasked())? else {
-        return Ok(());
-    };
     let records = track_record::of(app, &rules);
     let has_spoken = |entry: &Entry, known| {
         let record = records.get(entry.card.id.as_str());
         record.is_some_and(|record| is_due(known, record.fired))
+    };
+    let open = open_rules(app, &rules)?;
+    if !open.iter().any(|(entry, known)| has_spoken(entry, *known)) {
+        return Ok(());
+    }
+    let Some(asker) = app.background_asker(|app| app.config.arms_unasked())? else {
+        return Ok(());
     };
     match run(app, &asker, has_spoken)? {
         Ok(changes) => changes

@@ -64,7 +64,7 @@ pub fn run(app: &App, may_ask: bool) -> Result<()> {
 }
 
 /// The rules that a model has written and that may speak, one in each entry.
-pub fn models_rules(catalog: &Catalog) -> Result<Vec<Entry>> {
+pub(super) fn models_rules(catalog: &Catalog) -> Result<Vec<Entry>> {
     let entries = catalog.armed_entries()?;
     let rules = entries.iter().flat_map(Entry::by_rule);
     Ok(rules
